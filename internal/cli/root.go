@@ -1,0 +1,69 @@
+// Package cli is the command line: a file per command, with flags in, one call, and output out.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lagwhy/lagwhy/internal/terminal"
+)
+
+// Exit statuses.
+const (
+	exitDone    = 0
+	exitFailOn  = 1
+	exitNotDone = 2
+)
+
+// A failOnError says that the job was done and met the --fail-on condition.
+type failOnError struct{ reason string }
+
+func (e failOnError) Error() string { return e.reason }
+
+// Main runs lagwhy with the process's arguments and returns its exit status.
+func Main() int {
+	// The first Ctrl-C lets a command keep what it has. The second ends the process.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	err := newRoot().ExecuteContext(ctx)
+	if err == nil {
+		return exitDone
+	}
+	prefix := "lagwhy: "
+	for line := range strings.Lines(err.Error()) {
+		fmt.Fprintln(os.Stderr, prefix+strings.TrimRight(terminal.Clean(line), " "))
+		prefix = ""
+	}
+	if errors.As(err, new(failOnError)) {
+		return exitFailOn
+	}
+	return exitNotDone
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "lagwhy",
+		Short: "Find out why a Go service is slow, and where to fix it",
+		Example: `  lagwhy demo
+  lagwhy diagnose localhost:6060 --load http://localhost:8080/search --rate 500
+  lagwhy analyze trace.out cpu.pprof heap.pprof`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		newVersion(),
+	)
+	return root
+}

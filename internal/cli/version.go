@@ -1,0 +1,25 @@
+package cli
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/version"
+)
+
+func newVersion() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print lagwhy's version",
+		Example: "  lagwhy version",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "lagwhy %s (%s %s/%s, capture format %d)\n",
+				version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH, capture.Format)
+			return err
+		},
+	}
+}

@@ -1,0 +1,106 @@
+// Package report is the result of a diagnosis, and its renderers. The JSON
+// names are a contract: add to them, and never rename or remove one.
+package report
+
+// Schema is the number of the JSON layout.
+const Schema = 1
+
+// A Report is everything that a diagnosis says. A section without evidence is nil.
+type Report struct {
+	Schema      int           `json:"schema"`
+	Service     *Service      `json:"service,omitempty"`
+	Inputs      []Input       `json:"inputs"`
+	Warnings    []string      `json:"warnings"`
+	RuledOut    []RuledOut    `json:"ruled_out"`
+	NotMeasured []NotMeasured `json:"not_measured"`
+	Load        *Load         `json:"load,omitempty"`
+	Requests    *Requests     `json:"requests,omitempty"`
+	CPU         *CPU          `json:"cpu,omitempty"`
+	GC          *GC           `json:"gc,omitempty"`
+	Memory      *Memory       `json:"memory,omitempty"`
+	Scheduler   *Scheduler    `json:"scheduler,omitempty"`
+	Goroutines  *Goroutines   `json:"goroutines,omitempty"`
+	Findings    []Finding     `json:"findings"`
+	Capture     string        `json:"capture,omitempty"` // where the evidence was saved
+}
+
+// Service says what was measured.
+type Service struct {
+	Name      string  `json:"name,omitempty"`
+	Target    string  `json:"target,omitempty"`
+	GoVersion string  `json:"go_version,omitempty"`
+	Procs     int     `json:"gomaxprocs,omitempty"`
+	Seconds   float64 `json:"seconds,omitempty"` // the measured window
+}
+
+// An Input is one file of evidence that was used.
+type Input struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+}
+
+// RuledOut is a check that had its evidence and found nothing.
+type RuledOut struct {
+	Check string `json:"check"`
+	Why   string `json:"why"`
+}
+
+// NotMeasured is evidence that was missing, and the way to get it.
+type NotMeasured struct {
+	What string `json:"what"`
+	How  string `json:"how"`
+}
+
+// A Severity says whether a finding hurts now.
+type Severity string
+
+// The severities.
+const (
+	Problem Severity = "problem"
+	Note    Severity = "note"
+)
+
+// A Finding is one cause, with its evidence and its fix.
+type Finding struct {
+	ID       string    `json:"id"` // the same across runs, and when lines move
+	Check    string    `json:"check"`
+	Severity Severity  `json:"severity"`
+	Summary  string    `json:"summary"`
+	Cost     Cost      `json:"cost"`
+	Culprit  *Frame    `json:"culprit,omitempty"`
+	Caller   *Frame    `json:"caller,omitempty"`
+	Related  []Related `json:"related,omitempty"`
+	Stack    []Frame   `json:"stack"`
+	Evidence []string  `json:"evidence"`
+	Estimate *Estimate `json:"estimate,omitempty"`
+	Fix      string    `json:"fix"`
+	Role     string    `json:"role,omitempty"` // what the culprit does, such as "held by"
+}
+
+// Cost is what a finding is ranked by: its share of one of the things that users pay.
+type Cost struct {
+	Of    string  `json:"of"` // errors, latency, tail, cpu, time, memory, growth, limit
+	Share float64 `json:"share"`
+}
+
+// A Frame is a place in the source.
+type Frame struct {
+	Function string `json:"function"`
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
+	Module   string `json:"module,omitempty"`
+	Version  string `json:"version,omitempty"`
+	Source   string `json:"source,omitempty"` // the text of the line
+}
+
+// Related is another place that takes part in a finding, such as where the waiters wait.
+type Related struct {
+	Role string `json:"role"`
+	Frame
+}
+
+// Estimate is the latency that the traced requests would have had without a finding's wait.
+type Estimate struct {
+	P50 float64 `json:"p50_ms"`
+	P99 float64 `json:"p99_ms"`
+}

@@ -1,0 +1,103 @@
+package report
+
+// Requests are the requests as the trace saw them, without those to pprof.
+type Requests struct {
+	Count   int64              `json:"count"`
+	Rate    float64            `json:"rate"`
+	P50     float64            `json:"p50_ms"`
+	P99     float64            `json:"p99_ms"`
+	Max     float64            `json:"max_ms"`
+	Typical map[string]float64 `json:"typical_ms"`
+	Slowest map[string]float64 `json:"slowest_ms"`
+	// TailShare is the share of requests in Slowest: 0.01, or more when there are few.
+	TailShare float64   `json:"tail_share"`
+	Handlers  []Handler `json:"handlers,omitempty"`
+}
+
+// A Handler is the requests that one function served.
+type Handler struct {
+	Function string             `json:"function"` // empty for requests whose handler left no stack
+	Protocol string             `json:"protocol"`
+	Count    int64              `json:"count"`
+	P50      float64            `json:"p50_ms"`
+	P99      float64            `json:"p99_ms"`
+	Typical  map[string]float64 `json:"typical_ms"`
+	Slowest  map[string]float64 `json:"slowest_ms"`
+}
+
+// CPU is the processor time that the service used.
+type CPU struct {
+	Seconds    float64 `json:"seconds"`
+	Busy       float64 `json:"busy,omitempty"` // the share of GOMAXPROCS
+	PerRequest float64 `json:"per_request_ms,omitempty"`
+}
+
+// GC is the collector's work, from the log where there is one, else from the trace.
+type GC struct {
+	Cycles           int           `json:"cycles"`
+	Runs             int           `json:"runs,omitempty"`      // starts of the process in a log, if more than one
+	Seconds          float64       `json:"seconds,omitempty"`   // the time that the figures cover
+	CPUShare         float64       `json:"cpu_share,omitempty"` // of GOMAXPROCS, without idle marking, as gctrace counts it
+	Interval         float64       `json:"interval_ms,omitempty"`
+	RequestsPerCycle float64       `json:"requests_per_cycle,omitempty"`
+	Mark             float64       `json:"mark_ms,omitempty"` // the mean of a cycle
+	PauseTotal       float64       `json:"pause_total_ms,omitempty"`
+	PauseMax         float64       `json:"pause_max_ms,omitempty"`
+	Assist           float64       `json:"assist_total_ms,omitempty"`
+	LiveFirst        int64         `json:"live_first_bytes,omitempty"`
+	LiveLast         int64         `json:"live_last_bytes,omitempty"`
+	MMU              []Utilisation `json:"mmu,omitempty"`
+}
+
+// Utilisation is the least share of the processors that the collector left to
+// the program in any window of one length.
+type Utilisation struct {
+	Window float64 `json:"window_ms"`
+	Share  float64 `json:"share"`
+}
+
+// Memory sets memory in use beside memory allocated.
+type Memory struct {
+	InUse             int64        `json:"in_use_bytes"`
+	Allocated         int64        `json:"allocated_bytes"` // in the window, or since the start given one profile
+	AllocatedRate     float64      `json:"allocated_bytes_per_second,omitempty"`
+	BytesPerRequest   float64      `json:"bytes_per_request,omitempty"`
+	ObjectsPerRequest float64      `json:"objects_per_request,omitempty"`
+	Resident          int64        `json:"resident_bytes,omitempty"`
+	Runtime           int64        `json:"runtime_bytes,omitempty"` // all that the Go runtime holds of the resident memory
+	Sites             []MemorySite `json:"sites,omitempty"`
+}
+
+// A MemorySite is one line that allocates.
+type MemorySite struct {
+	Frame
+	Allocated int64   `json:"allocated_bytes"`
+	Objects   int64   `json:"allocated_objects"`
+	InUse     []int64 `json:"in_use_bytes"` // at each snapshot, oldest first
+}
+
+// Scheduler is how long ready goroutines waited for a processor.
+type Scheduler struct {
+	P50     float64 `json:"latency_p50_ms,omitempty"`
+	P99     float64 `json:"latency_p99_ms,omitempty"`
+	Max     float64 `json:"latency_max_ms,omitempty"`
+	Queue   float64 `json:"mean_queue"`
+	Starved float64 `json:"idle_beside_queue"` // the share of the time with an idle processor and a goroutine waiting for one
+	Threads int     `json:"threads,omitempty"`
+}
+
+// Goroutines are those of the latest snapshot.
+type Goroutines struct {
+	Count  int              `json:"count"`
+	Groups []GoroutineGroup `json:"groups"`
+}
+
+// A GoroutineGroup is the goroutines that share a culprit function.
+type GoroutineGroup struct {
+	Function string `json:"function"`
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
+	Count    int    `json:"count"`
+	State    string `json:"state,omitempty"`
+	Growth   int    `json:"growth,omitempty"` // since the first snapshot
+}

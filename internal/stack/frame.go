@@ -1,0 +1,77 @@
+// Package stack is the vocabulary that every source of evidence shares:
+// frames, stacks, the modules they belong to, and which frame is to blame.
+package stack
+
+import (
+	"path"
+	"strconv"
+	"strings"
+)
+
+// A Frame is one call. Any field may be empty when the evidence lacks it.
+type Frame struct {
+	Function string // the runtime's full name, such as net/http.(*conn).serve
+	File     string // as the binary recorded it, with forward slashes
+	Line     int
+}
+
+// Package returns the import path of the frame's function.
+func (f Frame) Package() string {
+	name := f.Function
+	if i := strings.IndexByte(name, '['); i >= 0 {
+		name = name[:i]
+	}
+	slash := strings.LastIndexByte(name, '/') + 1
+	dot := strings.IndexByte(name[slash:], '.')
+	if dot < 0 {
+		return ""
+	}
+	return strings.ReplaceAll(name[:slash+dot], "%2e", ".")
+}
+
+// Short returns the function's name without the directories of its import path.
+func (f Frame) Short() string {
+	name := Identity(f.Function)
+	return strings.ReplaceAll(name[strings.LastIndexByte(name, '/')+1:], "%2e", ".")
+}
+
+// Base returns the last element of the function's name: Unlock for sync.(*Mutex).Unlock.
+func (f Frame) Base() string {
+	name := strings.ReplaceAll(f.Short(), "[...]", "")
+	return name[strings.LastIndexByte(name, '.')+1:]
+}
+
+// Position returns the file's base name and the line, or "" without a file.
+func (f Frame) Position() string {
+	if f.File == "" {
+		return ""
+	}
+	if f.Line == 0 {
+		return path.Base(f.File)
+	}
+	return path.Base(f.File) + ":" + strconv.Itoa(f.Line)
+}
+
+// Identity gives a generic function the one name that the runtime prints for
+// it. Profiles spell out type arguments, and traces and dumps write [...].
+func Identity(function string) string {
+	if !strings.Contains(function, "[") {
+		return function
+	}
+	var name strings.Builder
+	depth := 0
+	for _, r := range function {
+		switch {
+		case r == '[':
+			if depth == 0 {
+				name.WriteString("[...]")
+			}
+			depth++
+		case r == ']' && depth > 0:
+			depth--
+		case depth == 0:
+			name.WriteRune(r)
+		}
+	}
+	return name.String()
+}
