@@ -36,6 +36,11 @@ type Profile struct {
 	Mappings []Mapping
 	MemStats map[string]float64 // the runtime.MemStats footer of a debug=1 heap profile
 	Warnings []string
+
+	// Ambiguous says that Kind is Block but might be Mutex. The two share
+	// their sample types, so one without named stacks cannot be told apart.
+	Ambiguous  bool
+	PeriodType SampleType // what Period counts
 }
 
 // A SampleType names one column of values, such as alloc_space in bytes.
@@ -50,6 +55,7 @@ type Frame struct {
 	Address   uint64
 	StartLine int  // of the function; 0 if unknown
 	Inlined   bool // into the next frame of the stack
+	Mapping   int  // one more than its index in Profile.Mappings; 0 if unknown
 }
 
 // A Sample is one stack and its values, one for each of the profile's Types.
@@ -65,6 +71,7 @@ type Label struct {
 	Key    string
 	Text   string
 	Number int64
+	Unit   string // of Number, if the profile gives one
 }
 
 // A Mapping is a binary or library in the profiled process.
