@@ -14,6 +14,10 @@ const NoGoroutine Slot = 0
 // NoProc is the P of an event that happened without a processor.
 const NoProc int32 = -1
 
+// MaxProcs bounds P, and the Value of ProcStart, ProcStop and Gomaxprocs, so
+// that a consumer can index a slice by them.
+const MaxProcs = 1 << 14
+
 // A StackID names a stack for the whole trace. IDs are dense, equal stacks of
 // different generations have one ID, and 0 is the empty stack.
 type StackID uint32
@@ -43,7 +47,8 @@ const (
 	// GoStatus introduces Target, which existed before the trace: Value is its
 	// goroutine ID and State its state. It comes once per goroutine. TargetStack
 	// is set where the format has it. The runtime may report a goroutine late in
-	// the first generation; it was in that state from the start.
+	// the first generation; it was in that state from the start. G is
+	// NoGoroutine, and P is set only for a goroutine that is Running.
 	GoStatus
 	// GoCreate introduces Target, made by G: Value is its goroutine ID, State
 	// its first state, and TargetStack the function that it starts in.
@@ -52,7 +57,8 @@ const (
 	GoStart
 	// GoStop takes G from Running to Runnable. Text is the reason.
 	GoStop
-	// GoBlock takes G from Running to Waiting. Text is the runtime's reason.
+	// GoBlock takes G from Running to Waiting. Text is the runtime's reason, or
+	// "coroutine" where G hands its thread to another goroutine, as iter.Pull does.
 	GoBlock
 	// GoUnblock takes Target from Waiting to Runnable. G, if any, woke it.
 	GoUnblock
@@ -60,7 +66,7 @@ const (
 	SyscallBegin
 	// SyscallEnd takes G from Syscall to State: Running, or Runnable if it lost its processor.
 	SyscallEnd
-	// GoDestroy ends G.
+	// GoDestroy ends G, which was Running or, after a callback from C, in Syscall.
 	GoDestroy
 
 	// ProcStart and ProcStop mark processor Value becoming busy and idle. A
@@ -117,4 +123,18 @@ type Event struct {
 	Kind        Kind
 	State       State
 	Clipped     bool
+}
+
+var kindNames = [...]string{
+	"None", "Generation", "GoStatus", "GoCreate", "GoStart", "GoStop", "GoBlock", "GoUnblock",
+	"SyscallBegin", "SyscallEnd", "GoDestroy", "ProcStart", "ProcStop", "GCBegin", "GCEnd",
+	"PauseBegin", "PauseEnd", "AssistBegin", "AssistEnd", "SweepBegin", "SweepEnd", "HeapAlloc",
+	"HeapGoal", "Gomaxprocs", "CPUSample", "Label", "TaskBegin", "TaskEnd", "RegionBegin", "RegionEnd", "Log",
+}
+
+func (k Kind) String() string {
+	if int(k) >= len(kindNames) {
+		return "Unknown"
+	}
+	return kindNames[k]
 }
