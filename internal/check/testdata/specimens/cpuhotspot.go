@@ -1,0 +1,49 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"runtime"
+	"slices"
+)
+
+func quadraticSearch(healthy bool) http.HandlerFunc {
+	runtime.GOMAXPROCS(2)
+	backend := startBackend(30)
+	count := followerCounter(healthy)
+	return func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintln(w, fetch(pooledClient, backend), count())
+	}
+}
+
+func followerCounter(healthy bool) func() int {
+	followers, online := make([]int, 30_000), make([]int, 2000)
+	for i := range followers {
+		followers[i] = i * 3
+	}
+	for i := range online {
+		online[i] = i * 41
+	}
+	if healthy {
+		return func() int { return countSorted(followers, online) }
+	}
+	return func() int { return countCommon(followers, online) }
+}
+
+func countCommon(followers, online []int) (n int) {
+	for _, user := range online {
+		if slices.Contains(followers, user) { // want cpu-hotspot
+			n++
+		}
+	}
+	return n
+}
+
+func countSorted(followers, online []int) (n int) {
+	for _, user := range online {
+		if _, found := slices.BinarySearch(followers, user); found {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// The programs here have no fault, with or without -healthy, but look as if
+// they had one.
+
+// slowBesideFast serves /report, whose every request takes 200 ms, beside a
+// fast /work. A child process asks for the reports.
+func slowBesideFast(bool) http.HandlerFunc {
+	warehouse, stock := startBackend(200), startBackend(5)
+	http.HandleFunc("/report", func(w http.ResponseWriter, r *http.Request) {
+		reply(w, fetch(pooledClient, warehouse))
+	})
+	startChild("visitor " + baseURL + "/report")
+	return func(w http.ResponseWriter, r *http.Request) { reply(w, fetch(pooledClient, stock)) }
+}
+
+// warmingCache grows ever more slowly towards 400 entries.
+func warmingCache(bool) http.HandlerFunc {
+	var cache sync.Map
+	return func(w http.ResponseWriter, r *http.Request) {
+		key := rand.IntN(400)
+		if _, found := cache.Load(key); !found {
+			cache.Store(key, buildResponse())
+		}
+		renderPage(w, int64(key))
+	}
+}
+
+// growingPool starts a worker, with its buffer, for each of the first 600 jobs.
+func growingPool(bool) http.HandlerFunc {
+	jobs := make(chan chan int)
+	var submitted atomic.Int64
+	return func(w http.ResponseWriter, r *http.Request) {
+		if submitted.Add(1) <= 600 {
+			go poolWorker(jobs)
+		}
+		result := make(chan int)
+		jobs <- result
+		fmt.Fprintln(w, <-result)
+	}
+}
+
+func poolWorker(jobs <-chan chan int) {
+	scratch := buildResponse()
+	for result := range jobs {
+		time.Sleep(5 * time.Millisecond)
+		result <- int(scratch[rand.IntN(len(scratch))])
+	}
+}

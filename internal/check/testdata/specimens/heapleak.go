@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+)
+
+// keptResponses remembers each response in case its request is repeated. Only
+// the twin ever forgets one.
+func keptResponses(healthy bool) http.HandlerFunc {
+	var mu sync.Mutex
+	sent, next := map[int][]byte{}, 0
+	return func(w http.ResponseWriter, r *http.Request) {
+		response := buildResponse()
+		mu.Lock()
+		sent[next] = response
+		if healthy {
+			delete(sent, next-100)
+		}
+		next++
+		mu.Unlock()
+		renderPage(w, int64(len(response)))
+	}
+}
+
+//go:noinline
+func buildResponse() []byte {
+	response := make([]byte, 32<<10) // want heap-leak
+	for i := range response {
+		response[i] = byte(i)
+	}
+	return response
+}
+
+// pinnedDocuments keeps 12 bytes of each document, and with them all the rest.
+func pinnedDocuments(healthy bool) http.HandlerFunc {
+	upload := []byte(strings.Join(sampleRows(800), ""))
+	var mu sync.Mutex
+	var titles []string
+	return func(w http.ResponseWriter, r *http.Request) {
+		title := readDocument(upload)[:12]
+		if healthy {
+			title = strings.Clone(title)
+		}
+		mu.Lock()
+		titles = append(titles, title)
+		mu.Unlock()
+		fmt.Fprintln(w, title)
+		renderPage(w, 0)
+	}
+}
+
+//go:noinline
+func readDocument(upload []byte) string {
+	return string(upload) // want heap-leak
+}

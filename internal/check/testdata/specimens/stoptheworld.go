@@ -1,0 +1,41 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"runtime"
+	"sync/atomic"
+	"time"
+)
+
+var watchdogReading atomic.Int64
+
+func stackWatchdog(healthy bool) http.HandlerFunc {
+	updates := make(chan string)
+	for range 4000 {
+		go subscribe(updates)
+	}
+	go watchGoroutines(healthy)
+	return func(w http.ResponseWriter, r *http.Request) {
+		// A request spans a few milliseconds, so that pauses fall inside some.
+		time.Sleep(5 * time.Millisecond)
+		fmt.Fprintln(w, compute(50_000))
+	}
+}
+
+func subscribe(updates <-chan string) {
+	for update := range updates {
+		fmt.Println(update)
+	}
+}
+
+func watchGoroutines(countOnly bool) {
+	dump := make([]byte, 4<<20)
+	for range time.Tick(150 * time.Millisecond) {
+		if countOnly {
+			watchdogReading.Store(int64(runtime.NumGoroutine()))
+		} else {
+			watchdogReading.Store(int64(runtime.Stack(dump, true))) // want stop-the-world
+		}
+	}
+}
