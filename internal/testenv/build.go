@@ -1,0 +1,49 @@
+package testenv
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+)
+
+// Build compiles the main package pkg, as seen from dir, and returns the binary's path.
+func Build(t testing.TB, dir, pkg string, flags ...string) string {
+	t.Helper()
+	binary, err := build(dir, pkg, filepath.Join(t.TempDir(), filepath.Base(filepath.Join(dir, pkg))), flags...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return binary
+}
+
+// Lagwhy returns the path of the lagwhy binary, built from the checkout.
+func Lagwhy(t testing.TB) string {
+	t.Helper()
+	binary, err := buildLagwhy()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return binary
+}
+
+// The binary outlives any one test, so it goes in the checkout's ignored .build
+// folder, in a place of its own for each package because packages test at once.
+var buildLagwhy = sync.OnceValues(func() (string, error) {
+	return build(Root(), "./cmd/lagwhy", filepath.Join(Root(), ".build", filepath.Base(os.Args[0]), "lagwhy"))
+})
+
+func build(dir, pkg, binary string, flags ...string) (string, error) {
+	if runtime.GOOS == "windows" {
+		binary += ".exe"
+	}
+	cmd := exec.Command("go", append(append([]string{"build", "-o", binary}, flags...), pkg)...)
+	cmd.Dir = dir
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building %s: %w\n%s", pkg, err, out)
+	}
+	return binary, nil
+}
