@@ -21,7 +21,7 @@ func sampleRows(n int) []string {
 }
 
 func stringsInLoop(healthy bool) http.HandlerFunc {
-	rows := sampleRows(600)
+	rows := sampleRows(420)
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !healthy {
 			fmt.Fprintln(w, len(joinRows(rows)))
@@ -48,7 +48,7 @@ func joinRows(rows []string) string {
 type point struct{ time, value, low, high int64 }
 
 func growingSlice(healthy bool) http.HandlerFunc {
-	const length = 40_000
+	const length = 22_000
 	spare := sync.Pool{New: func() any { return new([length]point) }}
 	return func(w http.ResponseWriter, r *http.Request) {
 		var series []point
@@ -74,7 +74,7 @@ func convertedDocument(healthy bool) http.HandlerFunc {
 	raw := []byte(text)
 	return func(w http.ResponseWriter, r *http.Request) {
 		var sum uint32
-		for page := range 100 {
+		for page := range 55 {
 			if healthy {
 				sum += crc32.ChecksumIEEE(raw[page*512:][:512])
 			} else {
@@ -110,7 +110,7 @@ func boxedSamples(healthy bool) http.HandlerFunc {
 }
 
 func replaySamples(g *gauge, typed bool) {
-	for i := range int64(80_000) {
+	for i := range int64(40_000) {
 		if typed {
 			g.set(point{time: i, value: i})
 		} else {
@@ -120,7 +120,7 @@ func replaySamples(g *gauge, typed bool) {
 }
 
 func disabledLog(healthy bool) http.HandlerFunc {
-	rows := sampleRows(1500)
+	rows := sampleRows(300)
 	return func(w http.ResponseWriter, r *http.Request) {
 		verbose := !healthy || slog.Default().Enabled(r.Context(), slog.LevelDebug)
 		fmt.Fprintln(w, countInStock(rows, verbose))

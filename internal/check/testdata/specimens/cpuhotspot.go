@@ -17,12 +17,12 @@ func quadraticSearch(healthy bool) http.HandlerFunc {
 }
 
 func followerCounter(healthy bool) func() int {
-	followers, online := make([]int, 30_000), make([]int, 2000)
+	followers, online := make([]int, 30_000), make([]int, 500)
 	for i := range followers {
 		followers[i] = i * 3
 	}
 	for i := range online {
-		online[i] = i * 41
+		online[i] = i * 163
 	}
 	if healthy {
 		return func() int { return countSorted(followers, online) }
