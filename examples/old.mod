@@ -1,0 +1,17 @@
+module github.com/lagwhy/lagwhy/examples
+
+go 1.26.0
+
+require (
+	github.com/go-chi/chi v3.3.4+incompatible
+	github.com/lagwhy/lagwhy v0.0.0
+)
+
+require (
+	github.com/miekg/dns v1.1.74 // indirect
+	golang.org/x/net v0.65.0 // indirect
+	golang.org/x/sys v0.51.0 // indirect
+	golang.org/x/text v0.45.0 // indirect
+)
+
+replace github.com/lagwhy/lagwhy => ../

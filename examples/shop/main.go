@@ -1,0 +1,11 @@
+// Shop is a checkout service whose background sweep holds a lock that requests need.
+package main
+
+import (
+	"github.com/lagwhy/lagwhy/internal/demo/shop"
+	"github.com/lagwhy/lagwhy/internal/demo/service"
+)
+
+func main() {
+	service.Main("127.0.0.1:8080", shop.New)
+}
