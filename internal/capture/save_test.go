@@ -1,0 +1,144 @@
+package capture
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"pgregory.net/rapid"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func mustOpen(t *testing.T, paths ...string) *Capture {
+	t.Helper()
+	c, err := Open(paths, nil)
+	check(t, err)
+	t.Cleanup(func() { check(t, c.Close()) })
+	return c
+}
+
+func bytesOf(part Part) []byte { return must(io.ReadAll(part.Open())) }
+
+func TestSavedCaptureOpensTheSame(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "c")
+	at := time.Date(2026, 3, 4, 9, 15, 0, 0, time.UTC)
+	names := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"manifest.json", "heap", "HEAP", "../../x", "a/", ""}))
+	rapid.Check(t, func(rt *rapid.T) {
+		c := New(Manifest{Name: "shop", Start: at, Warnings: []string{"w"}, Process: Process{GOGC: -1}})
+		for range rapid.IntRange(1, 5).Draw(rt, "parts") {
+			kind := rapid.SampledFrom([]Kind{Trace, Heap, "a-later-kind"}).Draw(rt, "kind")
+			c.Add(Part{Name: names.Draw(rt, "name"), Kind: kind, Phase: End, Taken: at}, rapid.SliceOf(rapid.Byte()).Draw(rt, "data"))
+		}
+		check(t, c.Save(path))
+		got := must(Open([]string{path}, nil))
+		defer got.Close()
+		if diff := cmp.Diff(c.Manifest, got.Manifest, cmpopts.IgnoreUnexported(Part{})); diff != "" {
+			rt.Fatal(diff)
+		}
+		for i, part := range got.Parts {
+			if !bytes.Equal(bytesOf(part), bytesOf(c.Parts[i])) {
+				rt.Fatalf("part %d changed", i)
+			}
+		}
+	})
+}
+
+func TestTraceIsReadInPlace(t *testing.T) {
+	c := New(Manifest{})
+	defer c.Close()
+	must(c.Spool(Part{Name: "trace.out", Kind: Trace}, bytes.NewReader(make([]byte, scratchMemory+1))))
+	path := filepath.Join(t.TempDir(), "c")
+	check(t, c.Save(path))
+	file, _, size := mustOpen(t, path).Parts[0].content.at.(*io.SectionReader).Outer()
+	if file.(*os.File).Name() != path || size != scratchMemory+1 {
+		t.Errorf("the trace is %d bytes of %s", size, file.(*os.File).Name())
+	}
+}
+
+func TestSpoolKeepsWhatArrived(t *testing.T) {
+	c := New(Manifest{})
+	defer c.Close()
+	var all sync.WaitGroup
+	for range 8 {
+		all.Go(func() {
+			n, err := c.Spool(Part{Kind: Trace}, io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrClosedPipe)))
+			if n != 4 || !errors.Is(err, io.ErrClosedPipe) {
+				t.Errorf("Spool = %d, %v", n, err)
+			}
+			_, _ = c.Spool(Part{Kind: Trace}, iotest.ErrReader(io.ErrClosedPipe))
+			c.Add(Part{Kind: Heap}, nil)
+		})
+	}
+	all.Wait()
+	if traces := c.Of(Trace); len(traces) != 8 || len(c.Parts) != 16 || string(bytesOf(traces[0])) != "half" {
+		t.Errorf("%d traces among %d parts", len(traces), len(c.Parts))
+	}
+}
+
+func TestFailedSaveLosesNothing(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "kept")
+	check(t, os.WriteFile(path, []byte("precious"), 0o600))
+	check(t, CheckWritable(path))
+	c := New(Manifest{})
+	must(c.Spool(Part{Name: "trace", Kind: Trace}, strings.NewReader("data")))
+	check(t, c.Close()) // the part can no longer be read
+	if err := c.Save(path); err == nil {
+		t.Fatal("Save succeeded")
+	}
+	if got := string(must(os.ReadFile(path))); got != "precious" {
+		t.Errorf("the file now holds %q", got)
+	}
+	if entries := must(os.ReadDir(dir)); len(entries) != 1 {
+		t.Errorf("left behind: %v", entries)
+	}
+}
+
+func TestCheckWritableNamesTheCause(t *testing.T) {
+	dir := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(dir, "locked"), nil, 0o400))
+	for path, want := range map[string]string{dir: "is a folder", dir + "/no/c": "does not exist", dir + "/locked": "read-only", "": "empty"} {
+		if err := CheckWritable(path); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("CheckWritable(%q) = %v, want %q", path, err, want)
+		}
+	}
+}
+
+func TestDefaultName(t *testing.T) {
+	t.Chdir(t.TempDir())
+	at := time.Date(2026, 3, 4, 9, 15, 0, 0, time.UTC)
+	for program, want := range map[string]string{
+		"shop": "shop", "./cmd/shop/": "shop", `C:\bin\shop.exe`: "shop", "[::1]:6060": "1-6060", "": "capture", "..": "capture",
+		"-rf $(x)\n": "rf-x", "con.d": "con-d", strings.Repeat("é", 300): strings.Repeat("é", 48),
+	} {
+		if got := DefaultName(program, at); got != want+"-20260304-091500.lagwhy" {
+			t.Errorf("DefaultName(%q) = %q", program, got)
+		}
+	}
+	check(t, New(Manifest{}).Save(DefaultName("shop", at)))
+	if got := DefaultName("shop", at); got != "shop-20260304-091500-2.lagwhy" {
+		t.Errorf("the second name is %q", got)
+	}
+}
