@@ -13,6 +13,7 @@ type goroutine struct {
 	state     State  // 0 in a free slot
 	assisting bool
 	pausing   bool
+	marks     bool // it is a background worker of the collector
 }
 
 // goroutines gives out slots and finds them by goroutine ID. A server makes and

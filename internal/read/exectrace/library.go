@@ -1,7 +1,6 @@
 package exectrace
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -79,7 +78,7 @@ func (l *library) fill(batch *[batchSize]Event) (n int, err error) {
 	}()
 	for len(l.out) < batchSize-1 {
 		e, err := l.reader.ReadEvent()
-		if errors.Is(err, io.EOF) && err.Error() == io.EOF.Error() {
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a trace cut short
 			return len(l.out), io.EOF
 		} else if err != nil {
 			return len(l.out), libraryDamage(err)
@@ -154,6 +153,7 @@ func (l *library) annotate(out *Event, e trace.Event) {
 	switch e.Kind() {
 	case trace.EventLabel:
 		out.Kind, out.Text = Label, l.tables.stringID(e.Label().Label)
+		l.goroutines.slots[out.G].marks = true
 	case trace.EventTaskBegin:
 		task := e.Task()
 		out.Kind, out.Value, out.Text = TaskBegin, uint64(task.ID), l.tables.stringID(task.Type)
@@ -234,7 +234,7 @@ func (l *library) goTransition(out Event, t trace.StateTransition) Event {
 	case from == Running && to == Runnable:
 		out.Kind, out.Text = GoStop, l.tables.stringID(t.Reason)
 	case from == Running && to == Waiting:
-		out.Kind, out.Text = GoBlock, l.tables.stringID(l.blockReason(t.Reason, out.Stack))
+		out.Kind, out.Text = GoBlock, l.tables.stringID(l.blockReason(t.Reason, g, out.Stack))
 	case from == Waiting && to == Runnable:
 		out.Kind, out.G, out.Target = GoUnblock, actor, slot
 	case from == Running && to == Syscall:
@@ -264,7 +264,7 @@ var oldReasons = map[string]string{
 	"runtime.ReadTrace":      "system goroutine wait",
 }
 
-func (l *library) blockReason(reason string, at StackID) string {
+func (l *library) blockReason(reason string, g *goroutine, at StackID) string {
 	if reason != "" {
 		return reason
 	}
@@ -275,6 +275,9 @@ func (l *library) blockReason(reason string, at StackID) string {
 		if reason, ok := oldReasons[f.Function]; ok {
 			return reason
 		}
+	}
+	if g.marks {
+		return "system goroutine wait"
 	}
 	return "unspecified"
 }

@@ -27,8 +27,9 @@ type Reader struct {
 	tables  *tables
 	source  source
 	batch   *[batchSize]Event
-	primed  int   // events that NewReader left in batch
-	stopped error // why source gives no more
+	primed  int     // events that NewReader left in batch
+	stopped error   // why source gives no more
+	damage  *damage // that ended the trace early
 
 	first, last int64 // event times
 }
@@ -44,8 +45,9 @@ func open(file *io.SectionReader, useLibrary bool) (*Reader, error) {
 		return nil, err
 	}
 	r := &Reader{format: format, tables: newTables(), batch: new([batchSize]Event)}
-	_ = useLibrary
-	if r.source, err = newLibrary(file, format, r.tables); err != nil {
+	if format.decoded() && !useLibrary {
+		r.source = newDecoder(file, format, r.tables)
+	} else if r.source, err = newLibrary(file, format, r.tables); err != nil {
 		return nil, err
 	}
 	r.primed, r.stopped = r.source.fill(r.batch)
@@ -65,6 +67,9 @@ func (r *Reader) Next() ([]Event, error) {
 	if n == 0 && r.stopped == nil {
 		r.tables.messages = r.tables.messages[:0]
 		n, r.stopped = r.source.fill(r.batch)
+	}
+	if d := asDamage(r.stopped); d != nil {
+		r.damage = d
 	}
 	if n > 0 {
 		r.last = max(r.last, r.batch[n-1].Time)
@@ -96,8 +101,8 @@ func (r *Reader) WallClock(t int64) (time.Time, bool) { return r.tables.wallCloc
 // io.EOF. Each warning reads on from the file's name: "ends early: ...".
 func (r *Reader) Warnings() []string {
 	var warnings []string
-	if d := asDamage(r.stopped); d != nil {
-		warnings = append(warnings, d.warning(time.Duration(r.last-r.first)))
+	if r.damage != nil {
+		warnings = append(warnings, r.damage.warning(time.Duration(r.last-r.first)))
 	}
 	if r.tables.overflow {
 		warnings = append(warnings, fmt.Sprintf("has more than %s frames in its distinct stacks: later stacks are left out",

@@ -3,6 +3,7 @@ package exectrace
 import (
 	"encoding/binary"
 	"sort"
+	"strings"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/stack"
@@ -49,7 +50,7 @@ func newTables() *tables {
 func (t *tables) stringID(s string) StringID {
 	id, ok := t.stringIDs[s]
 	if !ok {
-		id = StringID(len(t.strings))
+		id, s = StringID(len(t.strings)), strings.Clone(s)
 		t.strings = append(t.strings, s)
 		t.stringIDs[s] = id
 	}
