@@ -65,7 +65,8 @@ func newLibrary(file *io.SectionReader, format format, tables *tables) (_ *libra
 func libraryDamage(problem any) *damage {
 	text, _, _ := strings.Cut(fmt.Sprint(problem), "\n")
 	cut := strings.Contains(text, "EOF") || strings.Contains(text, "truncated") ||
-		strings.Contains(text, "failed to read full") || strings.Contains(text, "no EvFrequency")
+		strings.Contains(text, "no EvFrequency") ||
+		strings.Contains(text, "failed to read")
 	return &damage{cut: cut, detail: strings.TrimSuffix(text, ":")}
 }
 
@@ -109,7 +110,7 @@ func (l *library) translate(e trace.Event) Event {
 			l.tables.addClock(clock{int64(c.Trace), c.Wall})
 		}
 		clear(l.stacks)
-		l.mark = Event{Kind: Generation, Time: out.Time, Value: l.generations, P: NoProc}
+		l.mark = Event{Kind: Generation, Time: max(out.Time, 0), Value: l.generations, P: NoProc}
 	case trace.EventStateTransition:
 		if t := e.StateTransition(); t.Resource.Kind == trace.ResourceProc {
 			return procTransition(out.Time, t)

@@ -233,15 +233,12 @@ func TestClockSkew(t *testing.T) {
 	check := func(t *testing.T, data []byte) {
 		for seed, ticks := range []uint64{100, 10_000, 1_000_000} {
 			skewed := skew(t, data, ticks, uint64(seed))
-			// With enough skew, the library can pick an order that it then
-			// rejects. Up to there the two must agree.
+			// With enough skew a wrong first collection can be picked, after
+			// which neither reader can go on. They must stop at the same event.
 			want, theirs := readAll(t, skewed, true)
 			got, ours := readAll(t, skewed, false)
-			if len(theirs) > 0 && len(got) >= len(want) {
-				t.Logf("skew of %d ticks: the library stops after %d events of our %d: %s", ticks, len(want), len(got), theirs)
-				got = got[:len(want)]
-			} else if len(ours) > 0 {
-				t.Fatalf("skew of %d ticks: %s", ticks, ours)
+			if len(ours) != len(theirs) {
+				t.Fatalf("skew of %d ticks: the decoder warns %q and the library %q", ticks, ours, theirs)
 			}
 			requireSame(t, got, want)
 		}
