@@ -7,45 +7,51 @@ type change struct {
 	line *line
 }
 
+// A cell says how best to go on from one pair of lines: the changes that remain, and the first step.
+type cell struct {
+	changes int
+	step    rune // -, + or = for lines that are the same
+}
+
+type table [][]cell
+
 // diff returns the fewest removals and additions that turn before into after.
 func diff(before, after []*line, from tables) []change {
-	// common[i][j] is the length of the longest subsequence of both before[i:] and after[j:].
-	common := from.get(len(before)+1, len(after)+1)
-	defer from.put(common)
-	ids := make([]uint32, len(after))
-	for j, line := range after {
-		ids[j] = line.id
-	}
-	for i := len(before) - 1; i >= 0; i-- {
-		id, row, below := before[i].id, common[i], common[i+1]
-		for j := len(after) - 1; j >= 0; j-- {
-			if id == ids[j] {
-				row[j] = below[j+1] + 1
-			} else {
-				row[j] = max(below[j], row[j+1])
+	best := from.get(len(before)+1, len(after)+1)
+	defer from.put(best)
+	for i := len(before); i >= 0; i-- {
+		row := best[i]
+		for j := len(after); j >= 0; j-- {
+			switch {
+			case i == len(before):
+				row[j] = cell{len(after) - j, '+'}
+			case j < len(after) && before[i].id == after[j].id:
+				row[j] = cell{best[i+1][j+1].changes, '='}
+			case j == len(after) || best[i+1][j].changes <= row[j+1].changes:
+				row[j] = cell{best[i+1][j].changes + 1, '-'}
+			default:
+				row[j] = cell{row[j+1].changes + 1, '+'}
 			}
 		}
 	}
 
 	var changes []change
-	for i, j := 0, 0; i < len(before) || j < len(after); {
-		switch {
-		case i < len(before) && j < len(after) && before[i].id == after[j].id:
-			i, j = i+1, j+1
-		case j == len(after) || (i < len(before) && common[i+1][j] >= common[i][j+1]):
+	for i, j := 0, 0; best[i][j].changes > 0; {
+		switch best[i][j].step {
+		case '-':
 			changes = append(changes, change{'-', before[i]})
 			i++
-		default:
+		case '+':
 			changes = append(changes, change{'+', after[j]})
 			j++
+		default:
+			i, j = i+1, j+1
 		}
 	}
 	return changes
 }
 
-type table [][]int32
-
-// tables lends out tables of zeros.
+// tables lends out tables, with anything in their cells.
 type tables interface {
 	get(rows, columns int) table
 	put(table)
@@ -58,7 +64,7 @@ type freshTables struct{}
 func (freshTables) get(rows, columns int) table {
 	t := make(table, rows)
 	for i := range t {
-		t[i] = make([]int32, columns) // want gc-assist
+		t[i] = make([]cell, columns) // want gc-assist
 	}
 	return t
 }
@@ -72,9 +78,6 @@ func (r *reusedTables) get(rows, columns int) table {
 	t, ok := r.pool.Get().(*table)
 	if !ok || len(*t) < rows || len((*t)[0]) < columns {
 		return freshTables{}.get(rows, columns)
-	}
-	for _, row := range *t {
-		clear(row)
 	}
 	return *t
 }

@@ -9,13 +9,15 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strconv"
+	"strings"
 )
 
-// The pages are about 100 MB of live heap, and one comparison needs a table of 3 MB.
+// The pages are about 100 MB of live heap, and one comparison needs a table of 2.6 MB.
 const (
-	pageCount    = 900
-	linesPerPage = 860
-	editEvery    = 50 // one line in so many differs between revisions
+	pageCount    = 540
+	linesPerPage = 400
+	lineBytes    = 420 // a line is a paragraph
+	editEvery    = 50  // one line in so many differs between revisions
 )
 
 // A line knows its ancestor, so that the wiki can say who wrote what.
@@ -66,10 +68,12 @@ func generatePages() []page {
 	for i := range authors {
 		authors[i] = &author{"editor" + strconv.Itoa(i)}
 	}
+	filler := strings.Repeat(" and so on", lineBytes/10)
 	var lastID uint32
 	write := func(parent *line) *line {
 		lastID++
-		return &line{lastID, "sentence " + strconv.Itoa(int(lastID)), authors[random.IntN(len(authors))], parent}
+		text := "Paragraph " + strconv.Itoa(int(lastID)) + filler
+		return &line{lastID, text, authors[random.IntN(len(authors))], parent}
 	}
 
 	pages := make([]page, pageCount)
@@ -79,11 +83,9 @@ func generatePages() []page {
 	for n := range linesPerPage {
 		for _, page := range pages {
 			old := write(nil)
-			page.previous[n] = old
+			page.previous[n], page.current[n] = old, old
 			if random.IntN(editEvery) == 0 {
 				page.current[n] = write(old)
-			} else {
-				page.current[n] = &line{old.id, old.text, old.author, old}
 			}
 		}
 	}
