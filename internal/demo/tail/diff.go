@@ -1,85 +1,54 @@
 package tail
 
-import "sync"
-
-type change struct {
-	sign rune // - or +
-	line *line
+// A rowMaker returns the row of working memory for one step of a comparison.
+// The row may hold anything, and is needed until the step after next.
+type rowMaker interface {
+	row(step, size int) []int
 }
 
-// A cell says how best to go on from one pair of lines: the changes that remain, and the first step.
-type cell struct {
-	changes int
-	step    rune // -, + or = for lines that are the same
+// freshRows is the fault. A goroutine that allocates while the collector is
+// marking must first do marking in proportion, and the rows come in a burst.
+type freshRows struct{}
+
+func (freshRows) row(_, size int) []int {
+	return make([]int, size) // want gc-assist
 }
 
-type table [][]cell
+// twoRows is the fix: with next to no garbage, the collector has no reason to run.
+type twoRows [2][]int
 
-// diff returns the fewest removals and additions that turn before into after.
-func diff(before, after []*line, from tables) []change {
-	best := from.get(len(before)+1, len(after)+1)
-	defer from.put(best)
-	for i := len(before); i >= 0; i-- {
-		row := best[i]
-		for j := len(after); j >= 0; j-- {
-			switch {
-			case i == len(before):
-				row[j] = cell{len(after) - j, '+'}
-			case j < len(after) && before[i].id == after[j].id:
-				row[j] = cell{best[i+1][j+1].changes, '='}
-			case j == len(after) || best[i+1][j].changes <= row[j+1].changes:
-				row[j] = cell{best[i+1][j].changes + 1, '-'}
-			default:
-				row[j] = cell{row[j+1].changes + 1, '+'}
+func (r *twoRows) row(step, size int) []int {
+	if len(r[step%2]) < size {
+		r[step%2] = make([]int, size)
+	}
+	return r[step%2]
+}
+
+// distance returns the fewest removals and additions that turn before into after, by Myers's algorithm.
+func distance(before, after []*line, rows rowMaker) int {
+	// A path that has passed x lines of before and y of after is on diagonal
+	// middle+x-y. reach[k] is the greatest x on diagonal k after so many changes.
+	middle := len(before) + len(after)
+	var reach []int
+	for changes := 0; ; changes++ {
+		previous := reach
+		reach = rows.row(changes, 2*middle+1)
+		for k := middle - changes; k <= middle+changes; k += 2 {
+			x := 0
+			if k < middle+changes {
+				x = previous[k+1] // an addition
 			}
+			if k > middle-changes {
+				x = max(x, previous[k-1]+1) // a removal
+			}
+			y := x - (k - middle)
+			for x < len(before) && y < len(after) && before[x].text == after[y].text {
+				x, y = x+1, y+1
+			}
+			if x >= len(before) && y >= len(after) {
+				return changes
+			}
+			reach[k] = x
 		}
 	}
-
-	var changes []change
-	for i, j := 0, 0; best[i][j].changes > 0; {
-		switch best[i][j].step {
-		case '-':
-			changes = append(changes, change{'-', before[i]})
-			i++
-		case '+':
-			changes = append(changes, change{'+', after[j]})
-			j++
-		default:
-			i, j = i+1, j+1
-		}
-	}
-	return changes
 }
-
-// tables lends out tables, with anything in their cells.
-type tables interface {
-	get(rows, columns int) table
-	put(table)
-}
-
-// freshTables allocates every table. A goroutine that allocates while the
-// collector is marking must first do marking in proportion, and a table is big.
-type freshTables struct{}
-
-func (freshTables) get(rows, columns int) table {
-	t := make(table, rows)
-	for i := range t {
-		t[i] = make([]cell, columns) // want gc-assist
-	}
-	return t
-}
-
-func (freshTables) put(table) {}
-
-// reusedTables is the fix: with next to no garbage, the collector has no reason to run.
-type reusedTables struct{ pool sync.Pool }
-
-func (r *reusedTables) get(rows, columns int) table {
-	t, ok := r.pool.Get().(*table)
-	if !ok || len(*t) < rows || len((*t)[0]) < columns {
-		return freshTables{}.get(rows, columns)
-	}
-	return *t
-}
-
-func (r *reusedTables) put(t table) { r.pool.Put(&t) }

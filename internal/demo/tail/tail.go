@@ -1,93 +1,63 @@
-// Package tail is a wiki that keeps its pages in memory and shows what changed
-// between two revisions. It is idle nearly all the time, and in its slow form
-// about one request in forty is made to do the garbage collector's marking.
+// Package tail is a wiki that keeps its pages in memory and reports the latest
+// edit. It is idle nearly all the time, and in its slow form two or three
+// requests in a hundred are made to do the garbage collector's marking.
 package tail
 
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
-	"strconv"
-	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
 )
 
-// The pages are about 100 MB of live heap, and one comparison needs a table of 2.6 MB.
 const (
-	pageCount    = 540
-	linesPerPage = 400
-	lineBytes    = 420 // a line is a paragraph
-	editEvery    = 50  // one line in so many differs between revisions
+	editInterval     = 2 * time.Second
+	sessionRoundTrip = 25 * time.Millisecond
 )
 
-// A line knows its ancestor, so that the wiki can say who wrote what.
-type line struct {
-	id     uint32 // lines with the same id have the same text
-	text   string
-	author *author
-	parent *line
+// A summary is what one edit changed.
+type summary struct {
+	edit, page, changes int
 }
-
-type author struct{ name string }
-
-type page struct{ previous, current []*line }
 
 type wiki struct {
-	pages  []page
-	tables tables
+	pages   []page
+	started time.Time
+	latest  atomic.Pointer[summary]
+
+	comparing sync.Mutex // guards rows
+	rows      rowMaker
 }
 
-// New returns the wiki, which serves GET /diff?page=N.
+// New returns the wiki, which serves GET /changes.
 func New(_ context.Context, fixed bool) http.Handler {
-	w := &wiki{pages: generatePages(), tables: freshTables{}}
+	k := &wiki{pages: generatePages(), started: time.Now(), rows: freshRows{}}
 	if fixed {
-		w.tables = new(reusedTables)
+		k.rows = new(twoRows)
 	}
+	k.latest.Store(k.summarize(0))
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /diff", w.serveDiff)
+	mux.HandleFunc("GET /changes", k.serveChanges)
 	return mux
 }
 
-func (k *wiki) serveDiff(w http.ResponseWriter, r *http.Request) {
-	number, err := strconv.Atoi(r.FormValue("page"))
-	if err != nil || number < 0 || number >= len(k.pages) {
-		http.Error(w, fmt.Sprintf("name a page from 0 to %d: /diff?page=7", len(k.pages)-1), http.StatusBadRequest)
-		return
+func (k *wiki) serveChanges(w http.ResponseWriter, _ *http.Request) {
+	time.Sleep(sessionRoundTrip) // stands in for a call to the store of sessions
+
+	// The first reader after an edit works out what changed. Meanwhile the others see the edit before.
+	edit := int(time.Since(k.started) / editInterval)
+	if edit > k.latest.Load().edit && k.comparing.TryLock() {
+		k.latest.Store(k.summarize(edit))
+		k.comparing.Unlock()
 	}
-	page := k.pages[number]
-	for _, change := range diff(page.previous, page.current, k.tables) {
-		fmt.Fprintf(w, "%c %s (%s)\n", change.sign, change.line.text, change.line.author.name)
-	}
+
+	latest := k.latest.Load()
+	fmt.Fprintf(w, "edit %d added or removed %d lines of page %d\n", latest.edit, latest.changes, latest.page)
 }
 
-// generatePages writes the same pages every time. It takes them in turns, as
-// a wiki's editors do, which scatters each page's lines across the heap.
-func generatePages() []page {
-	random := rand.New(rand.NewPCG(1, 2))
-	authors := make([]*author, 1000)
-	for i := range authors {
-		authors[i] = &author{"editor" + strconv.Itoa(i)}
-	}
-	filler := strings.Repeat(" and so on", lineBytes/10)
-	var lastID uint32
-	write := func(parent *line) *line {
-		lastID++
-		text := "Paragraph " + strconv.Itoa(int(lastID)) + filler
-		return &line{lastID, text, authors[random.IntN(len(authors))], parent}
-	}
-
-	pages := make([]page, pageCount)
-	for i := range pages {
-		pages[i] = page{make([]*line, linesPerPage), make([]*line, linesPerPage)}
-	}
-	for n := range linesPerPage {
-		for _, page := range pages {
-			old := write(nil)
-			page.previous[n], page.current[n] = old, old
-			if random.IntN(editEvery) == 0 {
-				page.current[n] = write(old)
-			}
-		}
-	}
-	return pages
+func (k *wiki) summarize(edit int) *summary {
+	page := edit % len(k.pages)
+	return &summary{edit, page, distance(k.pages[page].previous, k.pages[page].current, k.rows)}
 }
