@@ -7,6 +7,7 @@ import (
 	"regexp"
 
 	"github.com/lagwhy/lagwhy/internal/read/exectrace"
+	"github.com/lagwhy/lagwhy/internal/read/loadresult"
 	"github.com/lagwhy/lagwhy/internal/read/profile"
 )
 
@@ -22,6 +23,7 @@ type recogniser struct {
 // recognisers are tried in order. A new reader adds a line here.
 var recognisers = []recogniser{
 	{kind: Trace, head: traceHeader.Match, inspect: inspectTrace},
+	{kind: Load, head: loadresult.Recognise},
 	{kind: OtherProfile, head: isBinaryProfile, inspect: inspectProfile},
 }
 

@@ -63,6 +63,7 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newLoad(),
 		newVersion(),
 	)
 	return root

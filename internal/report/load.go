@@ -1,11 +1,333 @@
 package report
 
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lagwhy/lagwhy/internal/load"
+	"github.com/lagwhy/lagwhy/internal/load/exchange"
+	"github.com/lagwhy/lagwhy/internal/units"
+)
+
 // Load is what the load generator measured.
 type Load struct {
-	Requests int64   `json:"requests"`
+	Requests int64   `json:"requests"` // every one that was due, sent or not
 	Errors   int64   `json:"errors"`
-	Rate     float64 `json:"rate"`
+	Rate     float64 `json:"rate"` // replies a second
 	P50      float64 `json:"p50_ms"`
+	P90      float64 `json:"p90_ms"`
+	P95      float64 `json:"p95_ms"`
 	P99      float64 `json:"p99_ms"`
+	P999     float64 `json:"p999_ms"`
 	Max      float64 `json:"max_ms"`
+	Min      float64 `json:"min_ms"`
+	Mean     float64 `json:"mean_ms"`
+
+	Tool        string    `json:"tool"`
+	Mode        load.Mode `json:"mode"`
+	Protocol    string    `json:"protocol,omitempty"`
+	Target      string    `json:"target,omitempty"`
+	Start       time.Time `json:"start,omitzero"`
+	Seconds     float64   `json:"seconds"`
+	Offered     float64   `json:"offered_rate,omitempty"`
+	DefaultRate bool      `json:"default_rate,omitempty"`
+	Concurrency int       `json:"concurrency,omitempty"`
+	Merged      int       `json:"merged,omitempty"`
+	Interrupted bool      `json:"interrupted,omitempty"`
+
+	Replies     int64 `json:"replies"`
+	Unsent      int64 `json:"unsent,omitempty"`
+	GivenUp     int64 `json:"given_up,omitempty"` // in the percentiles, at the time they had waited
+	Unmeasured  int64 `json:"unmeasured,omitempty"`
+	Abandoned   int64 `json:"abandoned,omitempty"`
+	Connections int64 `json:"connections,omitempty"`
+	Bytes       int64 `json:"bytes,omitempty"`
+
+	Statuses  map[string]int64 `json:"statuses,omitempty"`
+	Causes    []LoadCause      `json:"errors_by_cause,omitempty"` // commonest first
+	DNS       *LoadDNS         `json:"dns,omitempty"`
+	FromSend  *LoadLatency     `json:"from_send,omitempty"`
+	Histogram []LoadBucket     `json:"histogram,omitempty"`
+	Series    []LoadPoint      `json:"series,omitempty"`
+	Targets   []LoadTarget     `json:"targets,omitempty"`
+	Generator *LoadGenerator   `json:"generator,omitempty"`
+	Search    *LoadSearch      `json:"search,omitempty"`
+	Notes     []string         `json:"notes,omitempty"` // how to read the figures
+	Warnings  []string         `json:"warnings,omitempty"`
+}
+
+// A LoadCause is one reason for errors: a bad status, or what happened instead of a reply.
+type LoadCause struct {
+	Cause     string `json:"cause"`
+	Count     int64  `json:"count"`
+	Generator bool   `json:"generator,omitempty"` // the fault is not the service's
+}
+
+// LoadDNS is what only DNS load has.
+type LoadDNS struct {
+	Lost      int64 `json:"lost"`
+	Late      int64 `json:"late"` // lost, and then answered
+	Truncated int64 `json:"truncated"`
+	Stray     int64 `json:"stray"`
+}
+
+// LoadLatency is the latency of some of the requests. It is absent if none was timed.
+type LoadLatency struct {
+	P50 float64 `json:"p50_ms,omitempty"`
+	P99 float64 `json:"p99_ms,omitempty"`
+	Max float64 `json:"max_ms,omitempty"`
+}
+
+// A LoadBucket counts the requests that took longer than the bucket before, and at most UpTo.
+type LoadBucket struct {
+	UpTo  float64 `json:"up_to_ms"`
+	Count int64   `json:"count"`
+}
+
+// A LoadPoint is one step of the series over time.
+type LoadPoint struct {
+	Second   float64 `json:"second"`   // at which it starts
+	Requests int64   `json:"requests"` // that were due in it
+	Errors   int64   `json:"errors"`
+	Rate     float64 `json:"rate"` // of the replies that arrived in it
+	LoadLatency
+}
+
+// A LoadTarget is the figures of one target among several.
+type LoadTarget struct {
+	Name     string `json:"name"`
+	Requests int64  `json:"requests"`
+	Errors   int64  `json:"errors"`
+	LoadLatency
+}
+
+// LoadGenerator is how the generator itself fared.
+type LoadGenerator struct {
+	CPUs    float64 `json:"cpus"` // that its process kept busy
+	Threads int     `json:"threads"`
+	LagP99  float64 `json:"lag_p99_ms,omitempty"`
+	Limited bool    `json:"limited"`
+}
+
+// LoadSearch is the outcome of a ramp.
+type LoadSearch struct {
+	SLO   string         `json:"slo"`
+	Rate  float64        `json:"highest_rate"` // 0 if no rate met it
+	Limit load.SearchEnd `json:"limit"`
+	Steps []LoadStep     `json:"steps"`
+}
+
+// A LoadStep is one rate that a ramp tried.
+type LoadStep struct {
+	Rate   float64 `json:"rate"`
+	Met    bool    `json:"met"`
+	Missed string  `json:"missed,omitempty"`
+	LoadLatency
+}
+
+// NewLoad returns the section for a result, or nil for none.
+func NewLoad(r *load.Result) *Load {
+	if r == nil {
+		return nil
+	}
+	at := func(percent float64) float64 { return units.Milliseconds(r.Latency.Percentile(percent)) }
+	l := &Load{
+		Requests: r.Requests, Errors: r.Errors, Rate: hundredths(r.Rate()),
+		P50: at(50), P90: at(90), P95: at(95), P99: at(99), P999: at(99.9),
+		Max: units.Milliseconds(r.Latency.Max()), Min: units.Milliseconds(r.Latency.Min()), Mean: units.Milliseconds(r.Latency.Mean()),
+		Tool: r.Tool, Mode: r.Mode, Protocol: r.Protocol, Target: r.Target, Start: r.Start, Seconds: r.Duration.Seconds(),
+		Offered: r.Offered, DefaultRate: r.DefaultRate, Concurrency: r.Concurrency, Merged: r.Merged, Interrupted: r.Interrupted,
+		Replies: r.Replies(), Unsent: r.Failed(exchange.Cause.Unsent), GivenUp: r.Failed(exchange.Cause.GivenUp),
+		Unmeasured: r.Unmeasured, Abandoned: r.Abandoned, Connections: r.Connections, Bytes: r.Bytes,
+		Histogram: loadBuckets(&r.Latency), Series: loadSeries(r), Search: loadSearch(r.Search), Warnings: r.Warnings,
+	}
+	l.addOutcomes(r)
+	if r.FromSend.Count() > 0 {
+		l.FromSend = new(loadLatency(&r.FromSend))
+	}
+	for _, target := range r.Targets {
+		l.Targets = append(l.Targets, LoadTarget{target.Name, target.Requests, target.Errors, loadLatency(&target.Latency)})
+	}
+	if g := r.Generator; g.Threads > 0 && r.Duration > 0 {
+		l.Generator = &LoadGenerator{hundredths(g.CPU.Seconds() / r.Duration.Seconds()), g.Threads, units.Milliseconds(g.Lag.Percentile(99)), g.Limited}
+	}
+	l.Notes = l.notes()
+	return l
+}
+
+func (l *Load) addOutcomes(r *load.Result) {
+	l.Statuses = map[string]int64{}
+	for _, status := range r.Statuses {
+		if l.Statuses[status.Name] = status.Count; status.Error {
+			l.Causes = append(l.Causes, LoadCause{Cause: "status " + status.Name, Count: status.Count})
+		}
+	}
+	for _, failure := range r.Failures {
+		l.Causes = append(l.Causes, LoadCause{failure.Name, failure.Count, exchange.Cause(failure.Name).Ours()})
+	}
+	slices.SortStableFunc(l.Causes, func(a, b LoadCause) int { return cmp.Compare(b.Count, a.Count) })
+	if strings.HasPrefix(r.Protocol, "DNS") {
+		lost := r.Failed(func(c exchange.Cause) bool { return c == exchange.Lost })
+		l.DNS = &LoadDNS{Lost: lost, Late: r.Late, Truncated: r.Truncated, Stray: r.Stray}
+	}
+}
+
+func loadLatency(h *load.Histogram) LoadLatency {
+	return LoadLatency{units.Milliseconds(h.Percentile(50)), units.Milliseconds(h.Percentile(99)), units.Milliseconds(h.Max())}
+}
+
+// loadBuckets groups latencies under round bounds: 1, 2, 5, 10 and so on.
+func loadBuckets(h *load.Histogram) []LoadBucket {
+	var buckets []LoadBucket
+	bound, step := 10*time.Microsecond, 0
+	for latency, count := range h.Buckets() {
+		for len(buckets) == 0 || latency > bound {
+			if latency > bound {
+				bound, step = bound*[]time.Duration{4, 5, 4}[step%3]/2, step+1
+			}
+			if len(buckets) > 0 || latency <= bound {
+				buckets = append(buckets, LoadBucket{UpTo: units.Milliseconds(bound)})
+			}
+		}
+		buckets[len(buckets)-1].Count += count
+	}
+	return buckets
+}
+
+func loadSeries(r *load.Result) []LoadPoint {
+	var series []LoadPoint
+	for i, point := range r.Series.Points {
+		start := time.Duration(i) * r.Series.Step
+		// Replies go on arriving in a last step that the window only partly covers, so its rate is rough.
+		length := min(r.Series.Step, max(r.Duration-start, r.Series.Step/10))
+		series = append(series, LoadPoint{start.Seconds(), point.Requests, point.Errors,
+			hundredths(float64(point.Replies) / length.Seconds()), loadLatency(&point.Latency)})
+	}
+	return series
+}
+
+func loadSearch(s *load.Search) *LoadSearch {
+	if s == nil {
+		return nil
+	}
+	search := &LoadSearch{SLO: s.SLO, Rate: s.Rate, Limit: s.Limit, Steps: []LoadStep{}}
+	for _, step := range s.Steps {
+		latency := LoadLatency{P50: units.Milliseconds(step.P50), P99: units.Milliseconds(step.P99)}
+		search.Steps = append(search.Steps, LoadStep{step.Rate, step.Missed == "", step.Missed, latency})
+	}
+	return search
+}
+
+func hundredths(x float64) float64 { return math.Round(x*100) / 100 }
+
+// HasFigures reports whether requests were counted. They are not when the user's own command makes the load.
+func (l *Load) HasFigures() bool { return l != nil && l.Mode != load.ModeCommand }
+
+// HasLatency reports whether any request was timed. If none was, the percentiles mean nothing.
+func (l *Load) HasLatency() bool { return l != nil && len(l.Histogram) > 0 }
+
+// MarshalJSON leaves out the figures that were not measured, because absent is not zero.
+func (l Load) MarshalJSON() ([]byte, error) {
+	if l.Mode != load.ModeCommand {
+		type plain Load
+		return json.Marshal(plain(l))
+	}
+	return json.Marshal(struct {
+		Mode     load.Mode `json:"mode"`
+		Start    time.Time `json:"start,omitzero"`
+		Seconds  float64   `json:"seconds"`
+		Notes    []string  `json:"notes,omitempty"`
+		Warnings []string  `json:"warnings,omitempty"`
+	}{l.Mode, l.Start, l.Seconds, l.Notes, l.Warnings})
+}
+
+// Headline says what load it was: "10 s at 500 req/s".
+func (l *Load) Headline() string {
+	window := units.Duration(time.Duration(l.Seconds * float64(time.Second)))
+	switch l.Mode {
+	case load.ModeCommand:
+		return window + " under --load-command"
+	case load.ModeConcurrency:
+		return fmt.Sprintf("%s with %s, %s req/s", window, units.Plural(l.Concurrency, "client"), units.Number(l.Rate))
+	case load.ModeRate:
+		headline := fmt.Sprintf("%s at %s req/s", window, units.Number(l.Offered))
+		if l.DefaultRate {
+			headline += " (the default rate)"
+		}
+		if l.Rate < 0.95*l.Offered && float64(l.Requests) > 20 {
+			headline += fmt.Sprintf(", %s/s answered", units.Number(l.Rate))
+		}
+		return headline
+	}
+	return fmt.Sprintf("%s at %s req/s from %s", window, units.Number(l.Rate), l.Tool)
+}
+
+// MostlyFailed reports whether more than half the requests failed, so that the
+// figures describe failing and not serving. If so, why is two sentences: the
+// commonest cause, and what to do.
+func (l *Load) MostlyFailed() (why string, failed bool) {
+	if l == nil || 2*l.Errors <= l.Requests || len(l.Causes) == 0 {
+		return "", false
+	}
+	top, mostly := l.Causes[0], ""
+	if top.Count < l.Errors {
+		mostly = "mostly "
+	}
+	return fmt.Sprintf("%s of %s failed (%s%s). %s", units.Count(l.Errors), units.Plural(l.Requests, "request"), mostly, top.Cause, top.advice()), true
+}
+
+func (c LoadCause) advice() string {
+	switch cause := exchange.Cause(c.Cause); {
+	case c.Generator:
+		return "The load generator is at fault, not the service: lower the load."
+	case cause == "status 401" || cause == "status 403":
+		return "Give credentials with -H."
+	case cause == "status 404" || cause == "status 405" || cause == "status 400" || cause == "status 415":
+		return "Check the URL, --method, --body and -H."
+	case cause == "status 429":
+		return "The service limits its rate: lower the load, or lift the limit."
+	case cause == "status REFUSED":
+		return "Ask for names that the server answers, in the URL or with --queries."
+	case cause == exchange.Refused || cause == exchange.Unreachable:
+		return "Check that the service is running, and the URL's port."
+	case cause == exchange.Malformed || cause == exchange.TLS:
+		return "Check the URL's scheme and port."
+	case cause.GivenUp():
+		return "The service is stuck or cannot keep up: lower the load, or raise --timeout."
+	}
+	return "See the service's log for the reason."
+}
+
+func (l *Load) notes() []string {
+	var notes []string
+	switch l.Mode {
+	case load.ModeCommand:
+		notes = append(notes, "Your own command made the load, so the request figures are in its output and not here.")
+	case load.ModeConcurrency:
+		notes = append(notes, "Each client waited for its reply, so a slow service was sent less, and the queue that real users "+
+			"would have met is hidden. For their latency, use --rate.")
+	case load.ModeImported:
+		notes = append(notes, fmt.Sprintf("Latency runs from when %s sent each request, not from when it was due, so a stall hides its queue.", l.Tool))
+	}
+	if l.GivenUp > 0 {
+		notes = append(notes, fmt.Sprintf("The percentiles include %s at the time waited before giving up: the true latency is higher.",
+			units.Plural(l.GivenUp, "unanswered request")))
+	}
+	if ours := l.Generator != nil && l.Generator.Limited; !ours && l.FromSend != nil && l.P99 > 2*l.FromSend.P99 && l.P99 > l.FromSend.P99+20 {
+		notes = append(notes, fmt.Sprintf("Requests queued while every connection was busy, and that wait counts. Timed from the send, p99 is %s.", loadTime(l.FromSend.P99)))
+	}
+	if l.Merged > 1 {
+		notes = append(notes, fmt.Sprintf("Merged from %d runs.", l.Merged))
+	}
+	return notes
+}
+
+// loadTime writes milliseconds for people.
+func loadTime(ms float64) string {
+	return units.Duration(time.Duration(ms * float64(time.Millisecond)))
 }

@@ -1,0 +1,65 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/lagwhy/lagwhy/internal/terminal"
+)
+
+// WriteMarkdown writes the whole section, warnings included, under a heading of the second level.
+func (l *Load) WriteMarkdown(w io.Writer) error {
+	var out strings.Builder
+	table := func(rows [][]string) {
+		for i, row := range rows {
+			if i == 0 {
+				out.WriteString("\n")
+			}
+			for _, cell := range row {
+				out.WriteString("| " + loadCell(cell) + " ")
+			}
+			if out.WriteString("|\n"); i == 0 {
+				out.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+			}
+		}
+	}
+	fmt.Fprintf(&out, "## Load: %s\n", loadCell(l.title()))
+	if l.Search != nil {
+		fmt.Fprintf(&out, "\n**%s**\n", loadCell(l.Search.verdict()))
+	}
+	if why, failed := l.MostlyFailed(); failed {
+		fmt.Fprintf(&out, "\n**%s**\n", loadCell(why))
+	}
+	if l.HasFigures() {
+		summary := [][]string{{"Figure", "Measured"}}
+		for _, row := range l.summary() {
+			summary = append(summary, []string{row.label, strings.TrimSpace(row.text)})
+		}
+		table(summary)
+	}
+	if l.HasLatency() {
+		table(append([][]string{{"latency", "requests", ""}}, l.histogramTable()...))
+	}
+	if lines := l.sparklines(sparkWidth); len(lines) > 0 {
+		fmt.Fprintf(&out, "\n```\n%s\n```\n", strings.Join(lines, "\n"))
+	}
+	table(l.targetTable())
+	table(l.stepTable())
+	for _, note := range l.Notes {
+		fmt.Fprintf(&out, "\n%s\n", loadCell(note))
+	}
+	for _, warning := range l.Warnings {
+		fmt.Fprintf(&out, "\n> Warning: %s\n", loadCell(warning))
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+var loadMarkup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~#!$]")
+
+// loadCell keeps text from acting as markup. Commas stand in for the wide gaps that Markdown would close.
+func loadCell(text string) string {
+	return loadMarkup.ReplaceAllString(strings.ReplaceAll(terminal.Clean(text), "   ", ", "), `\$0`)
+}
