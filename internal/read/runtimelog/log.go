@@ -5,12 +5,13 @@ import "time"
 
 // A Log is the runtime's lines in one file.
 type Log struct {
-	Runs     []Run // one for each start of the process, in order
-	Warnings []string
+	Runs     []Run    // one for each start of the process, in order
+	Warnings []string // each reads on from the file's name
 }
 
 // A Run is the output of one process.
 type Run struct {
+	Source string // its name in the log's prefixes, if any
 	Cycles []Cycle
 	Sched  []SchedSample
 }
