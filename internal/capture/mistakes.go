@@ -17,6 +17,11 @@ type unknownError string
 
 func (e unknownError) Error() string { return string(e) }
 
+func isUnknown(err error) bool {
+	_, ok := errors.AsType[unknownError](err)
+	return ok
+}
+
 const whatIsRead = "lagwhy reads captures, pprof profiles, execution traces, goroutine dumps, logs with GODEBUG=gctrace=1 " +
 	"or schedtrace lines, folded stacks, and load and benchmark results"
 

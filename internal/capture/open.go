@@ -140,7 +140,7 @@ func (o *opener) explainSkips(format string) []string {
 	// A file that was meant as evidence matters more than a bundle's other files.
 	var meant, other []skip
 	for _, s := range o.skips {
-		if _, ok := errors.AsType[unknownError](s.why); ok {
+		if isUnknown(s.why) {
 			other = append(other, s)
 		} else {
 			meant = append(meant, s)
@@ -166,7 +166,7 @@ func (o *opener) allWarnings() []string {
 
 func (o *opener) nothingUsable() error {
 	var advice string
-	if slices.ContainsFunc(o.skips, func(s skip) bool { _, ok := errors.AsType[unknownError](s.why); return ok }) {
+	if slices.ContainsFunc(o.skips, func(s skip) bool { return isUnknown(s.why) }) {
 		advice = whatIsRead
 	}
 	if len(o.skips) == 1 {

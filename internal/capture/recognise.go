@@ -2,20 +2,29 @@ package capture
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
+	"github.com/lagwhy/lagwhy/internal/read/dump"
+	"github.com/lagwhy/lagwhy/internal/read/escape"
 	"github.com/lagwhy/lagwhy/internal/read/exectrace"
 	"github.com/lagwhy/lagwhy/internal/read/loadresult"
+	"github.com/lagwhy/lagwhy/internal/read/logtext"
 	"github.com/lagwhy/lagwhy/internal/read/profile"
+	"github.com/lagwhy/lagwhy/internal/read/runtimelog"
 )
 
-// A recogniser tells one kind of file by its content. It sets head or line.
+// A recogniser tells one kind of file by its content. It sets one of head, text and line.
 type recogniser struct {
 	kind Kind
 	// head is given the file's first bytes as they are. A match claims the whole file.
 	head func([]byte) bool
+	// text is given the first lines, unwrapped, and line is given every line, so it must be quick.
+	// A text gets a part for each that matches: one log may hold GC lines and a dump.
+	text, line func([]byte) bool
 	// inspect, if set, reads a matching file to complete its part, or says why it is unusable.
 	inspect func(*item, *Part) error
 }
@@ -25,33 +34,84 @@ var recognisers = []recogniser{
 	{kind: Trace, head: traceHeader.Match, inspect: inspectTrace},
 	{kind: Load, head: loadresult.Recognise},
 	{kind: OtherProfile, head: isBinaryProfile, inspect: inspectProfile},
+	{kind: OtherProfile, text: textProfile.Match, inspect: inspectProfile},
+	{kind: Escape, text: escape.Recognise},
+	{kind: RuntimeLog, line: runtimelog.Matches},
+	{kind: Dump, line: dump.Matches},
 }
 
-// headSize is how much of a file a recogniser's head function sees.
-const headSize = 16 << 10
+// headSize is how much of a file the head and text functions see.
+const headSize = 64 << 10
 
-// recognise returns a part for each kind of evidence in a file that is not an archive.
+// recognise returns a part for each kind of evidence in a file that is not an
+// archive. An error beside parts is about a kind that the file only seemed to hold.
 func recognise(in input) (item, error) {
+	found := item{input: in}
 	head := in.head(headSize)
 	if err := knownMistake(head); err != nil {
-		return item{}, err
+		return found, err
 	}
-	found := item{input: in}
 	var failure error
 	for _, r := range recognisers {
 		if r.head != nil && r.head(head) {
-			err := found.add(r)
-			if err == nil {
+			if failure = found.add(r); failure == nil {
 				return found, nil
 			}
-			failure = err
+			if !isUnknown(failure) {
+				return found, failure
+			}
 		}
 	}
-	if failure != nil {
-		return item{}, failure
+	matches, err := matchText(in.content)
+	if err != nil {
+		return found, unreadable(err)
 	}
-	return item{}, unrecognised(head, in.size)
+	for _, r := range matches {
+		failure = cmp.Or(found.add(r), failure)
+	}
+	switch {
+	case len(found.parts) > 0 && isUnknown(failure):
+		return found, nil
+	case len(found.parts) > 0 || failure != nil:
+		return found, failure
+	}
+	return found, unrecognised(head, in.size)
 }
+
+// matchText reads a file as text, no further than it must, and returns the recognisers that match it.
+func matchText(data content) ([]recogniser, error) {
+	matched := make([]bool, len(recognisers))
+	var waiting []int
+	for i, r := range recognisers {
+		if r.line != nil {
+			waiting = append(waiting, i)
+		}
+	}
+	var head []byte
+	lines := logtext.NewScanner(data.open())
+	for (len(waiting) > 0 || len(head) < headSize) && lines.Scan() {
+		line := lines.Bytes()
+		if len(head) < headSize {
+			head = append(append(head, line[:min(len(line), headSize)]...), '\n')
+		}
+		for at, i := range slices.Backward(waiting) {
+			if matched[i] = recognisers[i].line(line); matched[i] {
+				waiting = slices.Delete(waiting, at, at+1)
+			}
+		}
+	}
+	var matches []recogniser
+	for i, r := range recognisers {
+		if matched[i] || r.text != nil && r.text(head) {
+			matches = append(matches, r)
+		}
+	}
+	return matches, lines.Err()
+}
+
+// textProfile matches the header of a debug=1 or legacy profile, or folded stacks.
+var textProfile = regexp.MustCompile(`(?m)^\s*(\S+ profile: +(total )?\d|--- (mutex|contention|threadz|heapz))|` +
+	`\A\s*(#.*\s*)*(\S.*[ \t]\d+[ \t]*\n\s*){0,20}\S.*;.*[ \t]\d+[ \t]*\n`)
 
 func (it *item) add(r recogniser) error {
 	part := Part{Name: it.name, Kind: r.kind, content: it.content}

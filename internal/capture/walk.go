@@ -216,10 +216,13 @@ func (o *opener) read(in input) error {
 		return o.tar(in)
 	}
 	found, err := recognise(in)
-	if err == nil {
-		o.items = append(o.items, found)
+	if len(found.parts) == 0 {
+		return err
 	}
-	return err
+	if o.items = append(o.items, found); err != nil {
+		o.warnings = append(o.warnings, fmt.Sprintf("part of %s %v", in.name, err))
+	}
+	return nil
 }
 
 func (o *opener) unpack(r io.Reader) (content, error) {
