@@ -34,6 +34,7 @@ require (
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/klauspost/compress v1.20.5 // indirect
 	github.com/lagwhy/lagwhy v0.0.0
+	github.com/lagwhy/lagwhy/agent v0.0.0
 	github.com/molecule-man/go-brrr v1.3.1 // indirect
 	github.com/munnerz/goautoneg v0.0.0-20191010083416-a7dc8b61c822 // indirect
 	github.com/pandatix/go-abnf v0.5.5 // indirect
@@ -47,3 +48,5 @@ require (
 )
 
 replace github.com/lagwhy/lagwhy => ../
+
+replace github.com/lagwhy/lagwhy/agent => ../agent

@@ -15,3 +15,5 @@ require (
 )
 
 replace github.com/lagwhy/lagwhy => ../
+
+replace github.com/lagwhy/lagwhy/agent => ../agent

@@ -1,0 +1,3 @@
+module github.com/lagwhy/lagwhy/agent
+
+go 1.20

@@ -1,0 +1,10 @@
+//go:build lagwhy_run && !go1.23
+
+package agent
+
+import _ "unsafe" // for go:linkname
+
+//go:linkname addExitHook runtime.addExitHook
+func addExitHook(run func(), onFailure bool)
+
+func atExit(f func()) { addExitHook(f, true) }

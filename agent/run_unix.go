@@ -1,0 +1,7 @@
+//go:build lagwhy_run && unix
+
+package agent
+
+import "syscall"
+
+func closeOnExec(fd int) { syscall.CloseOnExec(fd) }
