@@ -63,7 +63,9 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newDiagnose(),
 		newLoad(),
+		newRun(),
 		newVersion(),
 	)
 	return root

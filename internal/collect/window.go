@@ -1,0 +1,217 @@
+// Package collect gets raw evidence out of running processes, through their
+// pprof endpoints or the agent, into captures.
+package collect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/load"
+	"github.com/lagwhy/lagwhy/internal/terminal"
+	"github.com/lagwhy/lagwhy/internal/units"
+)
+
+// DefaultMaxTrace is the most trace that is kept of one process, in bytes, unless Options says otherwise.
+const DefaultMaxTrace = 512 << 20
+
+// Options describe a measured window.
+type Options struct {
+	Subject
+	Command  string        // for the manifest
+	Duration time.Duration // rounded up to whole seconds, which is all that a CPU profile can be asked for
+	Load     *load.Plan    // nil to observe the traffic that is there
+	ForceGC  bool          // collect garbage before heap snapshots even without Load
+	MaxTrace int64
+	Samplers []Sampler
+	Progress *terminal.Progress
+}
+
+// A Subject is a process to collect from. Most need only a Target.
+type Subject struct {
+	Target *Target // nil for a process that serves no profiles
+	PID    int     // on this machine; 0 to look for it
+
+	// The rest is for a process that the caller started.
+
+	Exited  <-chan struct{}             // closed when it is gone
+	Ready   func(context.Context) error // waits until it can be measured
+	Release func()                      // lets it begin, once recording has; it then gets no Start snapshots
+	Ending  func()                      // told that it is ending by itself
+}
+
+// A Sampler watches a process on this machine through the window. It runs when
+// the subject's PID is known, adds its parts to c, and returns once ctx ends.
+// It calls miss for what it could not get; the error says how to get it.
+type Sampler func(ctx context.Context, pid int, c *capture.Capture, miss func(what string, how error))
+
+// A Result is what came of one subject. Both fields are set when a process
+// never became ready: the capture then shows what it was doing instead.
+type Result struct {
+	Capture *capture.Capture
+	Err     error
+}
+
+// Window collects from one subject. When ctx ends, or the subject does, it
+// returns what was collected until then. The caller closes any capture
+// returned, and may get one beside an error, as Result says.
+func Window(ctx context.Context, options Options) (*capture.Capture, error) {
+	result := Windows(ctx, options, []Subject{options.Subject})[0]
+	return result.Capture, result.Err
+}
+
+// Windows collects from all subjects, in place of options.Subject, over one
+// window and under one load. A subject that fails does not stop the others.
+func Windows(ctx context.Context, options Options, subjects []Subject) []Result {
+	options.Duration = max(time.Second, (options.Duration + time.Second - 1).Truncate(time.Second))
+	options.MaxTrace = cmp.Or(options.MaxTrace, DefaultMaxTrace)
+	defer options.Progress.Clear()
+
+	var all group
+	for _, subject := range subjects {
+		all = append(all, newCollection(ctx, options, subject))
+	}
+	all.each(func(c *collection) {
+		if c.err = c.open(); c.err == nil && c.Ready != nil {
+			if c.err = c.Ready(c.running); c.err != nil && ctx.Err() == nil {
+				c.end()
+			}
+		}
+	})
+	if ready := all.ready(); len(ready) > 0 && options.Load != nil {
+		ready.underLoad(ctx, options)
+	} else if len(ready) > 0 {
+		ready.observe(options)
+	}
+
+	results := make([]Result, len(all))
+	for i, c := range all {
+		results[i] = c.result(ctx)
+	}
+	return results
+}
+
+// A group is collections that go through the phases together.
+type group []*collection
+
+func (g group) each(step func(*collection)) {
+	var steps sync.WaitGroup
+	for _, c := range g {
+		steps.Go(func() { step(c) })
+	}
+	steps.Wait()
+}
+
+func (g group) ready() (ready group) {
+	for _, c := range g {
+		if c.err == nil {
+			ready = append(ready, c)
+		}
+	}
+	return ready
+}
+
+func (g group) observe(options Options) {
+	options.Progress.Step("Observing %s for %s", g, units.Duration(options.Duration))
+	g.each((*collection).start)
+	g.record(options, time.Now())
+	g.each((*collection).end)
+}
+
+func (g group) underLoad(ctx context.Context, options Options) {
+	// Load on nothing would only run up errors.
+	loading, stopLoad := context.WithCancel(ctx)
+	defer stopLoad()
+	go func() {
+		g.each(func(c *collection) { <-c.running.Done() })
+		stopLoad()
+	}()
+
+	g.each((*collection).before)
+	plan := *options.Load
+	plan.Duration = options.Duration
+	options.Progress.Step("Putting load on %s: %s to warm up, then %s measured", g, units.Duration(plan.Warmup), units.Duration(plan.Duration))
+	var recording sync.WaitGroup
+	var opened time.Time
+	result, err := load.Run(loading, plan, load.Hooks{
+		BeforeWindow: func() {
+			g.each((*collection).start)
+			opened = time.Now()
+			recording.Go(func() { g.record(options, opened) })
+		},
+		AfterWindow: func() {
+			if time.Since(opened) < plan.Duration {
+				g.each(func(c *collection) { c.stop(errLoadEnded) })
+			}
+			recording.Wait()
+			g.each((*collection).end)
+		},
+	})
+	g.each(func(c *collection) {
+		if c.err = err; err != nil || c.capture.Start.IsZero() {
+			return
+		}
+		c.capture.Add(capture.Part{Name: "load.json", Kind: capture.Load}, result.Encode())
+		c.after()
+	})
+}
+
+// record runs the measured window, and shows how far it has got.
+func (g group) record(options Options, start time.Time) {
+	showing, stopShowing := context.WithCancel(context.Background())
+	var shown sync.WaitGroup
+	shown.Go(func() {
+		const width = 20
+		for ok := true; ok; ok = sleep(showing, 100*time.Millisecond) {
+			done := min(time.Since(start), options.Duration)
+			bar := terminal.Pad(terminal.Bar(done.Seconds()/options.Duration.Seconds(), width), width)
+			options.Progress.Status("Recording ▕%s▏ %.0f of %.0f s   Ctrl-C keeps what there is", bar, done.Seconds(), options.Duration.Seconds())
+		}
+		options.Progress.Status("Taking the last snapshots")
+	})
+	g.each(func(c *collection) {
+		if c.running.Err() == nil {
+			c.record(start)
+		}
+	})
+	stopShowing()
+	shown.Wait()
+}
+
+// String names the group for a progress line.
+func (g group) String() string {
+	switch c := g[0]; {
+	case len(g) > 1:
+		return units.Plural(len(g), "target")
+	case c.Exited != nil:
+		return cmp.Or(c.capture.Name, "the program")
+	default:
+		return cmp.Or(c.capture.Name, c.capture.Target)
+	}
+}
+
+// ErrInterrupted is the error for a collection that Ctrl-C ended with nothing to show.
+var ErrInterrupted = errors.New("interrupted before the measured window began: nothing was collected")
+
+// result closes the collection.
+func (c *collection) result(ctx context.Context) Result {
+	if c.err == nil && !c.capture.Start.IsZero() {
+		c.explainEarlyEnd()
+		c.close()
+		return Result{Capture: c.capture}
+	}
+	err := cmp.Or(c.err, context.Cause(c.running))
+	c.close()
+	switch {
+	case ctx.Err() != nil:
+		err = ErrInterrupted
+	case c.Exited != nil:
+		return Result{c.capture, err}
+	case errors.Is(err, errGone):
+		err = errors.New(c.capture.Target + " stopped answering before the measured window began: see its log for a crash or a kill")
+	}
+	return Result{Err: errors.Join(err, c.capture.Close())}
+}
