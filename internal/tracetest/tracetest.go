@@ -47,3 +47,13 @@ func Record(t testing.TB, mode string, environment ...string) []byte {
 func File(data []byte) *io.SectionReader {
 	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
 }
+
+// GoTool returns the path of the program behind "go tool trace".
+func GoTool(t testing.TB) string {
+	t.Helper()
+	path, err := exec.Command(testenv.Program(t, "go"), "tool", "-n", "trace").Output()
+	if err != nil {
+		testenv.Lacks(t, "needs go tool trace: %v", err)
+	}
+	return string(bytes.TrimSpace(path))
+}
