@@ -12,7 +12,8 @@ import (
 
 const (
 	maxInProgress = 1000
-	ednsSize      = 1232 // fits in one packet on nearly any path
+	runawayLimit  = 50_000 // about 1 GB of stacks: a flood must not take the machine with it
+	ednsSize      = 1232   // fits in one packet on nearly any path
 )
 
 type handler struct {
@@ -51,12 +52,10 @@ func newHandler(ctx context.Context, config Config) (*handler, error) {
 
 // ServeDNS runs on a new goroutine for every UDP packet.
 func (h *handler) ServeDNS(w dns.ResponseWriter, query *dns.Msg) {
-	if !h.faults.Backlog {
-		// A client asks again when it gets no reply. A queue would only answer it too late.
-		defer h.inProgress.Add(-1)
-		if h.inProgress.Add(1) > maxInProgress {
-			return
-		}
+	// A client asks again when it gets no reply. A long queue would only answer it too late.
+	defer h.inProgress.Add(-1)
+	if n := h.inProgress.Add(1); n > runawayLimit || (n > maxInProgress && !h.faults.Backlog) {
+		return
 	}
 	reply := h.reply(query, clientAddress(w, query))
 	size := dns.MinMsgSize
