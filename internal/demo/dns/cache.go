@@ -44,7 +44,7 @@ func (c *listCache) put(q question, a *answer) {
 }
 
 func (c *listCache) touch(q question) {
-	select { // want channel-contention
+	select { // want channel-contention overload
 	case c.used <- q:
 	case <-c.stopped:
 	}

@@ -70,7 +70,7 @@ func socketCount(faults Faults) int {
 func launch(ctx context.Context, server *dns.Server) error {
 	started := make(chan error, 2)
 	server.NotifyStartedFunc = func() { started <- nil }
-	go func() { started <- server.ListenAndServe() }() // want overload
+	go func() { started <- server.ListenAndServe() }()
 	if err := <-started; err != nil {
 		return err
 	}
