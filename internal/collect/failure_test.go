@@ -96,7 +96,7 @@ func TestTargetThatServesNoProfiles(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			access := collect.Access{Headers: []string{"Authorization: Bearer hunter2"}}
 			c, err := collect.Window(t.Context(), collect.Options{Subject: collect.Subject{Target: target(t, test.address, access)}})
-			wantText(t, err, test.want...)
+			collecttest.WantText(t, err, test.want...)
 			if text := fmt.Sprint(err); c != nil || strings.Contains(text, "hunter2") || strings.Contains(text, "\n") {
 				t.Errorf("want one line with no credential and no capture, got %q and %v", text, c)
 			}
@@ -108,7 +108,7 @@ func testProfilerInUse(t *testing.T, service string) {
 	for busy, left := range map[string]string{"cpu": "trace", "trace": "cpu"} {
 		address, _ := collecttest.Start(t, service, "-busy", busy)
 		c := window(t.Context(), t, observing(t, address, 1))
-		wantText(t, c.Missing, "already in use", "wait for it to end")
+		collecttest.WantText(t, c.Missing, "already in use", "wait for it to end")
 		if len(c.Missing) != 1 || snapshots(c, "") != left {
 			t.Errorf("with %s busy, want one message and the %s, got %+v", busy, left, c.Manifest)
 		}
@@ -129,7 +129,7 @@ func testOneEndpointFails(t *testing.T, service string) {
 		return true
 	})
 	c := window(t.Context(), t, observing(t, server.URL, 1))
-	wantText(t, c.Missing, "the heap profile", "404", "a web page in place of a trace")
+	collecttest.WantText(t, c.Missing, "the heap profile", "404", "a web page in place of a trace")
 	if len(c.Missing) != 2 || c.Name != "" || snapshots(c, "") != "cpu" || snapshots(c, capture.End) != "block goroutine mutex threadcreate" {
 		t.Errorf("want two messages, no name, and all the rest, got %+v", c.Manifest)
 	}
@@ -192,7 +192,7 @@ func testTLS(t *testing.T, service string) {
 		{open.Listener.Addr().String(), collect.Access{}, "https://"},
 		{mutual.URL, collect.Access{CAFile: pair}, "--target-cert"},
 	} {
-		wantText(t, target(t, test.address, test.access).Check(t.Context()), test.want)
+		collecttest.WantText(t, target(t, test.address, test.access).Check(t.Context()), test.want)
 	}
 	options := observing(t, address, 1)
 	options.Target = target(t, mutual.URL, collect.Access{CAFile: pair, CertFile: pair})
@@ -211,8 +211,8 @@ func testWriteTimeoutExtended(t *testing.T, service string) {
 func testWriteTimeoutHidden(t *testing.T, service string) {
 	address, _ := collecttest.Start(t, service, "-write-timeout", "2s", "-hide-writer", "-chatter")
 	c := window(t.Context(), t, observing(t, address, 8))
-	wantText(t, c.Missing, "the CPU profile", "WriteTimeout")
-	wantText(t, c.Warnings, "the execution trace is in pieces")
+	collecttest.WantText(t, c.Missing, "the CPU profile", "WriteTimeout")
+	collecttest.WantText(t, c.Warnings, "the execution trace is in pieces")
 	if len(c.Of(capture.Trace)) < 2 || traceEvents(c) == 0 {
 		t.Errorf("want the trace to go on after the cut, got %+v", c.Manifest)
 	}
@@ -222,7 +222,7 @@ func TestWriteTimeoutOfGo122(t *testing.T) {
 	collecttest.UseGo122(t)
 	address, _ := collecttest.Start(t, testenv.Build(t, collecttest.ServiceDir(), "."), "-write-timeout", "3500ms")
 	c := window(t.Context(), t, observing(t, address, 4))
-	wantText(t, c.Warnings, "the CPU profile is in pieces", "the execution trace is in pieces", "WriteTimeout")
+	collecttest.WantText(t, c.Warnings, "the CPU profile is in pieces", "the execution trace is in pieces", "WriteTimeout")
 	if len(c.Missing) > 0 || traceEvents(c) == 0 {
 		t.Errorf("got %+v", c.Manifest)
 	}

@@ -115,7 +115,11 @@ func (g group) ready() (ready group) {
 }
 
 func (g group) observe(options Options) {
-	options.Progress.Step("Observing %s for %s", g, units.Duration(options.Duration))
+	length := "for " + units.Duration(options.Duration)
+	if g[0].Exited != nil {
+		length = "until it exits, for at most " + units.Duration(options.Duration)
+	}
+	options.Progress.Step("Observing %s %s", g, length)
 	g.each((*collection).start)
 	g.record(options, time.Now())
 	g.each((*collection).end)

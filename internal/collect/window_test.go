@@ -3,7 +3,6 @@ package collect_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -112,15 +111,6 @@ func wantSnapshots(t *testing.T, c *capture.Capture, want map[capture.Phase]stri
 	}
 }
 
-func wantText(t *testing.T, got any, want ...string) {
-	t.Helper()
-	for _, words := range want {
-		if text := fmt.Sprint(got); !strings.Contains(text, words) {
-			t.Errorf("%q does not say %q", text, words)
-		}
-	}
-}
-
 func traceEvents(c *capture.Capture) (n int) {
 	for _, part := range c.Of(capture.Trace) {
 		reader, err := exectrace.NewReader(part.Open())
@@ -216,7 +206,7 @@ func testSeveralTargets(t *testing.T, service string) {
 			t.Errorf("want one window for all, got %+v", result.Capture.Manifest)
 		}
 	}
-	wantText(t, results[2].Err, "404")
+	collecttest.WantText(t, results[2].Err, "404")
 }
 
 func testTraceLimit(t *testing.T, service string) {
@@ -224,7 +214,7 @@ func testTraceLimit(t *testing.T, service string) {
 	options := observing(t, address, 2)
 	options.MaxTrace = 10_000
 	c := window(t.Context(), t, options)
-	wantText(t, c.Warnings, "the trace was stopped at its limit", "--max-trace-mb")
+	collecttest.WantText(t, c.Warnings, "the trace was stopped at its limit", "--max-trace-mb")
 	if snapshots(c, "") != "cpu trace" || c.Of(capture.Trace)[0].Open().Size() != options.MaxTrace {
 		t.Errorf("want a trace of the limit's size and a CPU profile, got %+v", c.Manifest)
 	}
@@ -236,8 +226,8 @@ func testInterrupt(t *testing.T, service string) {
 	options := loading(t, address, 600)
 	options.Target = target(t, onceTraced(t, address, interrupt), collect.Access{})
 	c := window(ctx, t, options)
-	wantText(t, c.Warnings, "interrupted after")
-	wantText(t, c.Missing, "the CPU profile")
+	collecttest.WantText(t, c.Warnings, "interrupted after")
+	collecttest.WantText(t, c.Missing, "the CPU profile")
 	if snapshots(c, "") != "load trace" || traceEvents(c) == 0 || snapshots(c, capture.Start) == "" {
 		t.Errorf("want the load's results, a readable trace and snapshots, got %+v", c.Manifest)
 	}
@@ -252,7 +242,7 @@ func testDeath(t *testing.T, service string) {
 	options := loading(t, address, 600)
 	options.Target = target(t, onceTraced(t, address, func() { _ = process.Kill() }), collect.Access{})
 	c := window(t.Context(), t, options)
-	wantText(t, c.Warnings, "stopped answering")
+	collecttest.WantText(t, c.Warnings, "stopped answering")
 	if snapshots(c, "") != "load trace" || traceEvents(c) == 0 || snapshots(c, capture.End) != "" {
 		t.Errorf("want the load's results and a readable trace, got %+v", c.Manifest)
 	}
@@ -263,7 +253,7 @@ func testLoadFails(t *testing.T, service string) {
 	options := observing(t, address, 600)
 	options.Load = &load.Plan{Command: "exit 7", Warmup: 20 * time.Second}
 	c, err := collect.Window(t.Context(), options)
-	wantText(t, err, "the load command failed")
+	collecttest.WantText(t, err, "the load command failed")
 	if c != nil {
 		t.Error("got a capture of no load")
 	}
@@ -296,5 +286,5 @@ func testIdentity(t *testing.T, service string) {
 
 	options.PID = os.Getpid()
 	_, err := collect.Window(t.Context(), options)
-	wantText(t, err, "is not the program that answers")
+	collecttest.WantText(t, err, "is not the program that answers")
 }

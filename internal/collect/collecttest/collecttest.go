@@ -3,6 +3,7 @@ package collecttest
 
 import (
 	"bufio"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lagwhy/lagwhy/internal/testenv"
 )
@@ -71,4 +73,27 @@ func NeedLinux(t testing.TB) {
 	if runtime.GOOS != "linux" {
 		testenv.Lacks(t, "needs Linux")
 	}
+}
+
+// WantText checks that got, as printed, holds each of the given texts.
+func WantText(t testing.TB, got any, want ...string) {
+	t.Helper()
+	text := fmt.Sprint(got)
+	for _, words := range want {
+		if !strings.Contains(text, words) {
+			t.Errorf("%.2000q does not say %q", text, words)
+		}
+	}
+}
+
+// WantGone checks, on Linux, that a process has ended or soon does.
+func WantGone(t testing.TB, pid string) {
+	t.Helper()
+	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		// An orphan stays listed, with no program, where nothing reaps it.
+		if _, err := os.Readlink("/proc/" + pid + "/exe"); err != nil {
+			return
+		}
+	}
+	t.Errorf("process %s is still running", pid)
 }

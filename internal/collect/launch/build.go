@@ -34,10 +34,10 @@ type builder struct {
 // A listing is what go list says of a package.
 type listing struct {
 	Dir, ImportPath, Name string
-	Module                *struct {
-		Path, Version, Dir string
-	}
+	Module                *listedModule
 }
+
+type listedModule struct{ Path, Version, Dir string }
 
 // build compiles p's binary, with the agent in it, from a package or from files.
 func (p *Program) build(ctx context.Context, what, flags []string) error {
@@ -74,8 +74,13 @@ func (p *Program) build(ctx context.Context, what, flags []string) error {
 	unversioned, _, _ := module.SplitPathVersion(pkg.ImportPath)
 	p.Dir, p.Name = pkg.Dir, path.Base(unversioned)
 	if strings.HasSuffix(b.what[0], ".go") {
-		p.Name = strings.TrimSuffix(filepath.Base(b.what[0]), ".go")
+		if p.Name = strings.TrimSuffix(filepath.Base(b.what[0]), ".go"); p.Name == "main" {
+			p.Name = filepath.Base(pkg.Dir)
+		}
 		b.what = append(b.what, importer)
+	}
+	if pkg.Module != nil {
+		p.module = pkg.Module.Path
 	}
 	p.Binary = filepath.Join(p.scratch, "bin", p.Name)
 	if runtime.GOOS == "windows" {
@@ -144,7 +149,7 @@ func (b *builder) locateFiles(ctx context.Context) (pkg listing, err error) {
 	if b.env.GOMOD == os.DevNull {
 		release, _, _ := strings.Cut(b.env.GOVERSION, " ")
 		goMod := "module program\n\ngo " + strings.TrimPrefix(version.Lang(release), "go") + "\n"
-		return listing{Dir: b.dir, ImportPath: "program"}, b.overlay.add(filepath.Join(b.dir, "go.mod"), []byte(goMod))
+		return listing{Dir: b.dir, ImportPath: "program", Module: &listedModule{Path: "program", Dir: b.dir}}, b.overlay.add(filepath.Join(b.dir, "go.mod"), []byte(goMod))
 	}
 	// With -e, the folder is listed even if its files do not make one package.
 	return b.list(ctx, "-e", ".")

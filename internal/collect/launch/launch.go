@@ -22,6 +22,7 @@ type Program struct {
 	Binary string
 	Dir    string // of the main package; empty for a binary that came built
 
+	module  string // that holds the main package, if it was built here
 	scratch string
 }
 
@@ -86,8 +87,7 @@ func (p *Program) adopt(binary string, buildFlags []string) (err error) {
 		return err
 	}
 	p.Name = strings.TrimSuffix(filepath.Base(binary), ".exe")
-	_, err = exec.LookPath(p.Binary)
-	if err != nil {
+	if _, err := exec.LookPath(p.Binary); err != nil {
 		return fmt.Errorf("%s may not be executed: run chmod +x on it", binary)
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -228,6 +229,11 @@ func (r *run) await(ctx context.Context, ready func(context.Context) bool) error
 func (r *run) describe(c *capture.Capture, log *os.File) {
 	if c.Process.GoVersion == "" {
 		c.Process, _ = collect.DescribeProgram(r.Binary, r.child.cmd.Env) // it was read, or built, a moment ago
+	}
+	if c.Process.Main.Path == "" {
+		// A program built from files has its own module among its dependencies.
+		c.Process.Main.Path = r.module
+		c.Process.Deps = slices.DeleteFunc(c.Process.Deps, func(m capture.Module) bool { return m.Path == r.module })
 	}
 	c.Name, c.Process.Started = r.Name, r.child.started
 	if _, err := c.Spool(capture.Part{Name: "runtime.log", Kind: capture.RuntimeLog}, io.NewSectionReader(log, 0, 1<<62)); err != nil {
