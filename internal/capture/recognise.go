@@ -34,7 +34,7 @@ var recognisers = []recogniser{
 	{kind: Trace, head: traceHeader.Match, inspect: inspectTrace},
 	{kind: Load, head: loadresult.Recognise},
 	{kind: OtherProfile, head: isBinaryProfile, inspect: inspectProfile},
-	{kind: OtherProfile, text: textProfile.Match, inspect: inspectProfile},
+	{kind: OtherProfile, text: profile.Recognise, inspect: inspectProfile},
 	{kind: Escape, text: escape.Recognise},
 	{kind: RuntimeLog, line: runtimelog.Matches},
 	{kind: Dump, line: dump.Matches},
@@ -108,10 +108,6 @@ func matchText(data content) ([]recogniser, error) {
 	}
 	return matches, lines.Err()
 }
-
-// textProfile matches the header of a debug=1 or legacy profile, or folded stacks.
-var textProfile = regexp.MustCompile(`(?m)^\s*(\S+ profile: +(total )?\d|--- (mutex|contention|threadz|heapz))|` +
-	`\A\s*(#.*\s*)*(\S.*[ \t]\d+[ \t]*\n\s*){0,20}\S.*;.*[ \t]\d+[ \t]*\n`)
 
 func (it *item) add(r recogniser) error {
 	part := Part{Name: it.name, Kind: r.kind, content: it.content}

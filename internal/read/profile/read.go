@@ -28,25 +28,54 @@ var (
 
 var gzipMagic = []byte{0x1f, 0x8b}
 
-// Read reads one profile, compressed or not.
+// headSize is enough of a file's start to tell binary from text.
+const headSize = 256
+
+// Read reads one profile in any of the formats, compressed or not.
 func Read(r io.Reader) (*Profile, error) {
 	data, err := readAll(r)
 	if err != nil {
 		return nil, err
 	}
+	if !isBinary(data) {
+		if p, err := readText(data); !errors.Is(err, ErrNotProfile) {
+			return p, err
+		}
+	}
 	return readPprof(data)
 }
 
-// readAll decompresses r here, since the pprof library would do so without a limit.
-func readAll(r io.Reader) ([]byte, error) {
+// IsPprof reports whether r starts like a profile in pprof's binary format, compressed or not.
+func IsPprof(r io.Reader) bool {
+	r, err := decompress(r)
+	if err != nil {
+		return false
+	}
+	head := make([]byte, headSize)
+	n, _ := io.ReadFull(r, head)
+	// Go starts with the time or the period's type, and the pprof library with a sample type.
+	return isBinary(head[:n]) && bytes.IndexByte([]byte{9 << 3, 11<<3 | 2, 1<<3 | 2}, head[0]) >= 0 && !bytes.Contains(head[:n], make([]byte, 16))
+}
+
+// isBinary looks for the tags of the first two fields, which every protocol buffer profile has near its start.
+func isBinary(data []byte) bool {
+	utf16 := bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff"))
+	return !utf16 && bytes.ContainsAny(data[:min(len(data), headSize)], "\x00\x01\x02\x08\x10")
+}
+
+// decompress is done here, since the pprof library would do it without a limit.
+func decompress(r io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReader(r)
-	r = buffered
 	if head, _ := buffered.Peek(len(gzipMagic)); bytes.Equal(head, gzipMagic) {
-		unzipped, err := gzip.NewReader(buffered)
-		if err != nil {
-			return nil, damaged(err)
-		}
-		r = unzipped
+		return gzip.NewReader(buffered)
+	}
+	return buffered, nil
+}
+
+func readAll(r io.Reader) ([]byte, error) {
+	r, err := decompress(r)
+	if err != nil {
+		return nil, damaged(err)
 	}
 	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
 	switch {
