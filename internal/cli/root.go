@@ -64,8 +64,12 @@ func newRoot() *cobra.Command {
 	})
 	root.AddCommand(
 		newDiagnose(),
+		newDisasm(),
+		newExport(),
+		newList(),
 		newLoad(),
 		newRun(),
+		newTop(),
 		newVersion(),
 	)
 	return root

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/lagwhy/lagwhy/internal/profileview"
+	"github.com/lagwhy/lagwhy/internal/profileview/gather"
+	"github.com/lagwhy/lagwhy/internal/profileview/render"
+	"github.com/lagwhy/lagwhy/internal/terminal"
+)
+
+func newDisasm() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "disasm REGEX FILE...",
+		Short: "Show functions' machine code with the cost of each instruction",
+		Long: `Show the amd64 or arm64 code of the functions that match REGEX, with the cost
+of each instruction. A function that was inlined is shown within its callers.
+
+It needs the binary that was profiled, and refuses any other build.`,
+		Example: `  lagwhy disasm checksum cpu.pprof
+  lagwhy disasm --binary ./shop 'index.(*Tree).Find' shop.lagwhy`,
+		Args: needsArguments(2),
+	}
+	f := addProfileFlags(cmd, "text", "json")
+	f.addSource(cmd)
+	cmd.RunE = f.run(func(cmd *cobra.Command, args []string) error {
+		pattern, err := profileview.Pattern(args[0])
+		if err != nil {
+			return err
+		}
+		selection, err := f.selection(cmd, args[1:])
+		if err != nil {
+			return err
+		}
+		if f.files.Binary == nil {
+			if f.files.Binary, err = gather.FindBinary(selection.Profile()); err != nil {
+				return err
+			}
+		}
+		routines, err := selection.Routines(pattern, f.files.Binary, f.finder())
+		if err != nil {
+			return err
+		}
+		if len(routines) == 0 {
+			return f.noFunction(args[0], selection)
+		}
+		if f.format == "json" {
+			return printProfileJSON(cmd, functionsJSON{selection.Totals, routines})
+		}
+		return render.Routines(cmd.OutOrStdout(), terminal.Detect(cmd.OutOrStdout()), selection.Totals, routines)
+	})
+	return cmd
+}

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/lagwhy/lagwhy/internal/profileview"
+	"github.com/lagwhy/lagwhy/internal/profileview/render"
+	"github.com/lagwhy/lagwhy/internal/terminal"
+)
+
+func newList() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "list REGEX FILE...",
+		Short: "Show functions' source with the cost of each line",
+		Long: `Show the source of the functions that match REGEX, with the cost of each line.
+
+Source comes from the capture, the checkout that you are in, its vendor
+directory, the module cache and GOROOT.`,
+		Example: `  lagwhy list renderPage cpu.pprof
+  lagwhy list --sample alloc_space 'store.(*Cache).Put' heap.pprof
+  lagwhy list --source ~/src/shop --profile mutex purge shop.lagwhy`,
+		Args: needsArguments(2),
+	}
+	f := addProfileFlags(cmd, "text", "json")
+	f.addSource(cmd)
+	cmd.RunE = f.run(func(cmd *cobra.Command, args []string) error {
+		pattern, err := profileview.Pattern(args[0])
+		if err != nil {
+			return err
+		}
+		selection, err := f.selection(cmd, args[1:])
+		if err != nil {
+			return err
+		}
+		listings := selection.Listings(pattern, f.finder())
+		if len(listings) == 0 {
+			return f.noFunction(args[0], selection)
+		}
+		if f.format == "json" {
+			return printProfileJSON(cmd, functionsJSON{selection.Totals, listings})
+		}
+		return render.Listings(cmd.OutOrStdout(), terminal.Detect(cmd.OutOrStdout()), selection.Totals, listings)
+	})
+	return cmd
+}
+
+// functionsJSON is what list and disasm print.
+type functionsJSON struct {
+	profileview.Totals
+	Functions any `json:"functions"`
+}
