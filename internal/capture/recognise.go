@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/lagwhy/lagwhy/internal/read/benchmark"
 	"github.com/lagwhy/lagwhy/internal/read/dump"
 	"github.com/lagwhy/lagwhy/internal/read/escape"
 	"github.com/lagwhy/lagwhy/internal/read/exectrace"
@@ -36,6 +37,7 @@ var recognisers = []recogniser{
 	{kind: OtherProfile, head: isBinaryProfile, inspect: inspectProfile},
 	{kind: OtherProfile, text: profile.Recognise, inspect: inspectProfile},
 	{kind: Escape, text: escape.Recognise},
+	{kind: Benchmark, line: benchmark.Recognise},
 	{kind: RuntimeLog, line: runtimelog.Matches},
 	{kind: Dump, line: dump.Matches},
 }

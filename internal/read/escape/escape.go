@@ -3,7 +3,6 @@
 package escape
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -13,14 +12,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-)
 
-// maxLine bounds one line. With -m=2 a line can hold the body of a function.
-const maxLine = 16 << 20
+	"github.com/lagwhy/lagwhy/internal/read/logtext"
+)
 
 // A Report is the compiler's decisions, by source line.
 type Report struct {
-	Warnings []string
+	Warnings []string // each reads on from the name of the file
 
 	files map[string][]*file // by base name
 }
@@ -76,8 +74,7 @@ func Recognise(head []byte) bool { return decision.Match(head) }
 // Other lines, such as those of a build log, are passed over.
 func Read(r io.Reader) (*Report, error) {
 	p := parser{report: &Report{files: map[string][]*file{}}, unit: &unit{}, units: map[string]*unit{}}
-	scanner := bufio.NewScanner(r)
-	scanner.Buffer(nil, maxLine)
+	scanner := logtext.NewScanner(r)
 	for scanner.Scan() {
 		p.line(scanner.Bytes())
 	}
@@ -89,7 +86,7 @@ func Read(r io.Reader) (*Report, error) {
 	}
 	if p.escaped && !p.explained {
 		p.report.Warnings = append(p.report.Warnings,
-			"the escape analysis says what is on the heap but seldom why: build with -gcflags=-m=2 for the reasons")
+			"says what is on the heap but seldom why: build with -gcflags=-m=2 for the reasons")
 	}
 	return p.report, nil
 }
