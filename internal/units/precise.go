@@ -1,0 +1,38 @@
+package units
+
+import (
+	"math"
+	"strconv"
+)
+
+// Precise writes x with at least three significant digits, for figures that
+// stand side by side. A base of "ns" or "B" scales it as a time or a size.
+func Precise(x float64, base string) string {
+	names, step := []string{""}, 1000.0
+	switch base {
+	case "ns":
+		names = []string{" ns", " µs", " ms", " s"}
+	case "B":
+		names, step = []string{" B", " kB", " MB", " GB", " TB"}, 1024
+	}
+	for len(names) > 1 && math.Abs(x) >= 999.5 {
+		x, names = x/step, names[1:]
+	}
+	switch size := math.Abs(x); {
+	case size >= 1e15 || (size < 1e-4 && size > 0):
+		return strconv.FormatFloat(x, 'g', 3, 64) + names[0]
+	case size >= 99.95 || x == math.Trunc(x):
+		return Count(int64(math.Round(x))) + names[0]
+	default:
+		return strconv.FormatFloat(x, 'f', 2-int(math.Floor(math.Log10(size*1.0005))), 64) + names[0]
+	}
+}
+
+// Margin writes an interval as benchstat does: its wider half as a share of
+// its centre, "±3%". It is "" for a centre of zero.
+func Margin(centre, low, high float64) string {
+	if centre == 0 {
+		return ""
+	}
+	return "±" + strconv.FormatFloat(100*max(high-centre, centre-low)/math.Abs(centre), 'f', 0, 64) + "%"
+}
