@@ -6,6 +6,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -31,8 +32,9 @@ var (
 	file      = flag.String("file", "", "use this trace if it exists, or else keep the recording there")
 	runs      = flag.Int("runs", 3, "runs of each reader; the one with least CPU counts")
 	goTool    = flag.Bool("gotool", false, "also run go tool trace -pprof=sched, once, on a trace of up to 250 MB")
+	zooms     = flag.Bool("timeline", false, "also open the timeline, once, and zoom into it")
 	onlyMake  = flag.Bool("record", false, "record to -file and measure nothing")
-	child     = flag.String("read", "", "only read -file, with the `reader` library or decoder; the benchmark runs itself so")
+	child     = flag.String("read", "", "only read -file, with the `reader` library, decoder or timeline; the benchmark runs itself so")
 )
 
 func main() {
@@ -67,6 +69,9 @@ func compare(dir string) error {
 		{"lagwhy's decoder, reading only", *runs, []string{self, "-read", "decoder", "-file", path}},
 		{"lagwhy analyze", *runs, []string{lagwhy, "analyze", path}},
 	}
+	if *zooms {
+		contenders = append(contenders, contender{"lagwhy's timeline, with all the zooms", 1, []string{self, "-read", "timeline", "-file", path}})
+	}
 	if *goTool && size > goToolLimit {
 		fmt.Fprintln(os.Stderr, "leaving out go tool trace: the trace is too large for it")
 	} else if *goTool {
@@ -80,7 +85,13 @@ func compare(dir string) error {
 	var rows [][]string
 	var library measure.Usage
 	for i, c := range contenders {
-		usage, err := measure.Best(c.runs, func() *exec.Cmd { return exec.Command(c.command[0], c.command[1:]...) })
+		usage, err := measure.Best(c.runs, func() *exec.Cmd {
+			cmd := exec.Command(c.command[0], c.command[1:]...)
+			if cmd.Path == self {
+				cmd.Stdout = os.Stdout
+			}
+			return cmd
+		})
 		if err != nil {
 			return err
 		}
@@ -113,7 +124,11 @@ func read(reader, path string) error {
 	if err != nil {
 		return err
 	}
-	r, err := exectrace.NewReader(io.NewSectionReader(f, 0, info.Size()))
+	whole := io.NewSectionReader(f, 0, info.Size())
+	if reader == "timeline" {
+		return cmp.Or(zoom(whole), io.EOF)
+	}
+	r, err := exectrace.NewReader(whole)
 	for err == nil {
 		_, err = r.Next()
 	}

@@ -84,6 +84,9 @@ func (r *Reader) Next() ([]Event, error) {
 // Stack returns the frames of a stack, innermost first.
 func (r *Reader) Stack(id StackID) stack.Stack { return r.tables.stacks[id] }
 
+// Stacks returns the number of StackIDs given out so far.
+func (r *Reader) Stacks() int { return len(r.tables.stacks) }
+
 // String returns the text of a string.
 func (r *Reader) String(id StringID) string { return r.tables.strings[id] }
 

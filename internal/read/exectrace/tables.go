@@ -77,6 +77,9 @@ func (t *tables) stackID(frames []frameID) StackID {
 	if id, ok := t.stackIDs[string(t.key)]; ok {
 		return id
 	}
+	if len(frames) == 1 && !t.overflow && t.frames[frames[0]] == (stack.Frame{}) {
+		return 0 // the runtime found nothing to unwind
+	}
 	if t.kept += len(frames); t.kept > maxFrames {
 		t.overflow = true
 		return 0

@@ -1,0 +1,72 @@
+package timeline
+
+import (
+	"cmp"
+	"sort"
+
+	"github.com/lagwhy/lagwhy/internal/read/exectrace"
+)
+
+// Zoom returns the longest span in each pixel of each lane. The query's range
+// is cut to the trace.
+func (t *Timeline) Zoom(q Query) (*View, error) {
+	if q.To <= 0 || q.To > t.info.Duration {
+		q.To = max(t.info.Duration, 1)
+	}
+	q.From = min(max(q.From, 0), q.To-1)
+	q.Width = min(cmp.Or(max(q.Width, 0), 1000), 8192)
+	q.Limit, q.Offset = min(cmp.Or(max(q.Limit, 0), 50), 500), max(q.Offset, 0)
+
+	t.reading.Lock()
+	defer t.reading.Unlock()
+	c := newCanvas(q, t)
+	readings := t.summary.readings
+	cell := func(at int64) int {
+		return min(sort.Search(len(readings), func(i int) bool { return readings[i].end >= at }), len(readings)-1)
+	}
+	first, last := cell(q.From), cell(q.To)
+	if c.view.Coarse = readings[last].events-readings[first].events > t.limits.closeEvents; c.view.Coarse {
+		c.drawSummary(first, last)
+	} else if err := t.reread(c); err != nil {
+		return nil, err
+	}
+	return c.finish(), nil
+}
+
+// lookAhead is how many events are read past a view, to see its last spans end.
+const lookAhead = 20_000
+
+func (t *Timeline) reread(c *canvas) error {
+	after := sort.Search(len(t.checkpoints), func(i int) bool { return t.checkpoints[i].tracker.now >= c.From })
+	start := t.checkpoints[max(after-1, 0)]
+	if err := start.resume(); err != nil {
+		return err
+	}
+	tracker := start.tracker.clone()
+	tracker.sink = c
+	for i := range tracker.goroutines {
+		if g := &tracker.goroutines[i]; g.group == unknownGroup {
+			g.group = t.names.learned[g.id]
+		}
+	}
+	until, beyond := c.From, 0
+	err := each(t.replay.Next, func(batch []exectrace.Event) bool {
+		for rest := tracker.feed(batch, until); len(rest) > 0; rest = tracker.feed(rest, until) {
+			c.count(tracker.read())
+			if next := rest[0].Time - t.info.Origin; next <= c.To {
+				until = c.after(next)
+			} else {
+				until = never
+			}
+		}
+		if until == never {
+			beyond += len(batch)
+		}
+		return beyond < lookAhead
+	})
+	if until != never {
+		c.count(tracker.read())
+	}
+	tracker.finish()
+	return err
+}
