@@ -46,8 +46,14 @@ func (r *run) confess(result *Result) {
 			units.Plural(n, "request"))
 	}
 	var waited bool
+	var dropped int64
 	for _, l := range r.loops {
 		waited = waited || l.blocked || l.roomAt > r.window.start.get() || len(l.queue) > 0
+		dropped += l.dropped
+	}
+	if dropped > 0 && count(exchange.Lost) > 0 {
+		limited("the load generator's sockets overflowed and dropped %s, so that much of the loss is not the service's: add --connections, or raise net.core.rmem_max",
+			units.Plural(dropped, "packet"))
 	}
 	if waited && r.fewFiles {
 		limited("the load generator's open-file limit allowed only %s, and requests waited for them: raise ulimit -Hn",

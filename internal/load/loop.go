@@ -14,6 +14,8 @@ const (
 	// burst is how many overdue requests go out before replies are looked at,
 	// so that catching up reuses connections.
 	burst = 8
+	// maxSkipped is the like for requests that are too late to send.
+	maxSkipped = 1000
 	// backlogGrace is how long after the window a request that was due in it may still be sent.
 	backlogGrace = time.Second
 	// interruptGrace is how long replies are awaited after an interruption.
@@ -57,6 +59,7 @@ type loop struct {
 	waiting  atomic.Int64 // requests in flight
 	awaited  int64        // the measured ones among them
 	lastEnd  time.Duration
+	dropped  int64
 
 	mu       sync.Mutex // lets the progress line read the recorder
 	recorder Recorder
@@ -95,7 +98,7 @@ func (l *loop) run() {
 // keepSchedule sends what is due. It returns when to call again, and whether there is more to send.
 func (l *loop) keepSchedule(now time.Duration) (wake time.Duration, more bool) {
 	stop := l.window.stop.get()
-	for work := 0; work < 100*burst; work++ {
+	for sent, skipped := 0, 0; sent < burst && skipped < maxSkipped; {
 		due := l.pacer.due(l.next)
 		switch {
 		case due >= stop || l.quota == 0 && !l.linger:
@@ -108,6 +111,7 @@ func (l *loop) keepSchedule(now time.Duration) (wake time.Duration, more bool) {
 				cause = exchange.NoRoom
 			}
 			l.end(&exchange.Outcome{Request: l.take(due, due), Failure: cause}, now)
+			skipped++
 		case !l.client.Ready():
 			l.blocked = true
 			return never, true
@@ -116,11 +120,11 @@ func (l *loop) keepSchedule(now time.Duration) (wake time.Duration, more bool) {
 				l.blocked, l.roomAt = false, now
 			}
 			request := l.take(due, due)
-			l.send(request)
+			l.send(request, now)
 			if request.Measured {
 				l.recorder.result.Generator.Lag.Record(now - max(due, l.roomAt))
 			}
-			work += 100 - 1 // a send costs about as much as a hundred that are only counted
+			sent++
 		}
 	}
 	return now, true
@@ -146,7 +150,7 @@ func (l *loop) feedClients(now time.Duration) (wake time.Duration, more bool) {
 		if len(l.queue) > 0 {
 			due, l.queue = l.queue[0], l.queue[1:]
 		}
-		l.send(l.take(due, now))
+		l.send(l.take(due, now), now)
 	}
 	return never, true
 }
@@ -162,9 +166,9 @@ func (l *loop) take(due, at time.Duration) exchange.Request {
 	return request
 }
 
-func (l *loop) send(request exchange.Request) {
+func (l *loop) send(request exchange.Request, now time.Duration) {
 	l.waiting.Add(1)
-	request.Sent = exchange.Now()
+	request.Sent = now
 	l.client.Send(request)
 }
 
@@ -196,7 +200,9 @@ func (l *loop) end(outcome *exchange.Outcome, now time.Duration) {
 	l.mu.Lock()
 	l.recorder.Record(outcome, now-start)
 	l.mu.Unlock()
-	l.lastEnd = now
+	if l.lastEnd = now; outcome.Failure == "" && l.quota > 0 && l.window.holds(now) {
+		l.recorder.result.Prompt++
+	}
 	if l.awaited--; l.awaited == 0 && l.quota == 0 {
 		l.spent()
 	}
@@ -211,6 +217,8 @@ func (l *loop) Note(event exchange.Event) {
 		result.Late++
 	case exchange.StrayReply:
 		result.Stray++
+	case exchange.DroppedReply:
+		l.dropped++
 	}
 }
 

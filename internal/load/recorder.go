@@ -92,6 +92,7 @@ func (r *Recorder) addFigures(from *Result, targets []TargetTally, shift time.Du
 	to.Series.add(&from.Series, shift)
 	to.FromSend.Add(&from.FromSend)
 	to.Generator.Lag.Add(&from.Generator.Lag)
+	to.Prompt += from.Prompt
 	to.Bytes += from.Bytes
 	to.Truncated += from.Truncated
 	to.Late += from.Late

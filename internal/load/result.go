@@ -43,6 +43,7 @@ type Result struct {
 
 	Tally
 	ReplySpan   time.Duration `json:"reply_span_ns,omitempty"` // from the first reply to the last
+	Prompt      int64         `json:"prompt,omitempty"`        // replies that came before the window closed
 	FromSend    Histogram     `json:"from_send,omitzero"`      // in ModeRate, latency without the wait to be sent
 	Bytes       int64         `json:"bytes,omitempty"`
 	Truncated   int64         `json:"truncated,omitempty"`
@@ -83,11 +84,11 @@ func (r *Result) End() time.Time { return r.Start.Add(r.Duration) }
 
 // Rate returns the replies a second. A backlog that was answered after the window does not add to it.
 func (r *Result) Rate() float64 {
-	span := max(r.Duration, r.ReplySpan)
-	if span <= 0 {
+	if r.Duration <= 0 {
 		return 0
 	}
-	return float64(r.Replies()) / span.Seconds()
+	// The first is too low after one straggler, and the second when latency is a good part of the window.
+	return max(float64(r.Replies())/max(r.Duration, r.ReplySpan).Seconds(), float64(r.Prompt)/r.Duration.Seconds())
 }
 
 // A Tally counts how requests ended.

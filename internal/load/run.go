@@ -34,14 +34,7 @@ func Run(ctx context.Context, plan Plan, hooks Hooks) (*Result, error) {
 	if plan.Command != "" {
 		return runCommand(ctx, plan, hooks)
 	}
-	r := &run{plan: plan, hooks: hooks, spent: make(chan struct{})}
-	r.plan.Timeout = cmp.Or(plan.Timeout, DefaultTimeout)
-	if plan.Rate == 0 && plan.Concurrency == 0 {
-		r.plan.Rate, r.defaultRate = DefaultRate, true
-	}
-	for _, m := range []*moment{&r.window.start, &r.window.end, &r.window.stop, &r.window.interrupted} {
-		m.set(never)
-	}
+	r := newRun(plan, hooks)
 	var err error
 	if r.service, err = prepare(ctx, r.plan); ctx.Err() != nil {
 		r.interrupt()
@@ -85,6 +78,18 @@ type run struct {
 	loops       []*loop
 	spent       chan struct{} // closed when plan.Requests have ended
 	cpu         time.Duration // used in the window
+}
+
+func newRun(plan Plan, hooks Hooks) *run {
+	r := &run{plan: plan, hooks: hooks, spent: make(chan struct{})}
+	r.plan.Timeout = cmp.Or(plan.Timeout, DefaultTimeout)
+	if plan.Rate == 0 && plan.Concurrency == 0 {
+		r.plan.Rate, r.defaultRate = DefaultRate, true
+	}
+	for _, m := range []*moment{&r.window.start, &r.window.end, &r.window.stop, &r.window.interrupted} {
+		m.set(never)
+	}
+	return r
 }
 
 func (r *run) makeLoops() error {

@@ -60,7 +60,17 @@ func newClient(options *Options, address socket.Address, packets [][]byte, socke
 
 func (c *client) Ready() bool              { return c.inFlight < min(maxInFlight, maxPending*len(c.channels)) }
 func (c *client) Wait(until time.Duration) { c.network.Wait(until) }
-func (c *client) Close()                   { c.network.Close() }
+
+func (c *client) Close() {
+	for i := range c.channels {
+		if conn := c.channels[i].conn; conn != nil {
+			for range conn.Dropped() {
+				c.sink.Note(exchange.DroppedReply)
+			}
+		}
+	}
+	c.network.Close()
+}
 
 func (c *client) Send(request exchange.Request) {
 	for c.turn = (c.turn + 1) % len(c.channels); len(c.channels[c.turn].pending) >= maxPending; {

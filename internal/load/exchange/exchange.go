@@ -40,9 +40,10 @@ type Event int
 
 // The events.
 const (
-	Dialled    Event = iota
-	LateReply        // to a query that was already counted as lost
-	StrayReply       // to no query of ours, or not a reply at all
+	Dialled      Event = iota
+	LateReply          // to a query that was already counted as lost
+	StrayReply         // to no query of ours, or not a reply at all
+	DroppedReply       // it came, and our own socket had no room for it
 )
 
 // A Sink hears from a Client, on the goroutine that calls the Client.

@@ -145,7 +145,7 @@ func (r *reply) header(line []byte) bool {
 	case equalFold(name, "transfer-encoding"):
 		r.chunked = hasToken(value, "chunked")
 	case equalFold(name, "connection"):
-		r.keepAlive = !hasToken(value, "close") && (r.keepAlive || hasToken(value, "keep-alive"))
+		r.keepAlive = equalFold(value, " keep-alive") || !hasToken(value, "close") && (r.keepAlive || hasToken(value, "keep-alive"))
 	}
 	return true
 }
@@ -169,8 +169,17 @@ func (r *reply) startBody() {
 	}
 }
 
+// equalFold compares text, in any case, with a word of small letters and hyphens.
 func equalFold(text []byte, word string) bool {
-	return len(text) == len(word) && bytes.EqualFold(text, []byte(word))
+	if len(text) != len(word) {
+		return false
+	}
+	for i, letter := range text {
+		if letter|0x20 != word[i] {
+			return false
+		}
+	}
+	return true
 }
 
 func hasToken(list []byte, token string) bool {

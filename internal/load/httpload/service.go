@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -57,10 +58,9 @@ func Prepare(ctx context.Context, options Options, timeout time.Duration) (excha
 		m := target.message(!options.NoKeepAlive)
 		m.origin = index
 		messages = append(messages, m)
-		service.Targets = append(service.Targets, target.Name())
 		largestBody = max(largestBody, len(target.Body))
 	}
-	service.Protocol = "HTTP/1.1"
+	service.Targets, service.Protocol = names(options.Targets), "HTTP/1.1"
 	if allHTTP2 {
 		service.Protocol = "HTTP/2"
 	}
@@ -73,6 +73,24 @@ func Prepare(ctx context.Context, options Options, timeout time.Duration) (excha
 		return newPool(origins, messages, connections, sink)
 	}
 	return service, nil
+}
+
+// maxNumbered is the most targets for which those of one name are told apart.
+const maxNumbered = 100
+
+// names names each target. Those that differ only in what a name leaves out are
+// numbered, and a target that is repeated to give it weight keeps one name.
+func names(targets []Target) []string {
+	all := make([]string, len(targets))
+	for i, target := range targets {
+		if all[i] = target.Name(); len(targets) > maxNumbered {
+			continue
+		}
+		if slices.ContainsFunc(targets, func(other Target) bool { return other.Name() == all[i] && !target.equal(other) }) {
+			all[i] += fmt.Sprintf(" (target %d)", slices.IndexFunc(targets, target.equal)+1)
+		}
+	}
+	return all
 }
 
 func findOrigin(ctx context.Context, target Target, options Options, timeout time.Duration) (origin, error) {

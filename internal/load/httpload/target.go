@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -86,6 +87,11 @@ func addField(header http.Header, name, value string) error {
 // Name returns the method and the URL, without its user, password and query.
 func (t Target) Name() string {
 	return t.Method + " " + t.URL.Scheme + "://" + t.URL.Host + cmp.Or(t.URL.EscapedPath(), "/")
+}
+
+func (t Target) equal(other Target) bool {
+	return t.Method == other.Method && t.URL.String() == other.URL.String() && bytes.Equal(t.Body, other.Body) &&
+		maps.EqualFunc(t.Header, other.Header, slices.Equal)
 }
 
 func (t Target) origin() string {

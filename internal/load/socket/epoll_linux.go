@@ -19,11 +19,12 @@ type epoll struct {
 	// The timeout of epoll_wait is in milliseconds, which would send fast rates in bursts.
 	timer    int
 	timerSet time.Duration
-	conns    map[int32]*epollConn // by serial number, because descriptors are reused within a batch of events
-	serial   int32
+	conns    []*epollConn // by descriptor
+	serial   int32        // tells apart the users of a descriptor, which may change within a batch of events
 	failed   []*epollConn // whose handlers have yet to hear
 	events   [256]unix.EpollEvent
-	buffer   [64 << 10]byte
+	buffer   [batchSize * maxDatagram]byte
+	batch    datagrams
 }
 
 // New returns the cheapest Network that this system has.
@@ -32,9 +33,10 @@ func New() (Network, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("epoll_create1", err)
 	}
-	e := &epoll{fd: fd, conns: map[int32]*epollConn{}}
+	e := &epoll{fd: fd}
+	e.batch.use(e.buffer[:])
 	if e.timer, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK); err == nil {
-		err = unix.EpollCtl(fd, unix.EPOLL_CTL_ADD, e.timer, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET})
+		err = unix.EpollCtl(fd, unix.EPOLL_CTL_ADD, e.timer, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: -1})
 	}
 	if err != nil {
 		e.Close()
@@ -45,20 +47,23 @@ func New() (Network, error) {
 
 func (e *epoll) Close() {
 	for _, c := range e.conns {
-		c.Close()
+		if c != nil {
+			c.Close()
+		}
 	}
 	_ = unix.Close(e.timer)
 	_ = unix.Close(e.fd)
 }
 
 func (e *epoll) Dial(to Address, handler Handler) Conn {
-	for e.serial++; e.serial == 0 || e.conns[e.serial] != nil; { // 0 is the timer's
-		e.serial++
-	}
+	e.serial++
 	c := &epollConn{network: e, handler: handler, serial: e.serial, udp: to.UDP, established: to.UDP}
-	e.conns[c.serial] = c
 	if err := c.connect(to); err != nil {
 		c.fail(err)
+	}
+	if c.fd >= 0 {
+		e.conns = append(e.conns, make([]*epollConn, max(c.fd+1-len(e.conns), 0))...)
+		e.conns[c.fd] = c
 	}
 	return c
 }
@@ -74,7 +79,10 @@ func (e *epoll) Wait(until time.Duration) {
 	}
 	n, _ := unix.EpollWait(e.fd, e.events[:], timeout) // only a signal makes it fail
 	for _, event := range e.events[:max(n, 0)] {
-		if c := e.conns[event.Fd]; c != nil {
+		if event.Fd < 0 { // the timer
+			continue
+		}
+		if c := e.conns[event.Fd]; c != nil && c.serial == event.Pad {
 			c.ready(event.Events)
 		}
 	}
@@ -126,7 +134,11 @@ func (c *epollConn) connect(to Address) (err error) {
 	case err != nil && !errors.Is(err, unix.EINPROGRESS):
 		return err
 	}
-	return unix.EpollCtl(c.network.fd, unix.EPOLL_CTL_ADD, c.fd, &unix.EpollEvent{Events: c.interest, Fd: c.serial})
+	return c.register(unix.EPOLL_CTL_ADD)
+}
+
+func (c *epollConn) register(operation int) error {
+	return unix.EpollCtl(c.network.fd, operation, c.fd, &unix.EpollEvent{Events: c.interest, Fd: int32(c.fd), Pad: c.serial})
 }
 
 func zoneIndex(address netip.Addr) uint32 {
@@ -141,7 +153,9 @@ func zoneIndex(address netip.Addr) uint32 {
 }
 
 func (c *epollConn) ready(events uint32) {
-	if events&^unix.EPOLLOUT != 0 {
+	if c.udp {
+		c.readDatagrams()
+	} else if events&^unix.EPOLLOUT != 0 {
 		c.read() // also collects an error
 	}
 	if events&unix.EPOLLOUT != 0 && c.usable() {
@@ -160,7 +174,7 @@ func (c *epollConn) read() {
 	case errno == unix.EAGAIN || errno == unix.EINTR:
 	case errno != 0:
 		c.fail(errno)
-	case n == 0 && !c.udp:
+	case n == 0:
 		c.fail(io.EOF)
 	default:
 		c.handler.Received(buffer[:n])
@@ -203,7 +217,7 @@ func (c *epollConn) watch(interest uint32) {
 		return
 	}
 	c.interest = interest
-	if err := unix.EpollCtl(c.network.fd, unix.EPOLL_CTL_MOD, c.fd, &unix.EpollEvent{Events: interest, Fd: c.serial}); err != nil {
+	if err := c.register(unix.EPOLL_CTL_MOD); err != nil {
 		c.fail(err)
 	}
 }
@@ -224,8 +238,10 @@ func (c *epollConn) Close() {
 		return
 	}
 	c.closed = true
-	delete(c.network.conns, c.serial)
 	if c.fd >= 0 {
+		c.network.conns[c.fd] = nil
+		// A child between fork and exec holds a copy, which would keep the socket in the set.
+		_ = c.register(unix.EPOLL_CTL_DEL)
 		_ = unix.Close(c.fd)
 	}
 }

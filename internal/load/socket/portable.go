@@ -134,5 +134,6 @@ func (c *portableConn) Queued() int {
 	return c.queued
 }
 
+func (c *portableConn) Dropped() int      { return 0 }
 func (c *portableConn) Established() bool { return c.established.Load() }
 func (c *portableConn) Close()            { c.cancel() }

@@ -32,6 +32,8 @@ type Conn interface {
 	// Queued returns the number of bytes in that queue.
 	Queued() int
 	Established() bool
+	// Dropped returns how many datagrams arrived and found no room, where the system says.
+	Dropped() int
 	// Close ends the connection. Its handler hears no more.
 	Close()
 }

@@ -83,6 +83,7 @@ func (c *tlsConn) Write(data []byte) {
 }
 
 func (c *tlsConn) Queued() int       { return len(c.early) + c.raw.Queued() }
+func (c *tlsConn) Dropped() int      { return 0 }
 func (c *tlsConn) Established() bool { return c.established }
 
 func (c *tlsConn) Close() {
