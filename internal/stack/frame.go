@@ -75,3 +75,11 @@ func Identity(function string) string {
 	}
 	return name.String()
 }
+
+// Receiver returns the package and type of a method, such as "sync.(*Mutex)", or "" for a plain function.
+func (f Frame) Receiver() string {
+	if i := strings.Index(f.Function, ")."); i >= 0 {
+		return f.Function[:i+1]
+	}
+	return ""
+}

@@ -1,0 +1,101 @@
+package stack
+
+// A Spot is a function that holds a cost, with what it calls.
+type Spot struct {
+	Frame   Frame // at the line that holds the most
+	Stack   Stack // the heaviest stack through that line
+	Weight  float64
+	Samples Samples
+}
+
+// SpotAt returns the spot of one function. Its weight is 0 if no sample has it.
+func (samples Samples) SpotAt(function string) Spot {
+	under := samples.Under(function)
+	lines := GroupBy(under, func(s Stack) (Frame, bool) { return s[s.Index(function)], true })
+	if len(lines) == 0 {
+		return Spot{}
+	}
+	return Spot{Frame: lines[0].Key, Stack: lines[0].Samples.Heaviest(), Weight: under.Total(), Samples: under}
+}
+
+// Hotspot returns the deepest function outside the standard library that still
+// holds most of the cost of such code. Where the cost forks, it follows a
+// branch that outweighs its caller's own work and is a quarter of the whole.
+func (samples Samples) Hotspot() (Spot, bool) {
+	costs, total := samples.functionCosts()
+	var best *functionCost
+	for _, c := range costs {
+		if best == nil || c.outranks(best, total) {
+			best = c
+		}
+	}
+	if best == nil {
+		return Spot{}, false
+	}
+	for range len(costs) { // recursion can lead round in a circle
+		callee, weight := best.heaviestCallee()
+		if weight <= best.self || weight < total/4 {
+			break
+		}
+		best = costs[callee]
+	}
+	return samples.SpotAt(best.function), true
+}
+
+// A functionCost counts only frames outside the standard library: self
+// includes the library calls that the function makes.
+type functionCost struct {
+	function          string
+	self, cum, depths float64
+	callees           map[string]float64
+	lastSample        int
+}
+
+func (samples Samples) functionCosts() (costs map[string]*functionCost, total float64) {
+	costs = map[string]*functionCost{}
+	for n, sample := range samples {
+		callee, depth := "", len(sample.Stack)+1
+		for i, f := range sample.Stack {
+			depth--
+			if f.Function == "" || f.Standard() || isWrapper(sample.Stack, i) {
+				continue
+			}
+			c := costs[f.Function]
+			if c == nil {
+				c = &functionCost{function: f.Function, callees: map[string]float64{}, lastSample: -1}
+				costs[f.Function] = c
+			}
+			if c.lastSample != n {
+				c.lastSample = n
+				c.cum += sample.Weight
+				c.depths += sample.Weight * float64(depth)
+				if callee == "" {
+					c.self += sample.Weight
+					total += sample.Weight
+				} else {
+					c.callees[callee] += sample.Weight
+				}
+			}
+			callee = f.Function
+		}
+	}
+	return costs, total
+}
+
+// outranks prefers the deeper of two functions that hold most of total, and otherwise the heavier.
+func (c *functionCost) outranks(other *functionCost, total float64) bool {
+	mine, theirs := c.cum, other.cum
+	if c.cum > total/2 && other.cum > total/2 {
+		mine, theirs = c.depths/c.cum, other.depths/other.cum
+	}
+	return mine > theirs || (mine == theirs && c.function < other.function)
+}
+
+func (c *functionCost) heaviestCallee() (callee string, weight float64) {
+	for function, w := range c.callees {
+		if w > weight || (w == weight && function < callee) {
+			callee, weight = function, w
+		}
+	}
+	return callee, weight
+}
