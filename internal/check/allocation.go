@@ -1,0 +1,108 @@
+package check
+
+import (
+	"fmt"
+
+	"github.com/lagwhy/lagwhy/internal/evidence"
+	"github.com/lagwhy/lagwhy/internal/stack"
+	"github.com/lagwhy/lagwhy/internal/units"
+)
+
+var allocation = &Check{
+	Name: "allocation",
+	Doc: Doc{
+		Title: "The lines whose garbage costs CPU and GC, and why each value is on the heap",
+		LooksFor: `The functions that allocate most, by bytes and by objects. With source at hand, the compiler's
+			escape analysis says why each value is on the heap.`,
+		Measures: `The difference between the heap profiles at the two ends of the window, divided by the requests. A
+			function is charged the CPU time of its own allocations, and its share, by bytes, of the collector's.
+			It is a problem at 15% of a CPU that has run out. With CPU to spare it must be 35% of the CPU time, 30%
+			of the typical request and 0.4 ms. Smaller sites are notes.`,
+		Fixes: []string{
+			"Build strings with a strings.Builder, and size slices and maps when they are made.",
+			"Take conversions and formatting out of loops, and test a log level before passing arguments.",
+			"Keep large buffers in a sync.Pool.",
+		},
+	},
+	Needs: []*Need{needHeap},
+	Run:   findAllocation,
+}
+
+const (
+	// A site is worth a note from this share of the bytes or the objects,
+	notableShare = 0.02
+	// if the whole program allocates this much, in a second or in all.
+	notableRate, notableTotal = 2 << 20, 4 << 20
+	mostAllocationNotes       = 8
+)
+
+func findAllocation(ev *evidence.Evidence) ([]Finding, string) {
+	heap := ev.Heap
+	total := heap.Bytes.Total()
+	ruledOut := units.Bytes(total) + " in all"
+	if rate := ev.Rate(); rate > 0 && heap.Span > 0 {
+		ruledOut = units.Bytes(heap.Rate(total)/rate) + " a request"
+	}
+	if ev.CPU == nil {
+		ruledOut = "" // without its cost, allocation can be neither blamed nor cleared
+	}
+	if !ev.Benchmark() && (total < notableTotal || (heap.Span > 0 && heap.Rate(total) < notableRate)) {
+		return nil, ruledOut
+	}
+
+	var findings []Finding
+	rest := heap.Bytes
+	for len(findings) < 3 {
+		g, ok := topGarbage(ev, rest)
+		if !ok || g.share < 0.1 {
+			break
+		}
+		findings = append(findings, allocationFinding(ev, g))
+		rest = rest.Where(func(s stack.Stack) bool { return !s.Has(g.Frame.Function) })
+	}
+	// Small objects cost by their number, so sites that are minor by bytes are ranked both ways.
+	listed := func(function string) bool {
+		for _, f := range findings {
+			if f.Culprit.Function == function {
+				return true
+			}
+		}
+		return false
+	}
+	for _, samples := range []stack.Samples{heap.Objects, heap.Bytes} {
+		for _, group := range samples.ByCulprit() {
+			if group.Weight < notableShare*samples.Total() || len(findings) >= mostAllocationNotes {
+				break
+			}
+			spot := heap.Bytes.Where(func(s stack.Stack) bool { return s.Culprit().Function == group.Key }).SpotAt(group.Key)
+			if !listed(group.Key) && spot.Weight > 0 {
+				findings = append(findings, allocationFinding(ev, weighGarbage(ev, spot)))
+			}
+		}
+	}
+	// What the standard library allocates on its own account is not the user's to fix.
+	kept := findings[:0]
+	for _, f := range findings {
+		if !f.Culprit.Standard() {
+			kept = append(kept, f)
+		}
+	}
+	return kept, ruledOut
+}
+
+func allocationFinding(ev *evidence.Evidence, g garbage) Finding {
+	f := Finding{Allocates: true, Cost: Cost{Memory, max(g.share, ratio(g.objects, ev.Heap.Objects.Total()))}}
+	f.blamesSpot("allocated by", g.Spot)
+	f.shows(g.amount(ev), g.cpuSentence(ev))
+	noteCost := f.Cost
+	judgeWaste(ev, &f, g.allocating+g.collecting, 0.15)
+	markSamples(&f, g.Samples)
+	advice := adviseOnGarbage(ev, g)
+	f.Summary, f.Fix = fmt.Sprintf("%s %s", g.Frame.Short(), advice.does), advice.fix
+	if f.Problem {
+		f.shows(gcSentence(ev))
+	} else {
+		f.Cost = noteCost
+	}
+	return f
+}

@@ -1,0 +1,153 @@
+package check
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/lagwhy/lagwhy/internal/evidence"
+	"github.com/lagwhy/lagwhy/internal/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/known"
+	"github.com/lagwhy/lagwhy/internal/stack"
+	"github.com/lagwhy/lagwhy/internal/units"
+)
+
+var cpuHotspot = &Check{
+	Name: "cpu-hotspot",
+	Doc: Doc{
+		Title: "The code that uses a CPU which has run out",
+		LooksFor: `The deepest function outside the standard library that still holds most of the CPU time. On a
+			service with CPU to spare that is a note, not a problem.`,
+		Measures: `CPU samples, and from the trace how busy the processors were. It is a problem when it takes a quarter
+			of the CPU time and the processors are 75% busy or set a closed loop's rate; when a goroutine that serves
+			no request keeps a whole processor; or when computing is what makes the slowest requests slow.`,
+		Fixes: []string{
+			"Do less: a better algorithm or data structure, or a cache of the result.",
+			"Move the work off the request's path.",
+			"If the work is all needed, give the service more CPU.",
+		},
+	},
+	Needs: []*Need{needCPU},
+	Run:   findHotspots,
+}
+
+const hotspotFix = "Make this code do less: a better algorithm or data structure, a cache of its result, or work moved off the request's path. If it is all needed, add CPU."
+
+func findHotspots(ev *evidence.Evidence) ([]Finding, string) {
+	if ev.CPU.Count < fewestSamples {
+		return nil, fmt.Sprintf("only %s of CPU time was used", units.Duration(ev.CPU.Total))
+	}
+	findings := append(computingInTail(ev), spinning(ev)...)
+	shortage := cpuShortage(ev)
+	rest := ev.CPU.Samples.Where(without(known.GCAssist | known.GCPhase))
+	for n := range 3 {
+		spot, ok := rest.Hotspot()
+		share := ratio(spot.Weight, float64(ev.CPU.Total))
+		if !ok || share < 0.1 || (n > 0 && share < 0.2) {
+			break
+		}
+		f := hotspotFinding(ev, spot)
+		f.Problem, f.Cost = shortage != "" && share >= 0.25, Cost{CPU, share}
+		if f.Problem {
+			f.Summary = spot.Frame.Short() + " uses most of a CPU that has run out"
+			if share <= 0.5 {
+				f.Summary = spot.Frame.Short() + " is the largest user of a CPU that has run out"
+			}
+			f.shows(shortage)
+		} else if ev.CPU.Busy > 0 {
+			f.Cost.Share *= ev.CPU.Busy
+		}
+		if ev.Benchmark() {
+			f.Summary = fmt.Sprintf("%s takes %s of the benchmarks' CPU time", spot.Frame.Short(), units.Percent(share))
+		}
+		findings = append(findings, f)
+		rest = rest.Where(func(s stack.Stack) bool { return !s.Has(spot.Frame.Function) })
+	}
+	if shortage != "" {
+		return findings, "the CPU is busy, but no one function takes a quarter of it"
+	}
+	return findings, cpuRoom(ev)
+}
+
+func hotspotFinding(ev *evidence.Evidence, spot stack.Spot) Finding {
+	share := ev.CPU.Share(spot.Samples)
+	f := Finding{Summary: fmt.Sprintf("%s of the CPU time goes to %s", units.Percent(share), spot.Frame.Short()), Fix: hotspotFix}
+	f.blamesSpot("runs in", spot)
+	markSamples(&f, spot.Samples)
+	sentence := fmt.Sprintf("It used %s of %s of CPU time", nanoseconds(spot.Weight), units.Duration(ev.CPU.Total))
+	if rate := ev.Rate(); rate > 0 && ev.CPU.Span > 0 {
+		sentence += ", " + nanoseconds(spot.Weight/ev.CPU.Span.Seconds()/rate) + " a request"
+	}
+	f.shows(sentence+".", heaviestCall(spot))
+	return f
+}
+
+// heaviestCall names what the spot's function calls, if one call takes most of its cost.
+func heaviestCall(spot stack.Spot) string {
+	calls := stack.GroupBy(spot.Samples, func(s stack.Stack) (string, bool) {
+		if i := s.Index(spot.Frame.Function); i > 0 {
+			return s[i-1].Short(), true
+		}
+		return "", false
+	})
+	if len(calls) == 0 || calls[0].Weight < 0.4*spot.Weight {
+		return ""
+	}
+	return fmt.Sprintf("%s of that is in %s.", units.Percent(calls[0].Weight/spot.Weight), calls[0].Key)
+}
+
+// spinning finds code that keeps a whole processor of a server without serving any request.
+func spinning(ev *evidence.Evidence) []Finding {
+	if !ev.Serves() || len(ev.Trace.Samples) == 0 {
+		return nil
+	}
+	spot, ok := ev.Trace.BackgroundSamples.Hotspot()
+	cores := ratio(spot.Weight, ev.Trace.Samples.Total()) * ev.CPU.Cores()
+	if !ok || cores < 0.8 {
+		return nil
+	}
+	f := hotspotFinding(ev, ev.CPU.Samples.SpotAt(spot.Frame.Function))
+	if f.Culprit.Function == "" {
+		return nil
+	}
+	f.Problem, f.Cost = true, Cost{CPU, ratio(cores, float64(ev.Procs))}
+	f.Summary = fmt.Sprintf("%s keeps %s of the %d processors busy outside any request", spot.Frame.Short(), units.Number(cores), ev.Procs)
+	f.Fix = "If this loop polls, make it block: a select without a default, a timer, or a return once its channel is closed. Otherwise limit how much of the time it runs."
+	return []Finding{f}
+}
+
+// computingInTail finds code that only the slow requests run. A request also
+// seems to run while the host has taken its thread away, so samples must confirm it.
+func computingInTail(ev *evidence.Evidence) []Finding {
+	const floor = 20 * time.Millisecond
+	if !ev.Serves() {
+		return nil
+	}
+	for _, cohort := range handlers(ev) {
+		running := func(r *traced.Request) time.Duration { return r.Time[traced.Running] }
+		typical, tail := cohort.Typical.Mean(running), cohort.Slowest.Mean(running)
+		share := ratio(tail-typical, cohort.Slowest.MeanLatency())
+		if tail-typical < floor || tail < 5*typical || share < 0.5 {
+			continue
+		}
+		var samples stack.Samples
+		for _, r := range cohort.Slowest {
+			for _, span := range r.Spans {
+				if span.Duration == 0 && span.Cause.Activity == traced.Running {
+					samples = append(samples, stack.Sample{Stack: span.Cause.At, Weight: r.Weight * float64(span.Count)})
+				}
+			}
+		}
+		spot, ok := samples.Hotspot()
+		sampled := time.Duration(spot.Weight / cohort.Slowest.Count() * float64(evidence.SamplePeriod))
+		if !ok || spot.Weight < 10 || sampled < (tail-typical)/2 {
+			continue
+		}
+		f := Finding{Problem: true, Cost: Cost{Tail, share}, Fix: hotspotFix}
+		f.Summary = "The slowest requests compute for long in " + spot.Frame.Short()
+		f.blamesSpot("runs in", spot)
+		f.shows(fmt.Sprintf("They run for %s, and the typical request for %s.", units.Duration(tail), units.Duration(typical)), heaviestCall(spot))
+		markSamples(&f, spot.Samples)
+		return []Finding{f}
+	}
+	return nil
+}

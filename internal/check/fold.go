@@ -1,0 +1,147 @@
+package check
+
+import (
+	"slices"
+	"strings"
+)
+
+// marks are what a check knows about a finding that bears on whether it is a cause or an effect.
+type marks uint16
+
+const (
+	symptom             marks = 1 << iota // something else set the pace that it could not keep
+	cpuIsShort                            // found while the CPU had run out
+	holderStalled                         // the blocker mostly waited for a processor
+	holderInGC                            // the blocker mostly did the collector's work
+	inSyscalls                            // the CPU time is mostly in system calls
+	inHandshakes                          // the cost is mostly in opening connections
+	largeHeapGain                         // the growth is a large part of the live heap
+	holdsThroughSyscall                   // the blocker is expected to lose its processor
+)
+
+func (m marks) has(mark marks) bool { return m&mark != 0 }
+
+// A rule says that a finding of one check is an effect of a problem found by another.
+type rule struct {
+	effects, causes string // names of checks
+	when            func(effect, cause *Finding) bool
+}
+
+// rules are tried in order: an effect goes to the first cause that claims it.
+var rules = []rule{
+	{"gc-assist gc-marking gc-tuning allocation repeated-setup cpu-hotspot slow-wait blocking-io", "cpu-throttling", whenEffect(holderStalled)},
+	{"scheduler-delay", "cpu-throttling", always},
+
+	// Leaked goroutines keep their memory, and the collector has to mark it.
+	{"heap-leak gc-marking gc-assist gc-tuning descriptor-limit", "goroutine-leak overload", unlessCause(symptom)},
+	{"allocation repeated-setup connection-churn stack-growth", "goroutine-leak", sameCode},
+	{"gc-marking gc-assist", "heap-leak", whenCause(largeHeapGain)},
+	{"allocation", "heap-leak", func(effect, cause *Finding) bool { return sameCode(effect, cause) && !effect.marks.has(cpuIsShort) }},
+	{"goroutine-leak heap-leak", "overload", sameCode},
+	{"cpu-hotspot scheduler-delay", "overload", func(effect, cause *Finding) bool { return !cause.marks.has(symptom) }},
+
+	{"cpu-hotspot allocation repeated-setup slow-wait pool-starvation blocking-io", "connection-churn", func(effect, cause *Finding) bool {
+		return effect.marks.has(inHandshakes) || effect.Culprit.Function == cause.Culprit.Function
+	}},
+	{"gc-assist gc-tuning", "connection-churn", whenEffect(inHandshakes)},
+	{"cpu-hotspot allocation scheduler-delay gc-assist", "stop-the-world", sameCode},
+	{"gc-marking gc-assist gc-tuning", "stop-the-world", whenCause(holderInGC)},
+
+	// Garbage, the collections that it starts and the assists that they need are one story.
+	{"gc-assist gc-marking allocation", "gc-tuning", always},
+	{"gc-assist", "gc-marking", always},
+	{"allocation", "gc-marking", always},
+	{"allocation cpu-hotspot stack-growth blocking-io", "repeated-setup", sameCode},
+	{"gc-assist gc-tuning", "repeated-setup", whenCause(holderInGC)},
+	{"allocation", "gc-assist", func(effect, cause *Finding) bool { return sameCode(effect, cause) && !effect.marks.has(cpuIsShort) }},
+	{"gc-assist gc-tuning", "allocation", always},
+	{"cpu-hotspot", "allocation gc-assist stack-growth", sameCode},
+	{"cpu-hotspot", "blocking-io", whenEffect(inSyscalls)},
+
+	// A holder that cannot get on makes a queue, but the lock is not at fault.
+	{queues, "gc-tuning gc-marking gc-assist allocation repeated-setup", whenEffect(holderInGC)},
+	{queues, "scheduler-delay cpu-hotspot allocation repeated-setup stack-growth cpu-throttling", whenEffect(holderStalled)},
+	{"cpu-hotspot allocation blocking-io slow-wait", queues, insideHolder},
+	{"cpu-hotspot allocation", "scheduler-delay", sameCode},
+}
+
+const queues = "lock-contention socket-contention channel-contention pool-starvation"
+
+func always(_, _ *Finding) bool { return true }
+
+func whenEffect(mark marks) func(effect, cause *Finding) bool {
+	return func(effect, _ *Finding) bool { return effect.marks.has(mark) }
+}
+
+func whenCause(mark marks) func(effect, cause *Finding) bool {
+	return func(_, cause *Finding) bool { return cause.marks.has(mark) }
+}
+
+func unlessCause(mark marks) func(effect, cause *Finding) bool {
+	return func(_, cause *Finding) bool { return !cause.marks.has(mark) }
+}
+
+// sameCode reports whether one finding's culprit calls the other's, or the user's code reaches both from one function.
+func sameCode(a, b *Finding) bool {
+	if a.involves(b.Culprit.Function) || b.involves(a.Culprit.Function) {
+		return true
+	}
+	callerA, okA := a.Caller()
+	callerB, okB := b.Caller()
+	return okA && okB && callerA.Function == callerB.Function
+}
+
+// insideHolder reports whether the effect is what the cause's blocker does while others wait.
+func insideHolder(effect, cause *Finding) bool {
+	return effect.Stack.Has(cause.Culprit.Function) || (cause.involves(effect.Culprit.Function) && !cause.Stack.Has(effect.Culprit.Function))
+}
+
+func (f *Finding) involves(function string) bool {
+	return function != "" && (f.Stack.Has(function) || f.Reached.Has(function) ||
+		slices.ContainsFunc(f.Related, func(r Related) bool { return r.Stack.Culprit().Function == function }))
+}
+
+// fold makes one finding of a cause and its effects. The effects become its
+// evidence, and it takes the cost of the dearest.
+func fold(findings []Finding) []Finding {
+	folded := make([]bool, len(findings))
+	for _, r := range rules {
+		effects, causes := strings.Fields(r.effects), strings.Fields(r.causes)
+		for e := range findings {
+			for c := range findings {
+				effect, cause := &findings[e], &findings[c]
+				if folded[e] || folded[c] || e == c || !cause.Problem ||
+					!slices.Contains(effects, effect.Check) || !slices.Contains(causes, cause.Check) {
+					continue
+				}
+				// A note elsewhere in the code is worth knowing by itself.
+				if (effect.Problem || sameCode(effect, cause)) && r.when(effect, cause) {
+					folded[e] = true
+					cause.absorb(effect)
+				}
+			}
+		}
+	}
+	var kept []Finding
+	for i, f := range findings {
+		if !folded[i] {
+			kept = append(kept, f)
+		}
+	}
+	return kept
+}
+
+func (f *Finding) absorb(effect *Finding) {
+	if !effect.Problem {
+		return
+	}
+	if len(effect.Evidence) > 0 {
+		f.shows(effect.Summary + ": " + lowerFirst(effect.Evidence[0]))
+	}
+	if effect.Cost.score() > f.Cost.score() {
+		f.Cost = effect.Cost
+	}
+	if !f.involves(effect.Culprit.Function) && effect.Culprit.Function != "" && len(f.Related) < 3 {
+		f.relates(effect.Role, effect.Stack[max(effect.Stack.Index(effect.Culprit.Function), 0):])
+	}
+}

@@ -1,0 +1,94 @@
+package check
+
+import (
+	"fmt"
+
+	"github.com/lagwhy/lagwhy/internal/evidence"
+	"github.com/lagwhy/lagwhy/internal/known"
+	"github.com/lagwhy/lagwhy/internal/stack"
+	"github.com/lagwhy/lagwhy/internal/units"
+)
+
+// collectorWork is CPU time that all garbage shares, whoever happened to be made to do it.
+const collectorWork = known.GCWorker | known.GCAssist | known.GCPhase | known.GCSweep | known.WriteBarrier
+
+// A garbage is what one function allocates, and what that costs.
+type garbage struct {
+	stack.Spot // weighed in bytes
+	objects    float64
+	share      float64 // of all bytes
+	// CPU nanoseconds: in allocating, and its share of the collector's.
+	allocating, collecting float64
+}
+
+func weighGarbage(ev *evidence.Evidence, spot stack.Spot) garbage {
+	function := spot.Frame.Function
+	g := garbage{Spot: spot, objects: ev.Heap.Objects.Under(function).Total(), share: ratio(spot.Weight, ev.Heap.Bytes.Total())}
+	if ev.CPU != nil {
+		g.allocating = ev.CPU.Samples.Under(function).Where(with(known.Malloc | known.MapGrowth)).Where(without(collectorWork)).Total()
+		g.collecting = g.share * ev.CPU.Samples.Where(with(collectorWork)).Total()
+	}
+	return g
+}
+
+// topGarbage returns the function that allocates most. Where the bytes are
+// scattered, it is the deepest function that holds most of them.
+func topGarbage(ev *evidence.Evidence, bytes stack.Samples) (garbage, bool) {
+	groups := bytes.ByCulprit()
+	if len(groups) == 0 {
+		return garbage{}, false
+	}
+	var spot stack.Spot
+	if groups[0].Weight < 0.4*bytes.Total() {
+		spot, _ = bytes.Hotspot()
+	}
+	if spot.Weight < 1.5*groups[0].Weight {
+		spot = groups[0].Samples.SpotAt(groups[0].Key)
+	}
+	return weighGarbage(ev, spot), spot.Weight > 0
+}
+
+// amount says how much the function allocates, per request where that is known.
+func (g garbage) amount(ev *evidence.Evidence) string {
+	share := units.Percent(g.share)
+	perSecond := ev.Heap.Rate(g.Weight)
+	if rate := ev.Rate(); rate > 0 && perSecond > 0 {
+		return fmt.Sprintf("It allocates %s in %s objects a request: %s a second, %s of all.",
+			units.Bytes(perSecond/rate), units.Number(ev.Heap.Rate(g.objects)/rate), units.Bytes(perSecond), share)
+	}
+	if perSecond > 0 {
+		return fmt.Sprintf("It allocates %s a second in %s objects, %s of all.", units.Bytes(perSecond), units.Number(ev.Heap.Rate(g.objects)), share)
+	}
+	return fmt.Sprintf("It allocated %s in %s objects, %s of all.", units.Bytes(g.Weight), count(g.objects), share)
+}
+
+// cpuSentence says what the garbage costs in CPU.
+func (g garbage) cpuSentence(ev *evidence.Evidence) string {
+	if ev.CPU == nil || ev.CPU.Count < fewestSamples || g.allocating+g.collecting < float64(ev.CPU.Total)/100 {
+		return ""
+	}
+	total := float64(ev.CPU.Total)
+	return fmt.Sprintf("Allocating it takes %s of the CPU time, and collecting it %s.",
+		units.Percent(g.allocating/total), units.Percent(g.collecting/total))
+}
+
+// gcSentence says how hard the collector works.
+func gcSentence(ev *evidence.Evidence) string {
+	gc := ev.GC
+	if gc == nil || gc.Count < 2 {
+		return ""
+	}
+	text := fmt.Sprintf("The collector ran %s times, every %s", units.Count(gc.Count), units.Duration(gc.Interval()))
+	if rate := ev.Rate(); rate > 0 && gc.InWindow {
+		text += fmt.Sprintf(" or %s requests", units.Number(rate*gc.Interval().Seconds()))
+	}
+	return fmt.Sprintf("%s, marking %s for %s each time.", text, units.Bytes(gc.Live()), units.Duration(gc.Mark()))
+}
+
+// gcIdle says why the collector cannot be the cause, if it hardly ran.
+func gcIdle(ev *evidence.Evidence) string {
+	if ev.GC != nil && ev.GC.Count == 0 {
+		return "no cycle ran"
+	}
+	return ""
+}

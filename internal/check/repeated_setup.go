@@ -1,0 +1,102 @@
+package check
+
+import (
+	"fmt"
+
+	"github.com/lagwhy/lagwhy/internal/evidence"
+	"github.com/lagwhy/lagwhy/internal/known"
+	"github.com/lagwhy/lagwhy/internal/stack"
+	"github.com/lagwhy/lagwhy/internal/units"
+)
+
+var repeatedSetup = &Check{
+	Name: "repeated-setup",
+	Doc: Doc{
+		Title: "Work done per call that belongs at start-up or in a pool",
+		LooksFor: `Compiling a regular expression, parsing a template, building a compressor, loading a time zone or a
+			key, or calling a dependency's New, Must or Compile function, again and again.`,
+		Measures: `The CPU time under those calls, with their share of the collector's, and the bytes that they
+			allocate. It is a problem at the same levels as allocation.`,
+		Fixes: []string{
+			"Do it once, at start-up or under a sync.OnceValue, and share the result.",
+			"Keep encoders and compressors in a sync.Pool, and Reset one for each use.",
+		},
+	},
+	Needs: []*Need{needCPU, needHeap},
+	Run:   findRepeatedSetup,
+}
+
+// A setupCall is one function's calls of one kind of set-up.
+type setupCall struct {
+	function string
+	setup    known.Setup
+}
+
+func setupOf(s stack.Stack) (setupCall, bool) {
+	setup, i, ok := known.FindSetup(s)
+	if !ok || s.Has("runtime.doInit") || s.Has("runtime.doInit1") {
+		return setupCall{}, false
+	}
+	return setupCall{s[i:].Culprit().Function, setup}, true
+}
+
+func findRepeatedSetup(ev *evidence.Evidence) ([]Finding, string) {
+	var cpu, bytes stack.Samples
+	if ev.CPU != nil && ev.CPU.Count >= fewestSamples {
+		cpu = ev.CPU.Samples.Where(without(collectorWork))
+	}
+	// Since the start of the process, set-up that was rightly done once is in the count too.
+	if ev.Heap != nil && (ev.Heap.Span > 0 || ev.Benchmark() || ev.Heap.Bytes.Total() > 8*ev.Heap.InUse.Total()) {
+		bytes = ev.Heap.Bytes
+	}
+	var findings []Finding
+	seen := map[setupCall]bool{}
+	for _, samples := range []stack.Samples{cpu, bytes} {
+		for _, group := range stack.GroupBy(samples, setupOf) {
+			if group.Weight < 0.1*samples.Total() || seen[group.Key] {
+				continue
+			}
+			seen[group.Key] = true
+			is := func(s stack.Stack) bool { call, ok := setupOf(s); return ok && call == group.Key }
+			findings = append(findings, setupFinding(ev, group, cpu.Where(is), bytes.Where(is)))
+		}
+	}
+	if ev.CPU == nil {
+		return findings, ""
+	}
+	if len(findings) > 0 {
+		return findings, cpuRoom(ev)
+	}
+	return nil, "little time in compiling, parsing or building encoders"
+}
+
+func setupFinding(ev *evidence.Evidence, group stack.Group[setupCall], cpu, bytes stack.Samples) Finding {
+	spot := group.Samples.SpotAt(group.Key.function)
+	f := Finding{Summary: fmt.Sprintf("%s %s on every call", spot.Frame.Short(), group.Key.setup.Does), Fix: upperFirst(group.Key.setup.Remedy) + "."}
+	f.blamesSpot("set up by", spot)
+	markSamples(&f, group.Samples)
+	waste := cpu.Total()
+	if waste > 0 {
+		f.shows(fmt.Sprintf("That takes %s of the CPU time.", units.Percent(ev.CPU.Share(cpu))))
+	}
+	if len(bytes) > 0 {
+		g := weighGarbage(ev, bytes.SpotAt(group.Key.function))
+		waste += g.collecting
+		f.Cost = Cost{Memory, g.share}
+		if g.share >= 0.1 {
+			f.shows(g.amount(ev), g.cpuSentence(ev))
+		}
+		if g.share >= 0.4 {
+			f.marks |= holderInGC
+		}
+	}
+	noteCost := f.Cost
+	judgeWaste(ev, &f, waste, 0.15)
+	if !f.Problem && noteCost.score() > f.Cost.score() {
+		f.Cost = noteCost
+	}
+	if f.Problem && f.marks.has(holderInGC) {
+		f.shows(gcSentence(ev))
+	}
+	return f
+}

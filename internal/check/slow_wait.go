@@ -1,0 +1,93 @@
+package check
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/lagwhy/lagwhy/internal/evidence"
+	"github.com/lagwhy/lagwhy/internal/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/known"
+	"github.com/lagwhy/lagwhy/internal/units"
+)
+
+var slowWait = &Check{
+	Name: "slow-wait",
+	Doc: Doc{
+		Title: "A call or a timer that the slow requests pay for and the typical ones do not",
+		LooksFor: `A retry's back-off, a token's renewal, a cache miss, or a backend that is sometimes slow. A wait that
+			every request pays is the service's honest work, and is not a problem.`,
+		Measures: `Network and timer waits of each handler's slowest requests beside its typical ones, followed through the
+			goroutines that wait on a request's behalf. It is a problem when it adds 15 ms, is 30% of the slowest requests,
+			and is three times what the typical request pays.`,
+		Fixes: []string{
+			"Refresh tokens and cached values ahead of time, in the background.",
+			"Shorten the first back-off of a retry, and find out why the call fails.",
+			"Set a deadline, and hedge: send a second call when the first is late.",
+		},
+	},
+	Needs: []*Need{needRequests},
+	Run:   findSlowWaits,
+}
+
+const tailWaitFloor = 15 * time.Millisecond
+
+func findSlowWaits(ev *evidence.Evidence) ([]Finding, string) {
+	selects := func(c *traced.Cause) bool {
+		return c.Activity == traced.Network || c.Activity == traced.Timer || (c.Activity == traced.Channel && c.Blocker == traced.Nobody)
+	}
+	cohorts := handlers(ev)
+	hurts := func(m impact) bool { return m.hurtsTail(tailWaitFloor) && m.tail >= 3*m.typical && !isStallOfAll(m) }
+	key := func(c *traced.Cause) string { return c.Activity.String() + " " + byPlace(c) }
+	waits := findWaits(cohorts, selects, key, hurts)
+	var findings []Finding
+	for _, w := range waits {
+		if w.hurts {
+			findings = append(findings, slowWaitFinding(ev, w))
+		}
+	}
+	for _, w := range waits {
+		if w.typicalShare() >= 0.25 && w.typical >= time.Millisecond {
+			return findings, fmt.Sprintf("every request pays the %s in %s", units.Duration(w.typical), w.heaviest((*traced.Cause).Place).Culprit().Short())
+		}
+	}
+	return findings, ruleOutWaits(waits, "a call or a timer")
+}
+
+// isStallOfAll reports whether a call that every request makes was slow only once
+// or twice, and briefly. A hiccup of the host or of the backend looks like that.
+func isStallOfAll(m impact) bool {
+	return m.typicalShare() >= 0.1 && (len(m.episodes) < 3 || m.excess() < 2*tailWaitFloor) && m.excess() < 200*time.Millisecond
+}
+
+func slowWaitFinding(ev *evidence.Evidence, w wait) Finding {
+	f := Finding{Problem: true, Cost: Cost{Tail, w.tailShare()}}
+	f.blames("waiting", w.heaviest((*traced.Cause).Place))
+	typical := "The typical request does not wait there."
+	if w.typicalShare() >= 0.01 {
+		typical = "The typical request waits " + units.Duration(w.typical) + "."
+	}
+	f.shows(fmt.Sprintf("The slowest requests%s wait %s of their %s, and up to %s. %s",
+		w.scope(), units.Duration(w.tail), units.Duration(w.tailLatency), units.Duration(w.worst), typical))
+	if period := w.period(); period > 0 {
+		f.shows("It comes back every " + units.Duration(period) + ".")
+	}
+	if w.share(func(c *traced.Cause) bool { return c.Traits.Any(known.Dial | known.Handshake) }) > 0.5 {
+		f.marks |= inHandshakes
+	}
+	switch {
+	case w.causes()[0].Activity == traced.Timer:
+		f.Summary = "Slow requests wait for a timer in " + f.Culprit.Short()
+		f.Fix = "If this is a retry's back-off, start it shorter, and find out why the first try fails. If it is a timeout or a poll, wait for the event itself."
+	case w.typicalShare() >= 0.01:
+		f.Summary = "A call from " + f.Culprit.Short() + " is sometimes slow"
+		f.Fix = "Look at the service that it calls. Meanwhile set a deadline, or send a second call when the first is late."
+	default:
+		f.Summary = "Slow requests make a call that typical ones do not, from " + f.Culprit.Short()
+		f.Fix = "Take the call off the request's path: refresh ahead of time in the background, and serve the old value meanwhile."
+	}
+	// A call that every request makes cannot be removed, so there is nothing to estimate.
+	if w.typicalShare() < 0.01 {
+		f.Estimate = estimate(ev, w.selects)
+	}
+	return f
+}
