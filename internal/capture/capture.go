@@ -102,3 +102,8 @@ func (c *Capture) Close() error {
 	c.cleanups = nil
 	return errors.Join(errs...)
 }
+
+// Remove takes out the parts of one kind.
+func (c *Capture) Remove(kind Kind) {
+	c.Parts = slices.DeleteFunc(c.Parts, func(p Part) bool { return p.Kind == kind })
+}

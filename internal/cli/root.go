@@ -63,8 +63,10 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newAnalyze(),
 		newDiagnose(),
 		newDisasm(),
+		newExplain(),
 		newExport(),
 		newList(),
 		newLoad(),

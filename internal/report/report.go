@@ -2,26 +2,40 @@
 // names are a contract: add to them, and never rename or remove one.
 package report
 
+import "github.com/lagwhy/lagwhy/internal/stack"
+
 // Schema is the number of the JSON layout.
 const Schema = 1
 
 // A Report is everything that a diagnosis says. A section without evidence is nil.
 type Report struct {
-	Schema      int           `json:"schema"`
-	Service     *Service      `json:"service,omitempty"`
-	Inputs      []Input       `json:"inputs"`
-	Warnings    []string      `json:"warnings"`
-	RuledOut    []RuledOut    `json:"ruled_out"`
-	NotMeasured []NotMeasured `json:"not_measured"`
-	Load        *Load         `json:"load,omitempty"`
-	Requests    *Requests     `json:"requests,omitempty"`
-	CPU         *CPU          `json:"cpu,omitempty"`
-	GC          *GC           `json:"gc,omitempty"`
-	Memory      *Memory       `json:"memory,omitempty"`
-	Scheduler   *Scheduler    `json:"scheduler,omitempty"`
-	Goroutines  *Goroutines   `json:"goroutines,omitempty"`
-	Findings    []Finding     `json:"findings"`
-	Capture     string        `json:"capture,omitempty"` // where the evidence was saved
+	Schema      int             `json:"schema"`
+	Service     *Service        `json:"service,omitempty"`
+	Inputs      []Input         `json:"inputs"`
+	Warnings    []string        `json:"warnings"`
+	RuledOut    []RuledOut      `json:"ruled_out"`
+	NotMeasured []NotMeasured   `json:"not_measured"`
+	Load        *Load           `json:"load,omitempty"`
+	Requests    *Requests       `json:"requests,omitempty"`
+	CPU         *CPU            `json:"cpu,omitempty"`
+	GC          *GC             `json:"gc,omitempty"`
+	Memory      *Memory         `json:"memory,omitempty"`
+	Scheduler   *Scheduler      `json:"scheduler,omitempty"`
+	Goroutines  *Goroutines     `json:"goroutines,omitempty"`
+	Workers     []GoroutineTime `json:"goroutine_time,omitempty"` // for a program that serves no requests
+	Findings    []Finding       `json:"findings"`
+	Capture     string          `json:"capture,omitempty"` // where the evidence was saved
+}
+
+// Problems returns the findings that hurt now and have not been accepted.
+func (r *Report) Problems() []Finding {
+	var problems []Finding
+	for _, f := range r.Findings {
+		if f.Severity == Problem && !f.Ignored {
+			problems = append(problems, f)
+		}
+	}
+	return problems
 }
 
 // Service says what was measured.
@@ -74,7 +88,8 @@ type Finding struct {
 	Evidence []string  `json:"evidence"`
 	Estimate *Estimate `json:"estimate,omitempty"`
 	Fix      string    `json:"fix"`
-	Role     string    `json:"role,omitempty"` // what the culprit does, such as "held by"
+	Role     string    `json:"role,omitempty"`    // what the culprit does, such as "held by"
+	Ignored  bool      `json:"ignored,omitempty"` // accepted with --ignore
 }
 
 // Cost is what a finding is ranked by: its share of one of the things that users pay.
@@ -92,6 +107,12 @@ type Frame struct {
 	Version  string `json:"version,omitempty"`
 	Source   string `json:"source,omitempty"` // the text of the line
 }
+
+// Short returns the function's name without the directories of its import path.
+func (f *Frame) Short() string { return stack.Frame{Function: f.Function}.Short() }
+
+// Position returns the file's base name and the line.
+func (f *Frame) Position() string { return stack.Frame{File: f.File, Line: f.Line}.Position() }
 
 // Related is another place that takes part in a finding, such as where the waiters wait.
 type Related struct {

@@ -11,7 +11,15 @@ type Requests struct {
 	Slowest map[string]float64 `json:"slowest_ms"`
 	// TailShare is the share of requests in Slowest: 0.01, or more when there are few.
 	TailShare float64   `json:"tail_share"`
+	Unseen    *Unseen   `json:"unseen,omitempty"`
 	Handlers  []Handler `json:"handlers,omitempty"`
+}
+
+// Unseen is how much longer the load's clients waited than the trace saw: in the
+// network, in the kernel's queues, and until the service's poller woke.
+type Unseen struct {
+	P50 float64 `json:"p50_ms"`
+	P99 float64 `json:"p99_ms"`
 }
 
 // A Handler is the requests that one function served.
@@ -40,7 +48,7 @@ type GC struct {
 	CPUShare         float64       `json:"cpu_share,omitempty"` // of GOMAXPROCS, without idle marking, as gctrace counts it
 	Interval         float64       `json:"interval_ms,omitempty"`
 	RequestsPerCycle float64       `json:"requests_per_cycle,omitempty"`
-	Mark             float64       `json:"mark_ms,omitempty"` // the mean of a cycle
+	Mark             float64       `json:"mark_ms,omitempty"` // the median of the cycles
 	PauseTotal       float64       `json:"pause_total_ms,omitempty"`
 	PauseMax         float64       `json:"pause_max_ms,omitempty"`
 	Assist           float64       `json:"assist_total_ms,omitempty"`
@@ -90,6 +98,7 @@ type Scheduler struct {
 type Goroutines struct {
 	Count  int              `json:"count"`
 	Groups []GoroutineGroup `json:"groups"`
+	Crash  string           `json:"crash,omitempty"` // the panic or signal that caused a dump
 }
 
 // A GoroutineGroup is the goroutines that share a culprit function.
@@ -100,4 +109,11 @@ type GoroutineGroup struct {
 	Count    int    `json:"count"`
 	State    string `json:"state,omitempty"`
 	Growth   int    `json:"growth,omitempty"` // since the first snapshot
+}
+
+// A GoroutineTime is where the time of the goroutines that started in one function went.
+type GoroutineTime struct {
+	Function   string             `json:"function"`
+	Goroutines int                `json:"goroutines"`
+	Time       map[string]float64 `json:"time_ms"`
 }

@@ -27,7 +27,7 @@ const NoNames = "the profile has addresses and no function names: name the progr
 // Files reads the profiles in files, folders, archives and captures.
 type Files struct {
 	Name   string           // one of Names; empty for CPU, or the only kind there is
-	Sample string // the sample type that will be shown, which may imply Name
+	Sample string           // the sample type that will be shown, which may imply Name
 	Binary *executable.File // names the frames that have only an address; may be nil
 	Stdin  io.Reader
 

@@ -1,0 +1,67 @@
+package diagnosis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/check"
+	"github.com/lagwhy/lagwhy/internal/report"
+)
+
+func (r *Result) assemble(verdict check.Verdict, options Options) *report.Report {
+	ev := r.Evidence
+	out := &report.Report{
+		Schema: report.Schema, Service: service(ev), Load: report.NewLoad(ev.Load),
+		Inputs: []report.Input{}, RuledOut: []report.RuledOut{}, NotMeasured: []report.NotMeasured{},
+		CPU: cpuSection(ev), GC: gcSection(ev), Memory: r.memorySection(), Scheduler: schedulerSection(ev),
+		Goroutines: goroutineSection(ev), Workers: workerSection(ev),
+	}
+	out.Requests = requestSection(ev, out.Load)
+	out.Findings = r.findings(verdict.Findings, out.Load, options.Ignore)
+	for _, part := range ev.Used {
+		out.Inputs = append(out.Inputs, report.Input{Name: part.Name, Kind: string(part.Kind)})
+	}
+	for _, ruled := range verdict.RuledOut {
+		out.RuledOut = append(out.RuledOut, report.RuledOut{Check: ruled.Check, Why: ruled.Why})
+	}
+	out.NotMeasured = r.notMeasured(verdict)
+	out.Warnings = append([]string{}, ev.Warnings...)
+	if why, failed := out.Load.MostlyFailed(); failed {
+		out.Warnings = slices.Insert(out.Warnings, 0, why)
+	}
+	if r.Source != nil {
+		out.Warnings = append(out.Warnings, r.Source.Warnings()...)
+	}
+	return out
+}
+
+func (r *Result) notMeasured(verdict check.Verdict) []report.NotMeasured {
+	ev := r.Evidence
+	missing := []report.NotMeasured{}
+	add := func(what, how string) { missing = append(missing, report.NotMeasured{What: what, How: how}) }
+	for _, m := range ev.Manifest.Missing {
+		add(m.What, m.How)
+	}
+	for _, unmet := range verdict.Unmet {
+		if !ev.Benchmark() {
+			add(fmt.Sprintf("%s (needs %s)", strings.Join(unmet.Checks, ", "), unmet.Need.What), unmet.Need.How)
+		}
+	}
+	has := func(kind capture.Kind) bool {
+		return slices.ContainsFunc(ev.Used, func(p capture.Part) bool { return p.Kind == kind })
+	}
+	// An empty profile of a program that lagwhy started was on, and had nothing to record.
+	if (has(capture.Block) || has(capture.Mutex)) && ev.Block == nil && ev.Mutex == nil && ev.Metrics == nil {
+		how := "they are empty, as when they are off: call runtime.SetBlockProfileRate and SetMutexProfileFraction, or use lagwhy run"
+		if ev.Trace != nil {
+			how = "they are off or empty; the trace gave the waits instead"
+		}
+		add("block and mutex profiles", how)
+	}
+	if ev.Escapes == nil && r.Source != nil && slices.ContainsFunc(verdict.Findings, func(f check.Finding) bool { return f.Problem && f.Allocates }) {
+		add("why values are on the heap", "use lagwhy run, or add the output of go build -gcflags=-m to lagwhy analyze")
+	}
+	return missing
+}

@@ -1,0 +1,78 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/lagwhy/lagwhy/internal/markdown"
+	"github.com/lagwhy/lagwhy/internal/units"
+)
+
+// WriteMarkdown writes the report for a pull request or an incident's notes.
+func (r *Report) WriteMarkdown(w io.Writer) error {
+	if r.onlyLoad() {
+		return r.Load.WriteMarkdown(w)
+	}
+	var out strings.Builder
+	name, what, how := r.Heading()
+	fmt.Fprintf(&out, "## lagwhy: %s\n\n%s\n", markdown.Text(name), markdown.Text(strings.Join(append(what, how...), " · ")))
+	if r.Requests != nil {
+		fmt.Fprintf(&out, "\n| Where a request's time goes | typical | %s |\n|---|--:|--:|\n", r.Requests.TailName())
+		for _, row := range r.Requests.Rows() {
+			fmt.Fprintf(&out, "| %s | %s | %s |\n", row.Label, tableTime(row.Typical), tableTime(row.Slowest))
+		}
+		if len(r.Requests.Handlers) > 1 {
+			out.WriteString("\n| Handler | requests | p50 | p99 |\n|---|--:|--:|--:|\n")
+			for _, h := range r.Requests.Handlers {
+				fmt.Fprintf(&out, "| %s | %s | %s | %s |\n", markdown.Text(h.Name()), units.Count(h.Count), tableTime(h.P50), tableTime(h.P99))
+			}
+		}
+	}
+	if verdict := r.Verdict(); verdict != "" {
+		fmt.Fprintf(&out, "\n%s\n", verdict)
+	}
+	for i := range r.Findings {
+		r.Findings[i].writeMarkdown(&out, i+1)
+	}
+	var figures, ruledOut, notMeasured []string
+	for _, v := range r.Vitals() {
+		figures = append(figures, v.Label+": "+v.Text)
+	}
+	for _, ruled := range r.RuledOut {
+		ruledOut = append(ruledOut, ruled.Check+": "+ruled.Why)
+	}
+	for _, n := range r.NotMeasured {
+		notMeasured = append(notMeasured, n.What+": "+n.How)
+	}
+	markdownList(&out, "Figures", figures)
+	markdownList(&out, "Ruled out", ruledOut)
+	markdownList(&out, "Not measured", notMeasured)
+	markdownList(&out, "Warnings", r.Warnings)
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func (f *Finding) writeMarkdown(out *strings.Builder, number int) {
+	fmt.Fprintf(out, "\n### %d. %s%s: %s\n\n%s\n\n", number, f.Severity, when(f.Ignored, " (ignored)"), markdown.Text(f.Summary), markdown.Code(f.ID))
+	for _, sentence := range f.Evidence {
+		fmt.Fprintf(out, "- %s\n", markdown.Text(sentence))
+	}
+	for _, place := range f.Places() {
+		fmt.Fprintf(out, "- %s %s %s%s%s\n", markdown.Text(place.Role), markdown.Code(place.Short()), markdown.Text(place.Position()),
+			when(place.Dependency() != "", " ("+markdown.Text(place.Dependency())+")"), when(place.Source != "", ": "+markdown.Code(place.Source)))
+	}
+	if f.Estimate != nil {
+		fmt.Fprintf(out, "- %s\n", f.Estimate.Sentence())
+	}
+	fmt.Fprintf(out, "\n**Fix:** %s\n", markdown.Text(f.Fix))
+}
+
+func markdownList(out *strings.Builder, title string, items []string) {
+	if len(items) > 0 {
+		fmt.Fprintf(out, "\n### %s\n\n", title)
+	}
+	for _, item := range items {
+		fmt.Fprintf(out, "- %s\n", markdown.Text(item))
+	}
+}

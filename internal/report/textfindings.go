@@ -1,0 +1,110 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/lagwhy/lagwhy/internal/terminal"
+	"github.com/lagwhy/lagwhy/internal/units"
+)
+
+const findingIndent = "   "
+
+// findings writes problems in full. Notes get a line each, but for the first when there is no problem.
+func (p *page) findings(r *Report) {
+	if verdict := r.Verdict(); verdict != "" {
+		p.line()
+		p.paragraph("", terminal.Plain, verdict, terminal.Green)
+	}
+	brief := 0
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		switch {
+		case p.verbose || i == 0 || (f.Severity == Problem && !f.Ignored):
+			p.line()
+			p.finding(i+1, f)
+		case brief == 3:
+			p.line(findingIndent, p.Paint(terminal.Dim, "and "+units.Count(len(r.Findings)-i)+" more: see --verbose"))
+			return
+		default:
+			if brief++; brief == 1 {
+				p.line()
+			}
+			p.title(i+1, f, true)
+		}
+	}
+}
+
+// title writes "1. PROBLEM  summary", with the finding's ID at the right where it fits.
+func (p *page) title(number int, f *Finding, brief bool) {
+	label, style := strings.ToUpper(string(f.Severity)), terminal.Cyan
+	if f.Ignored {
+		label = "IGNORED"
+	} else if f.Severity == Problem {
+		style = terminal.Red
+	}
+	label, summary, summaryStyle := fmt.Sprintf("%d. %s  ", number, label), f.Summary, terminal.Bold
+	if brief {
+		summaryStyle = terminal.Plain
+		if f.Culprit != nil && f.Culprit.Position() != "" {
+			summary += " (" + f.Culprit.Position() + ")"
+		}
+	}
+	if gap := p.Width - terminal.Len(label+summary+f.ID); gap >= 2 {
+		p.line(p.Paint(style, label), p.Paint(summaryStyle, summary), strings.Repeat(" ", gap), p.Paint(terminal.Dim, f.ID))
+		return
+	}
+	p.paragraph(label, style, summary, summaryStyle)
+	if !brief {
+		p.line(findingIndent, p.Paint(terminal.Dim, f.ID))
+	}
+}
+
+func (p *page) finding(number int, f *Finding) {
+	p.title(number, f, false)
+	for _, sentence := range f.Evidence {
+		p.paragraph(findingIndent, terminal.Plain, sentence, terminal.Plain)
+	}
+	places := f.Places()
+	roleWidth := 0
+	for _, place := range places {
+		roleWidth = max(roleWidth, terminal.Len(place.Role)+2)
+	}
+	for _, place := range places {
+		p.place(place, roleWidth)
+	}
+	if f.Estimate != nil {
+		p.paragraph(findingIndent, terminal.Plain, f.Estimate.Sentence(), terminal.Plain)
+	}
+	p.paragraph(findingIndent+"Fix: ", terminal.Green, f.Fix, terminal.Plain)
+	if p.verbose {
+		for _, frame := range f.Stack {
+			p.line(findingIndent, "  ", p.Paint(terminal.Dim, frame.Function+"  "+frame.Position()))
+		}
+	}
+}
+
+// place writes a function, its position and its module, on as many lines as they need, and then its source.
+func (p *page) place(place Related, roleWidth int) {
+	margin := findingIndent + strings.Repeat(" ", min(roleWidth, p.Width/8))
+	line, used := findingIndent+p.Paint(terminal.Dim, terminal.Pad(place.Role, roleWidth)), len(findingIndent)+roleWidth
+	for _, part := range []struct {
+		text  string
+		style terminal.Style
+	}{{place.Short(), terminal.Bold}, {place.Position(), terminal.Cyan}, {place.Dependency(), terminal.Yellow}} {
+		if part.text == "" {
+			continue
+		}
+		if used+terminal.Len(part.text) > p.Width {
+			p.line(line)
+			line, used = margin, len(margin)
+		}
+		line, used = line+p.Paint(part.style, part.text)+"  ", used+terminal.Len(part.text)+2
+	}
+	p.line(line)
+	if place.Source != "" {
+		gutter := findingIndent + terminal.PadLeft(strconv.Itoa(place.Line), len(margin)-len(findingIndent)-2) + " │ "
+		p.line(p.Paint(terminal.Dim, gutter), p.Paint(terminal.Plain, terminal.Truncate(place.Source, p.Width-terminal.Len(gutter))))
+	}
+}

@@ -1,0 +1,184 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lagwhy/lagwhy/internal/units"
+)
+
+// This file words the report's figures once, for every renderer.
+
+func millis(ms float64) string { return units.Duration(time.Duration(ms * float64(time.Millisecond))) }
+
+// Activities are the keys of a breakdown, in order, and what a reader calls them.
+var Activities = []struct{ Key, Label string }{
+	{"running", "running"},
+	{"processor", "waiting for a processor"},
+	{"lock", "waiting on a lock"},
+	{"channel", "waiting on a pool or channel"},
+	{"network", "waiting on a call"},
+	{"timer", "waiting on a timer"},
+	{"syscall", "in system calls"},
+	{"gc_assist", "marking for the GC"},
+	{"sweep", "sweeping for the GC"},
+	{"stop_the_world", "stopped with the world"},
+}
+
+// A TimeRow is one line of the table of where a request's time goes.
+type TimeRow struct {
+	Label            string
+	Typical, Slowest float64
+}
+
+// Rows returns the activities that take a visible share of either column, the slowest requests' largest first.
+func (r *Requests) Rows() []TimeRow {
+	var rows []TimeRow
+	var typical, slowest float64
+	for _, a := range Activities {
+		typical, slowest = typical+r.Typical[a.Key], slowest+r.Slowest[a.Key]
+	}
+	for _, a := range Activities {
+		if row := (TimeRow{a.Label, r.Typical[a.Key], r.Slowest[a.Key]}); row.Typical > typical/20 || row.Slowest > slowest/50 || a.Key == "running" {
+			rows = append(rows, row)
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b TimeRow) int { return cmp.Compare(b.Slowest, a.Slowest) })
+	if u := r.Unseen; u != nil && (u.P50 > typical/10 || u.P99 > slowest/10) {
+		rows = append(rows, TimeRow{"seen only by the client", u.P50, u.P99})
+	}
+	return rows
+}
+
+// TailName heads the column of the slowest requests.
+func (r *Requests) TailName() string { return "slowest " + units.Percent(r.TailShare) }
+
+// Heading returns what was measured, and how it fared, each as a few short phrases.
+func (r *Report) Heading() (name string, what, how []string) {
+	if s := r.Service; s != nil {
+		name = cmp.Or(s.Name, s.Target)
+		if s.GoVersion != "" {
+			what = append(what, "Go "+strings.TrimPrefix(s.GoVersion, "go"))
+		}
+		if s.Procs > 0 {
+			what = append(what, units.Plural(s.Procs, "CPU"))
+		}
+	}
+	if name == "" && len(r.Inputs) > 0 {
+		if name = r.Inputs[0].Name; len(r.Inputs) > 1 {
+			name += " and " + units.Plural(len(r.Inputs)-1, "other")
+		}
+	}
+	switch {
+	case r.Load.HasFigures():
+		what = append(what, r.Load.Headline())
+	case r.Requests != nil:
+		what = append(what, fmt.Sprintf("%s in %s", units.Plural(r.Requests.Count, "request"), millis(1000*r.Service.Seconds)))
+	case r.Service != nil && r.Service.Seconds > 0:
+		what = append(what, millis(1000*r.Service.Seconds))
+	}
+	switch {
+	case r.Load.HasLatency():
+		how = []string{"p50 " + millis(r.Load.P50), "p99 " + millis(r.Load.P99)}
+	case r.Requests != nil:
+		how = []string{"p50 " + millis(r.Requests.P50), "p99 " + millis(r.Requests.P99)}
+	}
+	if r.Load.HasFigures() {
+		how = append(how, strings.Replace(" "+units.Plural(r.Load.Errors, "error"), " 0 ", " no ", 1)[1:])
+	}
+	return name, what, how
+}
+
+// A Vital is one line of the figures behind the findings.
+type Vital struct{ Label, Text string }
+
+// Vitals sums up each section that has evidence.
+func (r *Report) Vitals() []Vital {
+	var vitals []Vital
+	add := func(label string, phrases ...string) {
+		if phrases = slices.DeleteFunc(phrases, func(p string) bool { return p == "" }); len(phrases) > 0 {
+			vitals = append(vitals, Vital{label, strings.Join(phrases, ", ")})
+		}
+	}
+	bytes := func(n int64) string { return units.Bytes(float64(n)) }
+	if c := r.CPU; c != nil {
+		add("CPU", millis(1000*c.Seconds)+" used", when(c.Busy > 0, units.Percent(c.Busy)+" busy"), when(c.PerRequest > 0, millis(c.PerRequest)+" a request"))
+	}
+	if m := r.Memory; m != nil {
+		add("Memory", bytes(m.InUse)+" in use", bytes(m.Allocated)+" allocated", when(m.BytesPerRequest > 0, units.Bytes(m.BytesPerRequest)+" a request"),
+			when(m.Runtime > 0, bytes(m.Runtime)+" held by the runtime"), when(m.Resident > 0, bytes(m.Resident)+" resident"))
+	}
+	if gc := r.GC; gc != nil && gc.Cycles == 0 {
+		add("GC", "no cycle ran")
+	} else if gc != nil {
+		add("GC", units.Plural(gc.Cycles, "cycle")+when(gc.Runs > 1, fmt.Sprintf(" in %d runs", gc.Runs)), when(gc.Cycles > 1, "every "+millis(gc.Interval)),
+			units.Percent(gc.CPUShare)+" of the CPU", "marking "+millis(gc.Mark), "pauses up to "+millis(gc.PauseMax),
+			"live heap "+bytes(gc.LiveFirst)+when(bytes(gc.LiveFirst) != bytes(gc.LiveLast), " → "+bytes(gc.LiveLast)), gc.worstWindow())
+	}
+	if s := r.Scheduler; s != nil {
+		add("Scheduler", when(s.P99 > 0, "p99 wait "+millis(s.P99)), units.Number(s.Queue)+" ready on average",
+			when(s.Starved >= 0.05, "a processor idle beside them "+units.Percent(s.Starved)+" of the time"), when(s.Threads > 0, units.Plural(s.Threads, "thread")))
+	}
+	if g := r.Goroutines; g != nil {
+		phrases := []string{units.Count(g.Count) + " in all"}
+		for _, group := range g.Groups[:min(len(g.Groups), 3)] {
+			frame := Frame{Function: group.Function}
+			phrases = append(phrases, when(group.Count > 1, units.Count(group.Count)+" in "+frame.Short()+when(group.Growth > 0, " (+"+units.Count(group.Growth)+")")))
+		}
+		add("Goroutines", phrases...)
+		add("Dumped by", g.Crash)
+	}
+	return vitals
+}
+
+// worstWindow gives the minimum mutator utilisation over 100 ms, about the longest that passes unnoticed.
+func (gc *GC) worstWindow() string {
+	for _, u := range gc.MMU {
+		if u.Window == 100 && u.Share < 0.9 {
+			return fmt.Sprintf("%s of the worst 100 ms left to the program", units.Percent(u.Share))
+		}
+	}
+	return ""
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+// Places returns the frames that a finding shows, each with its role, the culprit first.
+func (f *Finding) Places() []Related {
+	var places []Related
+	if f.Culprit != nil {
+		places = append(places, Related{cmp.Or(f.Role, "in"), *f.Culprit})
+	}
+	places = append(places, f.Related...)
+	if f.Caller != nil && !slices.ContainsFunc(places, func(p Related) bool { return p.Frame == *f.Caller }) {
+		places = append(places, Related{"from", *f.Caller})
+	}
+	return places
+}
+
+// Sentence says what the estimate is.
+func (e *Estimate) Sentence() string {
+	return fmt.Sprintf("Estimate without this wait: p50 about %s and p99 about %s, inside the service.", millis(e.P50), millis(e.P99))
+}
+
+// Dependency returns the module and version of a frame that is in a dependency, or "".
+func (f *Frame) Dependency() string { return when(f.Version != "", f.Module+" "+f.Version) }
+
+// Verdict says, for a report without a problem, how much that means.
+func (r *Report) Verdict() string {
+	switch {
+	case slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == Problem }):
+		return ""
+	case len(r.RuledOut) <= len(r.NotMeasured):
+		return "No problem shows in this evidence, but it covers little: see what was not measured."
+	}
+	return "No problem found."
+}
