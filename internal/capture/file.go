@@ -133,6 +133,9 @@ func (o *opener) readCapture(in input, archive *zip.Reader, manifest *stored) er
 		if err := o.count(); err != nil {
 			return err
 		}
+		if !o.wanted(in.name + "/" + part.Name) {
+			continue
+		}
 		entry := entries[part.File]
 		delete(entries, part.File)
 		err := errors.New("it is not in the file")
@@ -148,6 +151,9 @@ func (o *opener) readCapture(in input, archive *zip.Reader, manifest *stored) er
 			found.parts = append(found.parts, part.Part)
 		}
 	}
+	if len(found.parts) == 0 && o.only != "" {
+		return nil
+	}
 	if len(found.parts) == 0 && len(manifest.Parts) > 0 {
 		return errors.New("is a capture whose parts are all damaged. Copy it again")
 	}
@@ -161,8 +167,11 @@ func (o *opener) zipContent(in input, entry *zip.File) (content, error) {
 	if entry.Flags&encrypted != 0 {
 		return content{}, errors.New("it is protected by a password")
 	}
-	if entry.UncompressedSize64 > maxBytes {
-		return content{}, errTooLarge
+	// The zip reader holds an entry to its stated size, so a bomb is refused unopened.
+	// Entries can overlap, so those read in place count too.
+	size := int64(min(entry.UncompressedSize64, maxBytes+1))
+	if err := o.spend(size); err != nil {
+		return content{}, err
 	}
 	if entry.Method != zip.Store {
 		r, err := entry.Open()
@@ -170,19 +179,14 @@ func (o *opener) zipContent(in input, entry *zip.File) (content, error) {
 			return content{}, err
 		}
 		defer r.Close()
-		return o.unpack(r)
+		return o.scratch.keep(r)
 	}
 	offset, err := entry.DataOffset()
 	if err != nil {
 		return content{}, err
 	}
-	size := int64(entry.UncompressedSize64)
 	if offset < 0 || size > in.size-offset {
 		return content{}, io.ErrUnexpectedEOF
-	}
-	// Entries can overlap, so those read in place count as unpacked too.
-	if err := o.spend(size); err != nil {
-		return content{}, err
 	}
 	data := content{io.NewSectionReader(in.at, offset, size), size}
 	sum := crc32.NewIEEE()

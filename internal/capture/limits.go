@@ -14,7 +14,7 @@ const (
 	maxManifest = 16 << 20
 
 	// Archives may unpack to freeExpansion, and beyond that to maxExpansion
-	// times the size of the input. A dump of identical goroutines reaches 150.
+	// times the size of the input. Deflate can reach 1,032.
 	freeExpansion = 256 << 20
 	maxExpansion  = 500
 )

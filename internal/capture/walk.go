@@ -1,18 +1,12 @@
 package capture
 
 import (
-	"archive/tar"
-	"archive/zip"
-	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -44,6 +38,7 @@ type opener struct {
 	scratch  scratch
 	files    []*os.File
 	seen     map[string]bool // paths on disk, so that none is counted twice
+	only     string          // the path within an archive that is being looked for
 	items    []item
 	skips    []skip
 	warnings []string
@@ -81,6 +76,9 @@ func (o *opener) argument(name string, stdin io.Reader) error {
 		return o.settle("standard input", o.stream("standard input", stdin))
 	}
 	info, err := os.Stat(name)
+	if archive, ok := enclosingFile(name); err != nil && ok {
+		return o.within(archive, name)
+	}
 	switch {
 	case err != nil && strings.Contains(name, "://"):
 		return errors.New("a URL is not a file. To collect from a running service, use lagwhy diagnose")
@@ -88,6 +86,8 @@ func (o *opener) argument(name string, stdin io.Reader) error {
 		return fmt.Errorf("%s does not exist. Check the path", name)
 	case err != nil:
 		return fmt.Errorf("cannot read %s: %w", name, cause(err))
+	case info.Mode()&fs.ModeDevice != 0:
+		return o.settle(name, errors.New("is a device. Name a file, or - for standard input"))
 	case info.IsDir():
 		return o.folder(name)
 	case info.Mode().IsRegular() && info.Size() > 0:
@@ -102,6 +102,36 @@ func (o *opener) argument(name string, stdin io.Reader) error {
 	return o.settle(name, o.stream(name, file))
 }
 
+// enclosingFile returns the regular file, if there is one, that name treats as a folder.
+func enclosingFile(name string) (string, bool) {
+	for parent := filepath.Dir(name); parent != name; name, parent = parent, filepath.Dir(parent) {
+		if info, err := os.Stat(parent); err == nil {
+			return parent, info.Mode().IsRegular()
+		}
+	}
+	return "", false
+}
+
+// within reads one file or folder of an archive or a capture, named as in bundle.zip/debug/node1.
+func (o *opener) within(archive, name string) error {
+	o.only = archive + filepath.ToSlash(strings.TrimPrefix(filepath.Clean(name), archive))
+	defer func() { o.only = "" }()
+	items, skips := len(o.items), len(o.skips)
+	if err := o.settle(archive, o.file(archive, "")); err != nil {
+		return err
+	}
+	// A file that is no archive comes back as itself.
+	if len(o.items) == items && len(o.skips) == skips || len(o.items) > items && o.items[items].name == archive && o.items[items].manifest == nil {
+		return fmt.Errorf("%s is not in %s. Check the path", name, archive)
+	}
+	return nil
+}
+
+// wanted reports whether a member of an archive is, holds or lies under what the user named.
+func (o *opener) wanted(name string) bool {
+	return o.only == "" || strings.HasPrefix(name+"/", o.only+"/") || strings.HasPrefix(o.only, name+"/")
+}
+
 func unreadable(err error) error {
 	if isRefusal(err) {
 		return err
@@ -110,16 +140,34 @@ func unreadable(err error) error {
 }
 
 func (o *opener) stream(name string, r io.Reader) error {
-	data, err := o.scratch.keep(io.LimitReader(r, maxBytes+1))
-	if err != nil {
-		return unreadable(err)
+	data, ok := redirected(r)
+	if !ok {
+		var err error
+		if data, err = o.scratch.keep(io.LimitReader(r, maxBytes+1)); err != nil {
+			return unreadable(err)
+		}
 	}
 	o.given += data.size
 	return o.read(input{content: data, name: name})
 }
 
+// redirected returns the rest of r if r is a file on disk, as with "< app.log", which needs no copy.
+func redirected(r io.Reader) (content, bool) {
+	file, ok := r.(*os.File)
+	if !ok {
+		return content{}, false
+	}
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return content{}, false
+	}
+	at, err := file.Seek(0, io.SeekCurrent)
+	size := info.Size() - at
+	return content{io.NewSectionReader(file, at, size), size}, err == nil && size > 0
+}
+
 func (o *opener) file(name, folder string) error {
-	if absolute, err := filepath.Abs(name); err == nil {
+	if absolute, err := filepath.Abs(name); err == nil && o.only == "" {
 		if o.seen[absolute] {
 			return nil
 		}
@@ -186,16 +234,6 @@ func isClutter(base string) bool {
 	return strings.HasPrefix(base, ".") && base != "." && base != ".." || base == "__MACOSX" || base == "Thumbs.db"
 }
 
-func isGzip(head []byte) bool { return bytes.HasPrefix(head, []byte("\x1f\x8b\x08")) }
-
-func isZip(head []byte) bool {
-	return bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("PK\x05\x06"))
-}
-
-func isTar(head []byte) bool {
-	return len(head) >= 263 && string(head[257:262]) == "ustar" && (head[262] == 0 || head[262] == ' ')
-}
-
 // read unpacks or recognises one file. Its error says why the file is unusable.
 func (o *opener) read(in input) error {
 	if err := o.count(); err != nil {
@@ -223,117 +261,4 @@ func (o *opener) read(in input) error {
 		o.warnings = append(o.warnings, fmt.Sprintf("part of %s %v", in.name, err))
 	}
 	return nil
-}
-
-func (o *opener) unpack(r io.Reader) (content, error) {
-	return o.scratch.keep(metered{r, &o.budget})
-}
-
-func (o *opener) gzip(in input) error {
-	var data content
-	r, damage := gzip.NewReader(in.open())
-	if damage == nil {
-		data, damage = o.unpack(r)
-	}
-	if isRefusal(damage) {
-		return damage
-	}
-	in.content = data
-	in.depth++
-	o.counted--                                                              // it is still one file
-	if damage == nil || errors.Is(damage, gzip.ErrHeader) && data.size > 0 { // bytes after the end harm nothing
-		return o.read(in)
-	}
-	if !errors.Is(damage, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("is a damaged gzip file (%w). Copy it again", damage)
-	}
-	// The start of a log, a trace or a tar is worth having.
-	if err := o.read(in); err != nil {
-		if isRefusal(err) {
-			return err
-		}
-		return errors.New("is a gzip file that was cut off. Copy it again")
-	}
-	o.warnings = append(o.warnings, in.name+" was cut off: only its beginning was read")
-	return nil
-}
-
-func (o *opener) zip(in input, head []byte) error {
-	archive, err := zip.NewReader(in.open(), in.size)
-	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
-		what := "zip file"
-		if hasSignature(head) {
-			what = "capture"
-		}
-		return fmt.Errorf("is a %s that was cut off or damaged: its table of contents cannot be read. Copy it again", what)
-	}
-	if len(archive.File) > maxFiles {
-		return errTooMany
-	}
-	manifest, err := zipManifest(archive)
-	if err != nil {
-		return err
-	}
-	if manifest != nil {
-		return o.readCapture(in, archive, manifest)
-	}
-	files := 0
-	for _, entry := range archive.File {
-		member, ok := in.member(entry.Name)
-		if !ok || !entry.Mode().IsRegular() {
-			continue
-		}
-		files++
-		if member.content, err = o.zipContent(in, entry); err != nil {
-			err = unreadable(err)
-		} else {
-			err = o.read(member)
-		}
-		if err := o.settle(member.name, err); err != nil {
-			return err
-		}
-	}
-	if files == 0 {
-		return errEmptyArchive
-	}
-	return nil
-}
-
-var errEmptyArchive = errors.New("is an archive with no files in it")
-
-// tar reads the members in place.
-func (o *opener) tar(in input) error {
-	r := in.open()
-	archive := tar.NewReader(r)
-	for files := 0; ; {
-		header, err := archive.Next()
-		switch {
-		case errors.Is(err, io.EOF) && files == 0:
-			return errEmptyArchive
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
-			return errors.New("is a tar file that was cut off or damaged: the rest of it is missing. Copy it again")
-		}
-		member, ok := in.member(header.Name)
-		if !ok || header.Typeflag != tar.TypeReg {
-			continue
-		}
-		files++
-		offset, _ := r.Seek(0, io.SeekCurrent)
-		size := min(header.Size, in.size-offset)
-		member.content = content{io.NewSectionReader(in.at, offset, size), size}
-		if err := o.settle(member.name, o.read(member)); err != nil {
-			return err
-		}
-	}
-}
-
-// member names a file of the archive in, or reports that it is clutter.
-func (in input) member(name string) (input, bool) {
-	name = path.Clean("/" + strings.ReplaceAll(name, `\`, "/"))
-	if slices.ContainsFunc(strings.Split(name, "/"), isClutter) {
-		return input{}, false
-	}
-	return input{name: in.name + name, folder: path.Dir(in.name + name), depth: in.depth + 1}, true
 }
