@@ -1,7 +1,8 @@
 package main
 
 import (
-	"bytes"
+	"io"
+	"path/filepath"
 	"testing"
 
 	"github.com/lagwhy/lagwhy/internal/capture"
@@ -13,15 +14,18 @@ import (
 func BenchmarkRead(b *testing.B) {
 	for _, in := range inputs {
 		b.Run(in.name, func(b *testing.B) {
-			var text bytes.Buffer
-			in.write(&text, 100)
-			b.SetBytes(int64(text.Len()))
+			path := filepath.Join(b.TempDir(), "input")
+			if err := writeFile(path, func(w io.Writer) { in.write(w, 20) }); err != nil {
+				b.Fatal(err)
+			}
 			for b.Loop() {
-				c, err := capture.Open([]string{"-"}, bytes.NewReader(text.Bytes()))
+				c, err := capture.Open([]string{path}, nil)
 				if err != nil {
 					b.Fatal(err)
 				}
-				if part := c.Parts[0]; part.Kind == capture.Dump {
+				part := c.Parts[0]
+				b.SetBytes(part.Open().Size())
+				if part.Kind == capture.Dump {
 					_, err = dump.Read(part.Open())
 				} else {
 					_, err = runtimelog.Read(part.Open())

@@ -26,6 +26,8 @@ type recogniser struct {
 	// text is given the first lines, unwrapped, and line is given every line, so it must be quick.
 	// A text gets a part for each that matches: one log may hold GC lines and a dump.
 	text, line func([]byte) bool
+	// words spares a large file the unwrapping: line is tried only if the file has one of them.
+	words []string
 	// inspect, if set, reads a matching file to complete its part, or says why it is unusable.
 	inspect func(*item, *Part) error
 }
@@ -37,9 +39,9 @@ var recognisers = []recogniser{
 	{kind: OtherProfile, head: isBinaryProfile, inspect: inspectProfile},
 	{kind: OtherProfile, text: profile.Recognise, inspect: inspectProfile},
 	{kind: Escape, text: escape.Recognise},
-	{kind: Benchmark, line: benchmark.Recognise},
-	{kind: RuntimeLog, line: runtimelog.Matches},
-	{kind: Dump, line: dump.Matches},
+	{kind: Benchmark, line: benchmark.Recognise, words: []string{"Benchmark"}},
+	{kind: RuntimeLog, line: runtimelog.Matches, words: []string{"ms clock", "gomaxprocs"}},
+	{kind: Dump, line: dump.Matches, words: []string{"goroutine "}},
 }
 
 // headSize is how much of a file the head and text functions see.
@@ -82,16 +84,16 @@ func recognise(in input) (item, error) {
 
 // matchText reads a file as text, no further than it must, and returns the recognisers that match it.
 func matchText(data content) ([]recogniser, error) {
-	matched := make([]bool, len(recognisers))
 	var waiting []int
 	for i, r := range recognisers {
 		if r.line != nil {
 			waiting = append(waiting, i)
 		}
 	}
+	matched := make([]bool, len(recognisers))
 	var head []byte
 	lines := logtext.NewScanner(data.open())
-	for (len(waiting) > 0 || len(head) < headSize) && lines.Scan() {
+	for read := 0; (len(waiting) > 0 || len(head) < headSize) && lines.Scan(); read++ {
 		line := lines.Bytes()
 		if len(head) < headSize {
 			head = append(append(head, line[:min(len(line), headSize)]...), '\n')
@@ -101,6 +103,9 @@ func matchText(data content) ([]recogniser, error) {
 				waiting = slices.Delete(waiting, at, at+1)
 			}
 		}
+		if read == linesBeforeWords && !worthReading(data, waiting) {
+			waiting = nil
+		}
 	}
 	var matches []recogniser
 	for i, r := range recognisers {
@@ -109,6 +114,22 @@ func matchText(data content) ([]recogniser, error) {
 		}
 	}
 	return matches, lines.Err()
+}
+
+// linesBeforeWords is how far a text is read before its words are searched for.
+const linesBeforeWords = 20_000
+
+// worthReading reports whether any of the waiting recognisers could still match.
+func worthReading(data content, waiting []int) bool {
+	var words []string
+	for _, i := range waiting {
+		if len(recognisers[i].words) == 0 {
+			return true
+		}
+		words = append(words, recognisers[i].words...)
+	}
+	found, err := logtext.Mentions(data.open(), words...)
+	return found || err != nil // the scanner will meet the error too
 }
 
 func (it *item) add(r recogniser) error {

@@ -2,6 +2,8 @@ package logtext
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"regexp"
 )
 
@@ -15,7 +17,7 @@ type opener struct {
 }
 
 // openers has the first line of every text format, and any other that can stand alone.
-var openers = []opener{
+var openers = [...]opener{
 	{key: "gc ", start: numberThen(len("gc "), " @")},
 	{key: "SCHED ", start: numberThen(len("SCHED "), "ms:")},
 	{key: "goroutine ", start: numberThen(len("goroutine "), " [", " gp="), multiline: true},
@@ -30,22 +32,38 @@ var openers = []opener{
 	{key: `{"Time":"`, start: here, record: true},
 }
 
-// openerPairs has, for each pair of bytes, a bit for each opener whose key starts with it.
-var openerPairs = func() *[1 << 16]uint16 {
-	var pairs [1 << 16]uint16
+// triples has, by the hash of three bytes, a bit for each opener that has them
+// at the start of its key or one byte on. So only every other byte of a line needs a look.
+var triples = func() *[1 << tripleBits]uint16 {
+	var table [1 << tripleBits]uint16
 	for i, o := range openers {
-		pairs[uint16(o.key[0])|uint16(o.key[1])<<8] |= 1 << i
+		for _, next := range "0123456789" { // what follows the shortest key
+			key := []byte(o.key + string(next) + " ")
+			table[hashTriple(binary.LittleEndian.Uint32(key))] |= 1 << i
+			table[hashTriple(binary.LittleEndian.Uint32(key[1:]))] |= 1 << i
+		}
 	}
-	return &pairs
+	return &table
 }()
+
+const (
+	tripleBits = 13
+	_          = uint16(1<<len(openers) - 1) // each opener has a bit
+)
+
+// hashTriple hashes the low three bytes of word.
+func hashTriple(word uint32) uint32 { return word << 8 * 0x9e3779b1 >> (32 - tripleBits) }
 
 // findOpener returns the first opener in line and where its text begins, or nil.
 func findOpener(line []byte) (int, *opener) {
-	for at := nextPair(line, 0); at >= 0; at = nextPair(line, at+1) {
-		candidates := openerPairs[uint16(line[at])|uint16(line[at+1])<<8]
-		for i := 0; candidates != 0; i, candidates = i+1, candidates>>1 {
-			if o := &openers[i]; candidates&1 != 0 && hasPrefix(line[at:], o.key) {
-				if start := o.start(line, at); start >= 0 {
+	for at := nextTriple(line, 0); at >= 0; at = nextTriple(line, at+2) {
+		for candidates := triples[hashTriple(binary.LittleEndian.Uint32(line[at:]))]; candidates != 0; candidates &= candidates - 1 {
+			o := &openers[bits.TrailingZeros16(candidates)]
+			for key := max(at-1, 0); key <= at; key++ {
+				if !hasPrefix(line[key:], o.key) {
+					continue
+				}
+				if start := o.start(line, key); start >= 0 {
 					return start, o
 				}
 			}
@@ -54,18 +72,17 @@ func findOpener(line []byte) (int, *opener) {
 	return 0, nil
 }
 
-// nextPair is the inner loop of reading a log: it looks at every byte.
-func nextPair(line []byte, at int) int {
-	pairs := openerPairs
-	for ; at+5 <= len(line); at += 4 {
-		b := line[at : at+5 : at+5]
-		if pairs[uint16(b[0])|uint16(b[1])<<8]|pairs[uint16(b[1])|uint16(b[2])<<8]|
-			pairs[uint16(b[2])|uint16(b[3])<<8]|pairs[uint16(b[3])|uint16(b[4])<<8] != 0 {
+// nextTriple is the inner loop of reading a log.
+func nextTriple(line []byte, at int) int {
+	table := triples
+	for ; at+9 <= len(line); at += 6 {
+		word := binary.LittleEndian.Uint64(line[at:])
+		if table[hashTriple(uint32(word))]|table[hashTriple(uint32(word>>16))]|table[hashTriple(uint32(word>>32))] != 0 {
 			break
 		}
 	}
-	for ; at+1 < len(line); at++ {
-		if pairs[uint16(line[at])|uint16(line[at+1])<<8] != 0 {
+	for ; at+4 <= len(line); at += 2 {
+		if table[hashTriple(binary.LittleEndian.Uint32(line[at:]))] != 0 {
 			return at
 		}
 	}

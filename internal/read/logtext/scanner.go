@@ -59,8 +59,12 @@ type layer struct {
 
 // NewScanner returns a scanner of r, which is UTF-8, or UTF-16 with a byte-order mark.
 func NewScanner(r io.Reader) *Scanner {
+	return &Scanner{in: decode(r), maxLine: MaxLine}
+}
+
+func decode(r io.Reader) *bufio.Reader {
 	decoded := transform.NewReader(bufio.NewReaderSize(r, bufferSize), unicode.BOMOverride(transform.Nop))
-	return &Scanner{in: bufio.NewReaderSize(decoded, bufferSize), maxLine: MaxLine}
+	return bufio.NewReaderSize(decoded, bufferSize)
 }
 
 // Scan moves to the next line, and reports whether there is one.

@@ -213,6 +213,17 @@ func TestReader(t *testing.T) {
 	}
 }
 
+func TestMentionsAcrossBuffers(t *testing.T) {
+	for before := bufferSize - 20; before < bufferSize+2; before++ {
+		text := strings.Repeat("x", before) + "goroutine 1"
+		for word, want := range map[string]bool{"goroutine ": true, "gomaxprocs": false} {
+			if got, err := Mentions(strings.NewReader(text), word); got != want || err != nil {
+				t.Errorf("%q after %d bytes: %v, %v", word, before, got, err)
+			}
+		}
+	}
+}
+
 func FuzzScanner(f *testing.F) {
 	for _, log := range loggers {
 		f.Add([]byte(log(samples["dump"] + samples["log"])))

@@ -92,11 +92,10 @@ func (c *cursor) word() []byte {
 }
 
 // Matches reports whether an unwrapped line starts as one of gctrace or schedtrace does.
-func Matches(line []byte) bool { return startsCycle(line) || startsSample(line) }
-
-func startsCycle(line []byte) bool { return starts(line, "gc ", "@") }
-
-func startsSample(line []byte) bool { return starts(line, "SCHED ", "ms:") }
+func Matches(line []byte) bool {
+	line = trimLeft(line)
+	return len(line) > 0 && (line[0] == 'g' && starts(line, "gc ", "@") || line[0] == 'S' && starts(line, "SCHED ", "ms:"))
+}
 
 func starts(line []byte, word, after string) bool {
 	c := cursor{rest: line}
@@ -107,8 +106,7 @@ func starts(line []byte, word, after string) bool {
 	return c.accept(after)
 }
 
-// parseCycle reads a gctrace line. Other output that lands inside one may start
-// with a digit and so change a figure unseen: a line counts whole or not at all.
+// parseCycle reads a gctrace line, whole or not at all.
 func parseCycle(line []byte) (cycle Cycle, ok bool) {
 	c := cursor{rest: line}
 	c.expect("gc")

@@ -1,6 +1,7 @@
 package runtimelog
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 
@@ -20,38 +21,12 @@ const (
 func Read(r io.Reader) (*Log, error) { return read(r, MaxLines) }
 
 func read(r io.Reader, limit int) (*Log, error) {
-	var all records
-	var damaged, queues int
-	detailed := false // the last sample still waits for its processors' lines
+	var p parser
 	lines := logtext.NewScanner(r)
 	for lines.Scan() {
-		switch line := lines.Bytes(); {
-		case startsCycle(line):
-			if cycle, ok := parseCycle(line); ok {
-				all.addCycle(cycle, lines.Source())
-			} else {
-				damaged++
-			}
-		case startsSample(line):
-			sample, more, ok := parseSample(line)
-			if detailed = more && ok; ok {
-				all.addSample(sample, lines.Source())
-				queues += sample.Procs
-			} else {
-				damaged++
-			}
-		case detailed:
-			sample := &all.samples[len(all.samples)-1]
-			if id, queue, ok := parseProcessor(line); ok && id == len(sample.LocalQueues) {
-				sample.LocalQueues = append(sample.LocalQueues, queue)
-				detailed = len(sample.LocalQueues) < sample.Procs
-			}
-			continue
-		default:
-			continue
-		}
+		p.line(lines)
 		// Sixteen queues take the memory of a line.
-		if len(all.order)+queues/16 > limit {
+		if len(p.order)+p.queues/16 > limit {
 			return nil, fmt.Errorf("the log is past the limit of %s gctrace and schedtrace lines: cut out the time that matters", units.Count(limit))
 		}
 	}
@@ -59,14 +34,73 @@ func read(r io.Reader, limit int) (*Log, error) {
 		return nil, err
 	}
 
-	log := &Log{Runs: all.split(), Warnings: lines.Warnings()}
-	if damaged > 0 {
-		log.Warnings = append(log.Warnings, fmt.Sprintf("has %s torn by other output or cut off, and left out", units.Plural(damaged, "runtime line")))
+	log := &Log{Runs: p.split(), Warnings: lines.Warnings()}
+	if p.damaged > 0 {
+		log.Warnings = append(log.Warnings, fmt.Sprintf("has %s torn by other output or cut off, and left out", units.Plural(p.damaged, "runtime line")))
 	}
-	if missing := missingCycles(log.Runs); missing > damaged {
+	if missing := missingCycles(log.Runs); missing > p.damaged {
 		log.Warnings = append(log.Warnings, fmt.Sprintf("lacks %s, going by their numbers: totals and rates are too low", units.Plural(missing, "GC cycle")))
 	}
 	return log, nil
+}
+
+type parser struct {
+	records
+	mender   mender
+	damaged  int
+	counted  int // 1 if the mender's line is among the damaged
+	queues   int
+	detailed bool // the last sample still waits for its processors' lines
+}
+
+func (p *parser) line(lines *logtext.Scanner) {
+	line := lines.Bytes()
+	switch {
+	case Matches(line):
+		p.mender.abandon()
+		if p.detailed = false; !p.take(line, lines.Source()) {
+			p.damaged, p.counted = p.damaged+1, 1
+			p.mender.begin(line, lines.Source())
+		}
+	case bytes.HasPrefix(line, []byte("gc ")) || bytes.HasPrefix(line, []byte("SCHED ")):
+		// Torn before it could be told from an ordinary line, so it is no loss if it cannot be mended.
+		p.counted = 0
+		p.mender.begin(line, lines.Source())
+	case p.mender.busy():
+		if mended := p.mender.add(line); mended != nil && p.take(mended, p.mender.source) {
+			p.damaged -= p.counted
+			p.mender.abandon()
+		}
+	case len(p.cycles) > 0 && bytes.HasPrefix(trimLeft(line), []byte("(forced)")):
+		p.cycles[len(p.cycles)-1].Forced = true // torn from the end of its line
+	default:
+		p.mender.observe(line)
+		if p.detailed {
+			p.addProcessor(line)
+		}
+	}
+}
+
+// take adds a line if it is whole.
+func (p *parser) take(line []byte, source string) bool {
+	if cycle, ok := parseCycle(line); ok {
+		p.addCycle(cycle, source)
+		return true
+	}
+	sample, detailed, ok := parseSample(line)
+	if ok {
+		p.addSample(sample, source)
+		p.detailed, p.queues = detailed, p.queues+sample.Procs
+	}
+	return ok
+}
+
+func (p *parser) addProcessor(line []byte) {
+	sample := &p.samples[len(p.samples)-1]
+	if id, queue, ok := parseProcessor(line); ok && id == len(sample.LocalQueues) {
+		sample.LocalQueues = append(sample.LocalQueues, queue)
+		p.detailed = len(sample.LocalQueues) < sample.Procs
+	}
 }
 
 func missingCycles(runs []Run) int {

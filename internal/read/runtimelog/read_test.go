@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -142,6 +141,24 @@ func TestTornLineGivesNoWrongFigure(t *testing.T) {
 	}
 }
 
+func TestTornLineIsMended(t *testing.T) {
+	for _, line := range []string{strings.Replace(cycleLine(2), " P", " P (forced)", 1), sampleLine(2)} {
+		want := parse(t, cycleLine(1)+line+cycleLine(3))
+		rapid.Check(t, func(rt *rapid.T) {
+			other := rapid.SampledFrom([]string{"2026/03/04 09:15:01 up", `{"level":"info"}`, "2026-03-04T09:15:00Z INFO served", "10.0.0.17 - GET /"}).Draw(rt, "other") + "\n"
+			torn := line
+			end := len(strings.TrimSuffix(strings.TrimSpace(line), " (forced)"))
+			for range rapid.IntRange(1, 4).Draw(rt, "tears") {
+				end = rapid.IntRange(strings.Index(line, " ")+1, end).Draw(rt, "at")
+				torn = torn[:end] + other + torn[end:]
+			}
+			if got := parse(t, other+cycleLine(1)+torn+cycleLine(3)); !cmp.Equal(want, got) {
+				rt.Fatalf("%s%s", torn, cmp.Diff(want, got))
+			}
+		})
+	}
+}
+
 func TestLimit(t *testing.T) {
 	if _, err := read(strings.NewReader(cycleLine(1)+cycleLine(2)+cycleLine(3)), 2); err == nil || !strings.Contains(err.Error(), "limit of 2") {
 		t.Errorf("got %v", err)
@@ -168,7 +185,7 @@ func TestUntidyCorpus(t *testing.T) {
 	for file, want := range map[string][][]Cycle{
 		"gc-crlf.log": {clean}, "gc-kubectl-timestamps.log": {clean}, "gc-journald.log": {clean}, "gc-docker.json": {clean}, "gc-cri.log": {clean},
 		"gc-restarted.log":     {clean, clean},
-		"gc-one-line-torn.log": {slices.Delete(slices.Clone(clean), 19, 20)},
+		"gc-one-line-torn.log": {clean},
 	} {
 		log := corpus(t, "untidy", file)
 		var got [][]Cycle
@@ -178,7 +195,7 @@ func TestUntidyCorpus(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s:\n%s", file, diff)
 		}
-		if warned := len(log.Warnings) > 0; warned != strings.Contains(file, "torn") {
+		if len(log.Warnings) > 0 {
 			t.Errorf("%s: warnings %q", file, log.Warnings)
 		}
 	}
