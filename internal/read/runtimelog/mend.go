@@ -21,7 +21,7 @@ type mender struct {
 
 const (
 	markSize  = 8
-	maxWait   = 200
+	maxWait   = 5000
 	maxPieces = 64 << 10 // bytes
 )
 
