@@ -44,8 +44,8 @@ type workload struct {
 
 var workloads = []workload{
 	{"no traffic", "", 0},
-	{"JSON API, 600 req/s", "/json", 600},
-	{"empty handler, 4,000 req/s", "/empty", 4000},
+	{"JSON API, 250 req/s", "/json", 250},
+	{"empty handler, 3,000 req/s", "/empty", 3000},
 }
 
 func main() {

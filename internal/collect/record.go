@@ -67,6 +67,7 @@ func (c *collection) recordUntil(end time.Time, r recorder, begun func()) {
 		began := time.Now()
 		limited, cancel := context.WithTimeout(ctx, length+replyLimit)
 		err := r.piece(limited, length, begun)
+		stalled := limited.Err() != nil
 		cancel()
 		if err == nil {
 			if pieces++; length == c.options.Duration || c.running.Err() != nil {
@@ -86,7 +87,7 @@ func (c *collection) recordUntil(end time.Time, r recorder, begun func()) {
 		switch {
 		case failedAs(err, tooLong):
 			longest = (length / 2).Truncate(r.step)
-		case failedAs(err, broken):
+		case failedAs(err, broken) && !stalled:
 			// Middleware that hides the connection keeps pprof from extending the deadline.
 			// The cut shows only at the next write, which for a trace is up to a second later.
 			longest = (min(time.Since(began), length) / 3).Truncate(r.step)
@@ -95,6 +96,9 @@ func (c *collection) recordUntil(end time.Time, r recorder, begun func()) {
 			longest = 0
 		}
 		if longest == 0 || time.Until(end).Round(r.step) <= 0 {
+			if len(c.capture.Of(r.kind)) > 0 {
+				r.what = "the rest of " + r.what
+			}
 			c.miss(r.what, err)
 			break
 		}

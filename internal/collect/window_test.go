@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/lagwhy/lagwhy/agent"
 	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
@@ -31,6 +32,7 @@ func TestOnService(t *testing.T) {
 		"the sequence under load":        testUnderLoad,
 		"live traffic gets no forced GC": testObserve,
 		"a forced GC on request":         testForceGC,
+		"a leak profile on offer":        testLeakProfile,
 		"several targets":                testSeveralTargets,
 		"the trace's limit":              testTraceLimit,
 		"Ctrl-C":                         testInterrupt,
@@ -186,6 +188,41 @@ func testForceGC(t *testing.T, service string) {
 	window(t.Context(), t, options)
 	if got := forcedCollections(t, address); got != "2" {
 		t.Errorf("the service ran %s forced collections, want one at each end", got)
+	}
+}
+
+// testLeakProfile stands a proxy in for a build with the experiment on, which would recompile all of Go.
+func testLeakProfile(t *testing.T, service string) {
+	address, _ := collecttest.Start(t, service)
+	listing := proxy(t, address, func(w http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path = strings.TrimSuffix(r.URL.Path, "leak"); r.URL.Path != "/debug/pprof/" {
+			return false
+		}
+		_, _ = io.WriteString(w, "<a href='goroutine?debug=1'></a><a href='goroutineleak?debug=1'></a>")
+		return true
+	}).Listener.Addr().String()
+	if parts := window(t.Context(), t, observing(t, listing, 1)).Of(capture.GoroutineLeak); len(parts) > 0 {
+		t.Errorf("on live traffic, got %v", parts)
+	}
+	collecttest.WantText(t, snapshots(window(t.Context(), t, loading(t, listing, 1)), capture.After), "goroutineleak!")
+}
+
+func TestAgentIsUsedWhereItIs(t *testing.T) {
+	a, err := agent.Start(agent.Options{Addr: "127.0.0.1:0", Token: "hunter2"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer a.Close()
+	options := observing(t, a.Addr().String(), 600)
+	_, err = collect.Window(t.Context(), options)
+	collecttest.WantText(t, err, "401", "--target-header")
+
+	// Unlike net/http/pprof, the agent gives up its CPU profile after Ctrl-C.
+	ctx, interrupt := context.WithCancel(t.Context())
+	options.Target = target(t, onceTraced(t, a.Addr().String(), interrupt), collect.Access{Headers: []string{"Authorization: Bearer hunter2"}})
+	c := window(ctx, t, options)
+	if snapshots(c, "") != "cpu metrics trace" || c.Process.GOMAXPROCS != runtime.GOMAXPROCS(0) || c.Name != "collect.test" || len(c.Missing) > 0 {
+		t.Errorf("got %+v", c.Manifest)
 	}
 }
 

@@ -57,7 +57,7 @@ func (o *output) sift(stderr io.Reader, log io.Writer) {
 		case at != nil:
 			_, _ = log.Write(line) // a full disk shows when the log is saved
 			if runtimeWhole.Match(line[at[0]:]) {
-				line = line[:at[0]]
+				line, unfinished = line[:at[0]], 0
 			} else {
 				unfinished++
 			}
