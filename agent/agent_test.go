@@ -45,7 +45,7 @@ func (c client) open(method, path string, header ...string) (int, io.ReadCloser)
 	} else if len(header) == 2 {
 		request.Header.Set(header[0], header[1])
 	}
-	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // by the cleanup
+	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		c.Fatal(err)
 	}

@@ -17,7 +17,7 @@ import (
 const patience = 30 * time.Second
 
 // runtimeStderr keeps descriptor 2 from being closed as garbage.
-var runtimeStderr os.File
+var runtimeStderr os.File //nolint:unused // being reachable is its use
 
 func init() {
 	socket := takeEnv("LAGWHY_RUN_SOCKET")

@@ -19,13 +19,14 @@ import (
 // windowFlags are what diagnose and run share: the load, the window, and where its captures go.
 type windowFlags struct {
 	load       *loadFlags
+	report     *reportFlags
 	output     string
 	repeat     int
 	maxTraceMB int32
 }
 
 func addWindowFlags(cmd *cobra.Command) *windowFlags {
-	f, flags := &windowFlags{load: addLoadFlags(cmd)}, cmd.Flags()
+	f, flags := &windowFlags{load: addLoadFlags(cmd), report: addReportFlags(cmd)}, cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "", "save the capture in this `FILE`, or with --repeat in this folder (default NAME-DATE-TIME.lagwhy)")
 	flags.IntVar(&f.repeat, "repeat", 1, "measure `N` times, into a folder of captures for lagwhy compare")
 	flags.Int32Var(&f.maxTraceMB, "max-trace-mb", collect.DefaultMaxTrace>>20, "stop the execution trace at `N` megabytes")
@@ -52,6 +53,9 @@ func (f *windowFlags) options(cmd *cobra.Command) (options collect.Options, err 
 		return options, errors.New("--repeat must be 1 or more")
 	case f.maxTraceMB < 1:
 		return options, errors.New("--max-trace-mb must be 1 or more")
+	}
+	if err := f.report.check(); err != nil {
+		return options, err
 	}
 	if f.output == "" {
 		return options, capture.CheckWritable(capture.DefaultName(cmd.Name(), time.Now()))
@@ -127,9 +131,9 @@ func (f *windowFlags) finish(cmd *cobra.Command, c *capture.Capture, path string
 	if path == "" {
 		path = capture.DefaultName(c.Name, time.Now())
 	}
-	if err := c.Save(path); err != nil {
-		return errors.Join(failure, err)
+	err := f.report.present(cmd, c, path)
+	if failure != nil && errors.As(err, new(failOnError)) {
+		return failure
 	}
-	terminal.NewProgress(cmd.ErrOrStderr()).Step("Saved %s", path)
-	return failure
+	return errors.Join(failure, err)
 }

@@ -90,6 +90,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer program.Close()
+	if program.Dir != "" {
+		f.window.report.SourceDirs = append(f.window.report.SourceDirs, program.Dir)
+	}
 	return f.window.collect(cmd, window, func() (*capture.Capture, error) { return program.Window(cmd.Context(), options, window) })
 }
 
