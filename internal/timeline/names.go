@@ -2,8 +2,7 @@ package timeline
 
 import "github.com/lagwhy/lagwhy/internal/read/exectrace"
 
-// A GroupID stands for the goroutines that start in one function. It indexes
-// nothing that a caller sees: Group.ID and View.Groups give its meaning.
+// A GroupID stands for the goroutines that start in one function.
 type GroupID int32
 
 // unknownGroup has the goroutines from before the trace that never show a stack.

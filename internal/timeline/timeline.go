@@ -62,13 +62,17 @@ type limits struct {
 	spans            int   // in the summaries of goroutines and annotations
 }
 
-// timeCells is how many cells a summary has where events are sparse.
-const timeCells = 1 << 15
+const (
+	timeCells         = 1 << 15 // in a summary, where events are sparse
+	checkpointBudget  = 48 << 20
+	bytesPerEvent     = 4.5 // in the file
+	bytesPerGoroutine = 110 // in a checkpoint
+)
 
 // Open reads a trace once. The file must stay open while the Timeline is used.
 func Open(ctx context.Context, file *io.SectionReader) (*Timeline, error) {
 	scale := 1 + file.Size()/(256<<20)
-	return open(ctx, file, limits{closeEvents: 400_000, cellEvents: 500 * scale, checkpointEvents: 64_000 * scale, spans: 500_000})
+	return open(ctx, file, limits{closeEvents: 500_000, cellEvents: 500 * scale, checkpointEvents: 64_000 * scale, spans: 500_000})
 }
 
 func open(ctx context.Context, file *io.SectionReader, limits limits) (*Timeline, error) {
@@ -100,6 +104,9 @@ func (t *Timeline) summarize(ctx context.Context, duration int64) error {
 
 	var events, atCell, atCheckpoint, until int64
 	step := duration / timeCells
+	// A checkpoint copies every live goroutine. This many events for each of
+	// them keeps all the checkpoints within their budget.
+	spacing := float64(t.file.Size()) / bytesPerEvent * bytesPerGoroutine / checkpointBudget
 	err := each(t.replay.Next, func(batch []exectrace.Event) bool {
 		for i := range batch {
 			utilization.Add(&batch[i])
@@ -114,8 +121,7 @@ func (t *Timeline) summarize(ctx context.Context, duration int64) error {
 			atCell, until = events, tracker.now+step
 			s.nextCell(tracker.read(), events)
 		}
-		// Checkpoints take about a byte an event, however many goroutines there are.
-		if events-atCheckpoint >= t.limits.checkpointEvents*int64(1+tracker.size()/600) {
+		if events-atCheckpoint >= max(t.limits.checkpointEvents, int64(float64(tracker.size())*spacing)) {
 			if resume := t.replay.mark(); resume != nil {
 				t.checkpoints, atCheckpoint = append(t.checkpoints, checkpoint{tracker.clone(), resume}), events
 			}

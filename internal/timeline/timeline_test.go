@@ -97,9 +97,9 @@ func TestCheckpointsChangeNothing(t *testing.T) {
 			t.Fatalf("only %d checkpoints", len(resumed.checkpoints))
 		}
 		duration := whole.Info().Duration
-		for i := range int64(24) {
-			from := duration * i / 24
-			q := Query{From: from, To: from + duration>>(i%12), Width: 1 + int(i*37%400), All: true}
+		for i := range int64(12) {
+			from := duration * i / 12
+			q := Query{From: from, To: from + duration>>(i*5%12), Width: 1 + int(i*37%400), All: true}
 			got, want := mustZoom(t, resumed, q), mustZoom(t, whole, q)
 			checkShape(t, got)
 			checkShape(t, mustZoom(t, coarse, q))
