@@ -18,12 +18,13 @@ import (
 )
 
 // exportFormats gives the format that an output's name implies.
-var exportFormats = map[string]string{".svg": "svg", ".dot": "dot", ".gv": "dot", ".folded": "folded", ".collapsed": "folded", ".txt": "folded"}
+var exportFormats = map[string]string{".svg": "svg", ".dot": "dot", ".gv": "dot", ".folded": "folded", ".collapsed": "folded", ".txt": "folded", ".json": "perfetto"}
 
 type exportCommand struct {
 	*profileFlags
 	output string
 	nodes  uint
+	part   perfettoFlags
 }
 
 func newExport() *cobra.Command {
@@ -36,16 +37,19 @@ func newExport() *cobra.Command {
   folded    one line for each stack, for speedscope and other flame graph tools
   svg       a flame graph; with --base, coloured by what grew and what shrank
   dot       a call graph, for Graphviz
+  perfetto  a trace as JSON, for Perfetto and chrome://tracing
 
 Without --format, the name given to -o decides.`,
 		Example: `  lagwhy export shop.lagwhy -o default.pgo
   lagwhy export cpu.pprof -o flame.svg
   lagwhy export --base before.pprof after.pprof -o change.svg
+  lagwhy export trace.out --from 2s --to 2.5s -o trace.json
   lagwhy export --format folded --sample alloc_space heap.pprof
   lagwhy export --format dot cpu.pprof | dot -Tpng -o calls.png`,
 		Args: needsArguments(1),
 	}
-	c := exportCommand{profileFlags: addProfileFlags(cmd, "pprof", "folded", "svg", "dot")}
+	c := exportCommand{profileFlags: addProfileFlags(cmd, "pprof", "folded", "svg", "dot", "perfetto")}
+	c.part.add(cmd)
 	cmd.Flags().StringVarP(&c.output, "output", "o", "-", "the `FILE` to write, or - for standard output")
 	cmd.Flags().UintVar(&c.nodes, "nodes", profileview.DefaultNodes, "show up to `N` functions in a call graph")
 	cmd.RunE = c.run(c.export)
@@ -56,10 +60,20 @@ func (c *exportCommand) export(cmd *cobra.Command, paths []string) error {
 	if err := c.checkOutput(cmd, paths); err != nil {
 		return err
 	}
+	if err := c.part.check(c.format); err != nil {
+		return err
+	}
+	if c.format == "perfetto" {
+		return c.exportPerfetto(cmd, paths)
+	}
 	write, err := c.writer(cmd, paths)
 	if err != nil {
 		return err
 	}
+	return c.write(cmd, write)
+}
+
+func (c *exportCommand) write(cmd *cobra.Command, write func(io.Writer) error) error {
 	if c.output == "-" {
 		return write(cmd.OutOrStdout())
 	}

@@ -87,7 +87,7 @@ func (r *Reader) Mark() *Mark {
 	if !ok || r.stopped != nil || r.primed > 0 {
 		return nil
 	}
-	m := &Mark{world: d.world.clone(), offset: d.gen.offset, queued: len(d.queue)}
+	m := &Mark{world: d.clone(), offset: d.gen.offset, queued: len(d.queue)}
 	for _, t := range d.queue {
 		m.cursors = append(m.cursors, t.cursor)
 	}
