@@ -20,7 +20,6 @@ import (
 	"github.com/lagwhy/lagwhy/benchmarks/internal/measure"
 	"github.com/lagwhy/lagwhy/benchmarks/internal/saturated"
 	"github.com/lagwhy/lagwhy/internal/read/exectrace"
-	"github.com/lagwhy/lagwhy/internal/units"
 )
 
 // goToolLimit keeps go tool trace, which takes some 60 times a trace's size in
@@ -101,7 +100,7 @@ func compare(dir string) error {
 		rows = append(rows, []string{c.name, measure.Seconds(usage.CPU), measure.Ratio(usage.CPU, library.CPU),
 			fmt.Sprintf("%.0f", float64(size)/1e6/usage.CPU.Seconds()), measure.MiB(usage.PeakRSS)})
 	}
-	fmt.Printf("%s of trace; %s\n\n", units.Bytes(float64(size)), measure.Machine())
+	fmt.Printf("%.0f MB of trace; %s\n\n", float64(size)/1e6, measure.Machine())
 	measure.Table([]string{"", "CPU", "to x/exp/trace", "MB per CPU s", "peak memory"}, rows...)
 	return nil
 }

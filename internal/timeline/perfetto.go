@@ -22,7 +22,7 @@ const (
 const counterStep = int64(100 * time.Microsecond)
 
 // WritePerfetto converts a trace to the JSON that Perfetto and chrome://tracing
-// open, which is some 50 times as large. It writes the part between from and
+// open, which is 20 to 150 times as large. It writes the part between from and
 // to, where a to of 0 is the end, and returns the trace's warnings.
 func WritePerfetto(w io.Writer, file *io.SectionReader, from, to time.Duration) ([]string, error) {
 	reader, err := exectrace.NewReader(file)

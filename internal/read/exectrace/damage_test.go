@@ -123,7 +123,7 @@ func TestCutShortKeepsWholeGenerations(t *testing.T) {
 
 func TestCutShortSaysHowMuchIsMissing(t *testing.T) {
 	_, warnings := readAll(t, tracetest.Shared(t, "untidy/trace-cut-short.out"), false)
-	if len(warnings) != 1 || !strings.Contains(warnings[0], "at least the last") {
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "all after its first 1 s is missing (an unfinished") {
 		t.Errorf("warnings %q", warnings)
 	}
 }

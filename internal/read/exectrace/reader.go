@@ -140,14 +140,14 @@ func (d *damage) warning(kept time.Duration) string {
 	if !d.cut {
 		return fmt.Sprintf("is damaged (%s): only its first %s could be read", d.detail, units.Duration(kept))
 	}
-	missing := "the rest is missing"
-	switch {
-	case d.lost > 0:
-		missing = fmt.Sprintf("at least the last %s (%s) is missing", units.Duration(d.lost), units.Bytes(float64(d.bytes)))
+	warning := fmt.Sprintf("ends early: all after its first %s is missing", units.Duration(kept))
+	switch unfinished := units.Bytes(float64(d.bytes)); {
+	case d.lost >= time.Millisecond:
+		warning += fmt.Sprintf(" (at least %s, of which an unfinished %s cannot be used)", units.Duration(d.lost), unfinished)
 	case d.bytes > 0:
-		missing = fmt.Sprintf("the last %s and whatever followed are missing", units.Bytes(float64(d.bytes)))
+		warning += fmt.Sprintf(" (an unfinished %s at its end cannot be used)", unfinished)
 	}
-	return fmt.Sprintf("ends early: its first %s are complete, and %s", units.Duration(kept), missing)
+	return warning
 }
 
 // unusable explains a trace that gave no event at all.
