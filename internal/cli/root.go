@@ -64,6 +64,8 @@ func newRoot() *cobra.Command {
 	})
 	root.AddCommand(
 		newAnalyze(),
+		newDemo(),
+		newDemoService(),
 		newDiagnose(),
 		newDisasm(),
 		newExplain(),
