@@ -115,6 +115,9 @@ func TestContentDecides(t *testing.T) {
 	for name, test := range map[string]struct{ data, want string }{
 		"profile":          {heapProfile, "x.zip:heap"},
 		"log and dump":     {chatter + gcLine + chatter + dumpText, "x.zip:runtime-log x.zip:dump"},
+		"profile in a log": {chatter + "web | goroutine profile: total 1\nweb | 1 @ 0x1\nweb | #\t0x1\tmain.f+0x1\tf.go:1\n", "x.zip:goroutine"},
+		"folded":           {"main;parse;read 12\nmain;write 3\n", "x.zip:profile"},
+		"benchmark":        {chatter + "BenchmarkA-8 100 5 ns/op\n", "x.zip:benchmark"},
 		"escape":           {"# shop\n./main.go:3:2: moved to heap: x\n", "x.zip:escape"},
 		"control bytes":    {"\x08\x01\x02\n" + gcLine, "x.zip:runtime-log"},
 		"padded gzip":      {gzipped(gcLine) + strings.Repeat("\x00", 50), "x.zip:runtime-log"},

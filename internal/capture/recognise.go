@@ -18,7 +18,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/read/runtimelog"
 )
 
-// A recogniser tells one kind of file by its content. It sets one of head, text and line.
+// A recogniser tells one kind of file by its content. It sets head, or text, line or both.
 type recogniser struct {
 	kind Kind
 	// head is given the file's first bytes as they are. A match claims the whole file.
@@ -37,7 +37,7 @@ var recognisers = []recogniser{
 	{kind: Trace, head: traceHeader.Match, inspect: inspectTrace},
 	{kind: Load, head: loadresult.Recognise},
 	{kind: OtherProfile, head: isBinaryProfile, inspect: inspectProfile},
-	{kind: OtherProfile, text: profile.Recognise, inspect: inspectProfile},
+	{kind: OtherProfile, text: profile.Recognise, line: opensTextProfile, words: textProfileWords, inspect: inspectProfile},
 	{kind: Escape, text: escape.Recognise},
 	{kind: Benchmark, line: benchmark.Recognise, words: []string{"Benchmark"}},
 	{kind: RuntimeLog, line: runtimelog.Matches, words: []string{"ms clock", "gomaxprocs"}},
@@ -176,6 +176,15 @@ func isBinaryProfile(head []byte) bool {
 		return bytes.ContainsAny(head[:min(len(head), 256)], "\x01\x02\x08\x10")
 	}
 	return bytes.HasPrefix(head, []byte{0, 0, 0, 0}) && bytes.IndexByte(head[:min(len(head), 16)], 3) >= 0
+}
+
+// textProfileWords find a debug=1 profile that a service printed far into its log.
+var textProfileWords = []string{"profile: total ", "heap profile: ", "--- mutex:", "--- contention:"}
+
+func opensTextProfile(line []byte) bool {
+	start := line[:min(len(line), len("goroutineleak profile: total "))]
+	return bytes.IndexByte(start, ':') > 0 &&
+		slices.ContainsFunc(textProfileWords, func(word string) bool { return bytes.Contains(start, []byte(word)) })
 }
 
 func inspectProfile(it *item, part *Part) error {
