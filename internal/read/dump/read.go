@@ -145,24 +145,28 @@ func (d *reader) writer() *writer {
 	return d.last
 }
 
-// find returns the writer of that name. The first line of a message has words that the rest lack.
+// find returns the writer of that name, or nil.
 func (d *reader) find(source string) *writer {
-	extends := func(long, short string) bool {
-		return strings.HasPrefix(long, short) && (short == "" || len(long) == len(short) || long[len(short)] == ' ')
-	}
 	if d.last != nil && d.last.source == source {
 		return d.last
 	}
 	for _, w := range d.writers {
-		if extends(source, w.source) {
-			return w
-		}
-		if extends(w.source, source) {
-			w.source = source
+		if sameWriter(source, w.source) {
+			if len(source) < len(w.source) {
+				w.source = source
+			}
 			return w
 		}
 	}
 	return nil
+}
+
+// sameWriter reports whether two names differ only by further words, as the first line of a message has.
+func sameWriter(a, b string) bool {
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	return a == "" || strings.HasPrefix(b, a) && (len(a) == len(b) || b[len(a)] == ' ')
 }
 
 func (d *reader) file() *File {
@@ -184,6 +188,9 @@ func (d *reader) file() *File {
 		slices.SortStableFunc(dump.Groups, func(a, b Group) int { return b.Count - a.Count })
 		file.Dumps = append(file.Dumps, *dump)
 	}
+	if why := differentProcesses(file.Dumps); anyFull && why != "" {
+		warn("holds dumps of different processes (%s), so a difference between them is not growth: split it to see each", why)
+	}
 	if single > 0 {
 		warn("also holds %s of a single goroutine%s, left out of the counts", units.Plural(single, "stack"), lastReason)
 	}
@@ -201,4 +208,17 @@ func (d *reader) file() *File {
 		warn("has %s past the limit of %s frames: the outer frames are left out", units.Plural(d.tooDeep, "stack"), units.Count(MaxDepth))
 	}
 	return file
+}
+
+// differentProcesses says what shows that the dumps are not of one process, if anything does.
+func differentProcesses(dumps []Dump) string {
+	for i := 1; i < len(dumps); i++ {
+		switch before, after := dumps[i-1], dumps[i]; {
+		case !sameWriter(before.Source, after.Source):
+			return before.Source + " and " + after.Source
+		case before.Fatal:
+			return "one ended with " + before.Reason
+		}
+	}
+	return ""
 }

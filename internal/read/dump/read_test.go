@@ -127,7 +127,7 @@ func TestWhereDumpsBeginAndEnd(t *testing.T) {
 		"double spaced":   {strings.ReplaceAll(whole(2), "\n", "\n\n"), "[3]", ""},
 		"a number again":  {waiting(2, "select") + waiting(3, "select") + waiting(2, "select") + waiting(4, "select"), "[2 2]", ""},
 		"every thread":    {thread + elsewhere + waiting(2, "select") + "rax 0x0\n\n-----\n\n" + thread + running, "[2]", ""},
-		"restart":         {thread + waiting(2, "select") + waiting(3, "select") + thread + waiting(4, "select") + waiting(5, "select"), "[2 2]", ""},
+		"restart":         {thread + waiting(2, "select") + waiting(3, "select") + thread + waiting(4, "select") + waiting(5, "select"), "[2 2]", "one ended with SIGQUIT"},
 		"a logged prefix": {whole(1) + "2026/03/04 09:15:00 stacks: " + whole(2), "[2 3]", ""},
 		"recovered panic": {whole(2) + "2026/03/04 09:15:00 http: panic serving 10.0.0.1:5: oops\n" + running, "[3]", "single goroutine (panic serving"},
 		"top missing":     {whole(3)[len(running)+30:], "[2]", "first line is missing"},
@@ -163,7 +163,11 @@ func TestTwoProcessesAndOtherOutputInOneLog(t *testing.T) {
 		}
 		want := &File{Dumps: append(parse(t, whole(2)).Dumps, parse(t, whole(5)).Dumps...)}
 		want.Dumps[0].Source, want.Dumps[1].Source = "web-1", "web-2"
-		if diff := cmp.Diff(want, parse(t, log.String()), cmpopts.SortSlices(func(a, b Dump) bool { return a.Source < b.Source })); diff != "" {
+		got := parse(t, log.String())
+		if len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], "different processes (web-") {
+			rt.Fatalf("warnings %q", got.Warnings)
+		}
+		if diff := cmp.Diff(want.Dumps, got.Dumps, cmpopts.SortSlices(func(a, b Dump) bool { return a.Source < b.Source })); diff != "" {
 			rt.Fatal(diff)
 		}
 	})
