@@ -95,9 +95,12 @@ func allocationFinding(ev *evidence.Evidence, g garbage) Finding {
 	f.blamesSpot("allocated by", g.Spot)
 	f.shows(g.amount(ev), g.cpuSentence(ev))
 	noteCost := f.Cost
-	judgeWaste(ev, &f, g.allocating+g.collecting, 0.15)
-	markSamples(&f, g.Samples)
 	advice := adviseOnGarbage(ev, g)
+	judgeWaste(ev, &f, max(g.allocating, advice.needless)+g.collecting, 0.15)
+	markSamples(&f, g.Samples)
+	if advice.needless > 2*g.allocating && ev.CPU.Count >= fewestSamples {
+		f.shows(fmt.Sprintf("The call that makes it takes %s in all.", units.Percent(advice.needless/float64(ev.CPU.Total))))
+	}
 	f.Summary, f.Fix = fmt.Sprintf("%s %s", g.Frame.Short(), advice.does), advice.fix
 	if f.Problem {
 		f.shows(gcSentence(ev))

@@ -2,6 +2,7 @@ package check
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/lagwhy/lagwhy/internal/evidence"
 	"github.com/lagwhy/lagwhy/internal/known"
@@ -10,7 +11,13 @@ import (
 )
 
 // An advice says what a line does wrong, to follow its function's name, and how to mend it.
-type advice struct{ does, fix string }
+type advice struct {
+	remedy
+	// needless is the CPU time of a library call that the fix would remove, garbage and all.
+	needless float64
+}
+
+type remedy struct{ does, fix string }
 
 // A habit is a way of making garbage. A heap profile hides the runtime's frames, so
 // the habit is told from the library call, the CPU samples on the line, or its text.
@@ -18,36 +25,36 @@ type habit struct {
 	calls  *regexp.Regexp
 	traits known.Traits
 	line   *regexp.Regexp
-	advice
+	remedy
 }
 
 // The first habit that matches is taken. Compiling waits for the first use.
 func habits() []habit {
 	re := regexp.MustCompile
 	return []habit{
-		{nil, 0, re(`(?i)\b(debug|trace)\w*\(|\.V\(\d\)\.`), advice{"allocates the arguments of a log call, even when its level is off",
+		{nil, 0, re(`(?i)\b(debug|trace)\w*\(|\.V\(\d\)\.`), remedy{"allocates the arguments of a log call, even when its level is off",
 			"Test the level before the call, or use a logger with typed fields: arguments passed as ...any go to the heap before the level is looked at."}},
-		{re(`^(strings|bytes)\.To(Lower|Upper)$`), 0, nil, advice{"changes the case of the same text again and again",
+		{re(`^(strings|bytes)\.To(Lower|Upper)$`), 0, nil, remedy{"changes the case of the same text again and again",
 			"Convert once, outside the loop or when the text is stored, or compare with strings.EqualFold."}},
-		{re(`^(strings|bytes)\.(Split|Fields)`), 0, nil, advice{"splits text into a new slice each time",
+		{re(`^(strings|bytes)\.(Split|Fields)`), 0, nil, remedy{"splits text into a new slice each time",
 			"Walk the text with strings.Cut, SplitSeq or an index instead of building the parts."}},
-		{re(`^(io\.ReadAll|os\.ReadFile)$`), 0, nil, advice{"reads all of its input into a new buffer",
+		{re(`^(io\.ReadAll|os\.ReadFile)$`), 0, nil, remedy{"reads all of its input into a new buffer",
 			"Stream it with io.Copy or a decoder, or read into a pooled buffer of the known length."}},
-		{re(`^io\.(Copy|copyBuffer)`), 0, nil, advice{"makes a new 32 kB buffer for each copy", "Use io.CopyBuffer with a pooled buffer."}},
-		{re(`^encoding/(json|xml|gob)`), 0, nil, advice{"makes garbage in encoding or decoding",
+		{re(`^io\.(Copy|copyBuffer)`), 0, nil, remedy{"makes a new 32 kB buffer for each copy", "Use io.CopyBuffer with a pooled buffer."}},
+		{re(`^encoding/(json|xml|gob)`), 0, nil, remedy{"makes garbage in encoding or decoding",
 			"Use structs in place of maps and interfaces, leave out the fields that are not needed, and keep the encoded form of what does not change."}},
-		{re(`^fmt\.`), 0, nil, advice{"formats with fmt", "Append to a reused buffer with strconv, or format only when the text is needed."}},
-		{re(`^(bytes\.\(\*Buffer\)|strings\.\(\*Builder\))`), 0, nil, advice{"grows a new buffer step by step",
+		{re(`^fmt\.`), 0, nil, remedy{"formats with fmt", "Append to a reused buffer with strconv, or format only when the text is needed."}},
+		{re(`^(bytes\.\(\*Buffer\)|strings\.\(\*Builder\))`), 0, nil, remedy{"grows a new buffer step by step",
 			"Call Grow with the expected size first, or keep the buffers in a sync.Pool."}},
-		{nil, known.Concat, re(`\+=.*["\x60]|["\x60].*\+|\+ *["\x60]`), advice{"builds a string by concatenation",
+		{nil, known.Concat, re(`\+=.*["\x60]|["\x60].*\+|\+ *["\x60]`), remedy{"builds a string by concatenation",
 			"Use a strings.Builder, sized with Grow: each + or += copies all that came before."}},
-		{nil, known.Conversion, re(`\bstring\(|\[\]byte\(|\[\]rune\(`), advice{"copies between a string and a slice",
+		{nil, known.Conversion, re(`\bstring\(|\[\]byte\(|\[\]rune\(`), remedy{"copies between a string and a slice",
 			"Keep the data in one form: the bytes and strings packages, and regexp, take either. Convert once, outside the loop."}},
-		{nil, known.Boxing, nil, advice{"boxes values into interfaces",
+		{nil, known.Boxing, nil, remedy{"boxes values into interfaces",
 			"Pass the concrete type, or make the callee generic: each value put in an interface is copied to the heap."}},
-		{nil, known.SliceGrowth, re(`\bappend\(`), advice{"grows a slice step by step",
+		{nil, known.SliceGrowth, re(`\bappend\(`), remedy{"grows a slice step by step",
 			"Make it with its final capacity, or reuse it with s = s[:0]."}},
-		{nil, known.MapGrowth, re(`\] *(=|\+\+|\+=)`), advice{"grows a map step by step", "Make it with its expected size, or reuse it with clear."}},
+		{nil, known.MapGrowth, re(`\] *(=|\+\+|\+=)`), remedy{"grows a map step by step", "Make it with its expected size, or reuse it with clear."}},
 	}
 }
 
@@ -68,12 +75,17 @@ func adviseOnGarbage(ev *evidence.Evidence, g garbage) advice {
 		byCall := h.calls != nil && h.calls.MatchString(call.Function)
 		bySamples := len(onLine) > 0 && onLine.Where(with(h.traits)).Total() > onLine.Total()/2
 		byText := h.line != nil && h.line.MatchString(text) && (call.Function == "" || h.traits == 0)
+		// Encoding and copying are the work itself, which a fix makes cheaper but keeps.
+		if byCall && ev.CPU != nil && !strings.HasPrefix(call.Package(), "encoding/") && call.Package() != "io" {
+			inCall := ev.CPU.Samples.Under(call.Function).Where(func(s stack.Stack) bool { return s.Culprit() == g.Frame })
+			return advice{h.remedy, inCall.Where(without(collectorWork | known.Syscall)).Total()}
+		}
 		if byCall || bySamples || byText {
-			return h.advice
+			return advice{remedy: h.remedy}
 		}
 	}
 	if size := ratio(g.Weight, g.objects); size >= largeObject {
-		return advice{"allocates buffers of " + units.Bytes(size) + " and drops them", "Keep the buffers in a sync.Pool, or stream the data through a small one."}
+		return advice{remedy: remedy{"allocates buffers of " + units.Bytes(size) + " and drops them", "Keep the buffers in a sync.Pool, or stream the data through a small one."}}
 	}
-	return advice{"makes " + units.Percent(g.share) + " of the garbage", "Reuse what it allocates, in a sync.Pool or in memory that the caller owns, or keep the values off the heap."}
+	return advice{remedy: remedy{"makes " + units.Percent(g.share) + " of the garbage", "Reuse what it allocates, in a sync.Pool or in memory that the caller owns, or keep the values off the heap."}}
 }

@@ -72,6 +72,7 @@ type Finding struct {
 	Allocates bool
 
 	marks marks
+	cpu   float64 // its share of the CPU time, where that was measured
 }
 
 // Related is another place that takes part in a finding.

@@ -42,7 +42,7 @@ func findHotspots(ev *evidence.Evidence) ([]Finding, string) {
 	for n := range 3 {
 		spot, ok := rest.Hotspot()
 		share := ratio(spot.Weight, float64(ev.CPU.Total))
-		if !ok || share < 0.1 || (n > 0 && share < 0.2) {
+		if !ok || share < 0.1 || (n > 0 && share < 0.2) || spot.Weight < float64(fewestSamples*evidence.SamplePeriod) {
 			break
 		}
 		f := hotspotFinding(ev, spot)
@@ -55,6 +55,9 @@ func findHotspots(ev *evidence.Evidence) ([]Finding, string) {
 			f.shows(shortage)
 		} else if ev.CPU.Busy > 0 {
 			f.Cost.Share *= ev.CPU.Busy
+			if shortage == "" {
+				f.Fix = "Nothing for now: the CPU has room. This is where to start when it runs out."
+			}
 		}
 		if ev.Benchmark() {
 			f.Summary = fmt.Sprintf("%s takes %s of the benchmarks' CPU time", spot.Frame.Short(), units.Percent(share))
@@ -70,7 +73,7 @@ func findHotspots(ev *evidence.Evidence) ([]Finding, string) {
 
 func hotspotFinding(ev *evidence.Evidence, spot stack.Spot) Finding {
 	share := ev.CPU.Share(spot.Samples)
-	f := Finding{Summary: fmt.Sprintf("%s of the CPU time goes to %s", units.Percent(share), spot.Frame.Short()), Fix: hotspotFix}
+	f := Finding{Summary: fmt.Sprintf("%s of the CPU time goes to %s", units.Percent(share), spot.Frame.Short()), Fix: hotspotFix, cpu: share}
 	f.blamesSpot("runs in", spot)
 	markSamples(&f, spot.Samples)
 	sentence := fmt.Sprintf("It used %s of %s of CPU time", nanoseconds(spot.Weight), units.Duration(ev.CPU.Total))

@@ -15,6 +15,7 @@ const (
 	holderInGC                            // the blocker mostly did the collector's work
 	inSyscalls                            // the CPU time is mostly in system calls
 	inHandshakes                          // the cost is mostly in opening connections
+	heavyGarbage                          // a few requests make as much garbage as the whole live heap
 	largeHeapGain                         // the growth is a large part of the live heap
 	holdsThroughSyscall                   // the blocker is expected to lose its processor
 )
@@ -49,13 +50,14 @@ var rules = []rule{
 
 	// Garbage, the collections that it starts and the assists that they need are one story.
 	{"gc-assist gc-marking allocation", "gc-tuning", always},
-	{"gc-assist", "gc-marking", always},
-	{"allocation", "gc-marking", always},
-	{"allocation cpu-hotspot stack-growth blocking-io", "repeated-setup", sameCode},
+	{"gc-marking", "repeated-setup allocation gc-assist", whenEffect(heavyGarbage)},
+	{"gc-assist allocation", "gc-marking", always},
+	{"allocation stack-growth blocking-io", "repeated-setup", sameCode},
 	{"gc-assist gc-tuning", "repeated-setup", whenCause(holderInGC)},
-	{"allocation", "gc-assist", func(effect, cause *Finding) bool { return sameCode(effect, cause) && !effect.marks.has(cpuIsShort) }},
 	{"gc-assist gc-tuning", "allocation", always},
-	{"cpu-hotspot", "allocation gc-assist stack-growth", sameCode},
+	{"allocation", "gc-assist", sameCode},
+	{"cpu-hotspot", "repeated-setup allocation stack-growth", sameCPU},
+	{"cpu-hotspot", "gc-assist", func(effect, cause *Finding) bool { return effect.Cost.Of != CPU && sameCode(effect, cause) }},
 	{"cpu-hotspot", "blocking-io", whenEffect(inSyscalls)},
 
 	// A holder that cannot get on makes a queue, but the lock is not at fault.
@@ -89,6 +91,14 @@ func sameCode(a, b *Finding) bool {
 	callerA, okA := a.Caller()
 	callerB, okB := b.Caller()
 	return okA && okB && callerA.Function == callerB.Function
+}
+
+// sameCPU reports whether the cause accounts for a good part of a hotspot's time.
+func sameCPU(hotspot, cause *Finding) bool {
+	if hotspot.Culprit.Function == cause.Culprit.Function {
+		return cause.cpu >= hotspot.cpu/5
+	}
+	return sameCode(hotspot, cause) && cause.cpu >= hotspot.cpu/2
 }
 
 // insideHolder reports whether the effect is what the cause's blocker does while others wait.
@@ -135,8 +145,13 @@ func (f *Finding) absorb(effect *Finding) {
 	if !effect.Problem {
 		return
 	}
-	if len(effect.Evidence) > 0 {
+	if len(effect.Evidence) == 0 || slices.Contains(f.Evidence, effect.Evidence[0]) {
+		f.shows(effect.Summary + ".")
+	} else {
 		f.shows(effect.Summary + ": " + lowerFirst(effect.Evidence[0]))
+	}
+	if f.Estimate == nil && effect.Check == "gc-assist" {
+		f.Estimate = effect.Estimate
 	}
 	if effect.Cost.score() > f.Cost.score() {
 		f.Cost = effect.Cost

@@ -16,7 +16,8 @@ var gcMarking = &Check{
 		LooksFor: `Long mark phases. Marking costs by the pointer, not by the byte: of two heaps of one size, one can take
 			a hundred times longer.`,
 		Measures: `The median mark phase, from the trace or the GC log, and the live objects by allocation site. From 80 ms
-			it is a problem if collection hurts requests, or takes 15% of a CPU that has run out.`,
+			it is a problem if collection hurts requests, or takes 15% of a CPU that has run out. Where fewer than 100
+			requests make enough garbage for a cycle, the garbage is reported instead.`,
 		Fixes: []string{
 			"Store values, not pointers: a slice of structs and a map of indexes.",
 			"Keep strings and byte slices in a few large buffers, addressed by offset.",
@@ -56,6 +57,9 @@ func findSlowMarking(ev *evidence.Evidence) ([]Finding, string) {
 		f.shows(fmt.Sprintf("The collector takes %s of the CPU time.", units.Percent(share)))
 	}
 	f.shows(gcSentence(ev))
+	if rate := ev.Rate(); rate > 0 && gc.InWindow && rate*gc.Interval().Seconds() < 100 && gc.Count >= 3 {
+		f.marks |= heavyGarbage
+	}
 	if ev.Heap != nil {
 		if groups := ev.Heap.InUseObjects.Where(without(known.Footprint)).ByCulprit(); len(groups) > 0 {
 			spot := groups[0].Samples.SpotAt(groups[0].Key)

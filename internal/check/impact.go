@@ -30,6 +30,8 @@ type impact struct {
 	worst    time.Duration
 	// Times at which requests were held up. Waits that overlap are one episode.
 	episodes []episode
+	// recurrences counts the held-up requests that did not overlap: one stall, however many it caught, is one.
+	recurrences int
 }
 
 type episode struct{ from, to time.Duration }
@@ -56,7 +58,7 @@ func measure(cohort *evidence.Cohort, selects selector) impact {
 			long = append(long, episode{r.Start, r.Start + r.Latency})
 		}
 	}
-	m.episodes = mergeEpisodes(long)
+	m.episodes, m.recurrences = mergeEpisodes(long), countDisjoint(long)
 	return m
 }
 
@@ -72,6 +74,17 @@ func mergeEpisodes(all []episode) []episode {
 		}
 	}
 	return merged
+}
+
+// countDisjoint takes episodes in the order of their starts.
+func countDisjoint(all []episode) int {
+	n, busyUntil := 0, time.Duration(-1)
+	for _, e := range all {
+		if e.from > busyUntil {
+			n, busyUntil = n+1, e.to
+		}
+	}
+	return n
 }
 
 // excess returns how much more the slowest requests lose than the typical.
@@ -92,7 +105,7 @@ func (m impact) hurtsTail(floor time.Duration) bool {
 	if m.excess() < floor || m.tailShare() < 0.3 {
 		return false
 	}
-	return (len(m.episodes) >= 3 && m.affected >= 5) || (len(m.episodes) == 2 && m.excess() >= 2*floor) ||
+	return (m.recurrences >= 3 && m.affected >= 5) || (m.recurrences == 2 && m.excess() >= 2*floor) ||
 		(m.worst >= 8*floor && m.affected >= 3)
 }
 

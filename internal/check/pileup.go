@@ -85,7 +85,11 @@ func pileupsInSnapshots(ev *evidence.Evidence) []pileup {
 			stack: top.Stack, creator: top.Creator, counts: counts[first : last+1], gained: counts[last] - counts[first],
 			span: cmp.Or(ev.Window, census.Span), requests: top.Traits.Any(known.Serving),
 		}
-		p.moving = (drained && counts[last+1] < counts[last]-p.gained/4) || top.State == "runnable" || movesInTrace(ev.Trace, top)
+		parked := parkedInTrace(ev.Trace, top)
+		if parked != nil && endsOnTime(*parked) {
+			continue
+		}
+		p.moving = (drained && counts[last+1] < counts[last]-p.gained/4) || top.State == "runnable" || (parked != nil && moves(*parked))
 		found = append(found, p)
 	}
 	return found
@@ -111,13 +115,18 @@ func keepsGrowing(counts []int) bool {
 	return last-middle >= gained/4 && middle-first >= gained/10 && stillGrowing
 }
 
-func movesInTrace(trace *traced.Summary, place *evidence.Place) bool {
-	if trace == nil {
-		return false
+// parkedInTrace returns where the trace left most of the place's goroutines, or nil.
+func parkedInTrace(trace *traced.Summary, place *evidence.Place) *traced.Parked {
+	if trace != nil {
+		if i := slices.IndexFunc(trace.Parked, func(p traced.Parked) bool { return p.Group == place.Group }); i >= 0 {
+			return &trace.Parked[i]
+		}
 	}
-	i := slices.IndexFunc(trace.Parked, func(p traced.Parked) bool { return p.Group == place.Group })
-	return i >= 0 && moves(trace.Parked[i])
+	return nil
 }
+
+// endsOnTime reports whether a timer lets the goroutines go, so that their number will level off.
+func endsOnTime(p traced.Parked) bool { return p.Timed && p.LongestEnded >= p.Oldest*2/3 && !p.Ready }
 
 // moves reports whether goroutines that have waited long in a place do get out of it.
 // Where a leak is on a path that usually works, the waits that end are all short.
@@ -129,7 +138,7 @@ func pileupsInTrace(trace *traced.Summary) []pileup {
 		traits := known.Of(parked.Stack) | known.OfFunction(parked.Group.Function)
 		// Goroutines that were there before the trace may have ended in the place of the new ones.
 		gained := min(parked.Count, parked.Group.Created-parked.Group.Ended)
-		if gained < smallestPileup || isServerPlumbing(traits) || parked.Oldest < trace.Duration/10 {
+		if gained < smallestPileup || isServerPlumbing(traits) || endsOnTime(parked) || parked.Oldest < trace.Duration/10 {
 			continue
 		}
 		p := pileup{

@@ -40,6 +40,12 @@ func shareOnCPU(requests traced.Requests) float64 {
 	return ratio(b[traced.Running]+b[traced.Processor]+b[traced.Assist]+b[traced.Sweep], b.Total())
 }
 
+// isEven reports whether the typical request computes about as much as the mean one. If not, a few requests have the cost.
+func isEven(requests *evidence.Requests) bool {
+	computing := func(r *traced.Request) time.Duration { return r.Time[traced.Running] + r.Time[traced.Sweep] }
+	return requests.Typical.Mean(computing) >= requests.All.Between(0, 0.99).Mean(computing)/2
+}
+
 // cpuRoom says how much CPU there is to spare, for a check that is ruled out by it.
 func cpuRoom(ev *evidence.Evidence) string {
 	if ev.CPU == nil || ev.CPU.Busy == 0 {
@@ -55,7 +61,7 @@ func judgeWaste(ev *evidence.Evidence, f *Finding, waste float64, least float64)
 		return
 	}
 	share := min(ratio(waste, float64(ev.CPU.Total)), 1)
-	f.Cost = Cost{CPU, share}
+	f.Cost, f.cpu = Cost{CPU, share}, share
 	if why := cpuShortage(ev); why != "" {
 		f.Problem = share >= least
 		f.marks |= cpuIsShort
@@ -67,7 +73,7 @@ func judgeWaste(ev *evidence.Evidence, f *Finding, waste float64, least float64)
 	if ev.Serves() && ev.CPU.Span > 0 {
 		perRequest := time.Duration(waste / ev.CPU.Span.Seconds() / ev.Rate())
 		latencyShare := min(ratio(perRequest, ev.Requests.Typical.MeanLatency()), share)
-		if perRequest >= 400*time.Microsecond && share >= 0.35 && latencyShare >= 0.3 {
+		if perRequest >= 400*time.Microsecond && share >= 0.35 && latencyShare >= 0.3 && isEven(ev.Requests) {
 			f.Problem, f.Cost = true, Cost{Latency, latencyShare}
 			f.shows(fmt.Sprintf("That is %s of CPU a request, beside a typical latency of %s.",
 				units.Duration(perRequest), units.Duration(ev.Requests.Typical.MeanLatency())))

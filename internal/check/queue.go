@@ -241,9 +241,7 @@ func (s queueStory) blame(f *Finding, role, subject string) {
 	f.relates("waiting", s.waiting)
 	if s.doing != nil {
 		f.shows(fmt.Sprintf("Meanwhile %s %s.", subject, describe(s.doing)))
-		if at := s.doing.Place(); len(at) > 0 && at.Culprit().Function != f.Culprit.Function {
-			f.relates("meanwhile", at)
-		}
+		f.relates("meanwhile", s.doing.Place())
 	}
 }
 

@@ -2,11 +2,13 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/evidence"
 	"github.com/lagwhy/lagwhy/internal/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/known"
+	"github.com/lagwhy/lagwhy/internal/stack"
 	"github.com/lagwhy/lagwhy/internal/units"
 )
 
@@ -37,7 +39,7 @@ func findSlowWaits(ev *evidence.Evidence) ([]Finding, string) {
 	}
 	cohorts := handlers(ev)
 	hurts := func(m impact) bool { return m.hurtsTail(tailWaitFloor) && m.tail >= 3*m.typical && !isStallOfAll(m) }
-	key := func(c *traced.Cause) string { return c.Activity.String() + " " + byPlace(c) }
+	key := func(c *traced.Cause) string { return c.Activity.String() + " " + callSite(c.Place()) }
 	waits := findWaits(cohorts, selects, key, hurts)
 	var findings []Finding
 	for _, w := range waits {
@@ -53,15 +55,28 @@ func findSlowWaits(ev *evidence.Evidence) ([]Finding, string) {
 	return findings, ruleOutWaits(waits, "a call or a timer")
 }
 
+// callSite tells apart calls that share a helper, by all of the user's frames.
+func callSite(s stack.Stack) string {
+	return s.Culprit().Function + "\n" + ownFrames(s).Key()
+}
+
+func ownFrames(s stack.Stack) stack.Stack {
+	return slices.DeleteFunc(slices.Clone(s), func(f stack.Frame) bool { return !f.Own() })
+}
+
 // isStallOfAll reports whether a call that every request makes was slow only once
 // or twice, and briefly. A hiccup of the host or of the backend looks like that.
 func isStallOfAll(m impact) bool {
-	return m.typicalShare() >= 0.1 && (len(m.episodes) < 3 || m.excess() < 2*tailWaitFloor) && m.excess() < 200*time.Millisecond
+	return m.typicalShare() >= 0.1 && (m.recurrences < 3 || m.excess() < 2*tailWaitFloor) && m.excess() < 200*time.Millisecond
 }
 
 func slowWaitFinding(ev *evidence.Evidence, w wait) Finding {
 	f := Finding{Problem: true, Cost: Cost{Tail, w.tailShare()}}
 	f.blames("waiting", w.heaviest((*traced.Cause).Place))
+	// The frame that only the slow requests' path has says more than a helper that every call uses.
+	if own := ownFrames(f.Stack); len(own) > 1 && w.typicalShare() < 0.01 {
+		f.relates("called by", own[1:])
+	}
 	typical := "The typical request does not wait there."
 	if w.typicalShare() >= 0.01 {
 		typical = "The typical request waits " + units.Duration(w.typical) + "."

@@ -175,8 +175,8 @@ func describe(doing *traced.Cause) string {
 	default:
 		does = "waits for another goroutine"
 	}
-	if s := doing.Place(); len(s) > 0 {
-		return does + ", in " + place(s.Culprit())
+	if call, ok := libraryCall(doing.Place()); ok && doing.Activity != traced.Timer {
+		return does + ", in " + call.Short()
 	}
 	return does
 }

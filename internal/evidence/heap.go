@@ -27,7 +27,8 @@ type Heap struct {
 type Moment struct {
 	InUse float64
 	// Progress runs from 0 to 1 with the bytes allocated. It places a snapshot
-	// better than the time of asking, which may be long after the collection.
+	// better than the time of asking, which may be long after the collection,
+	// but is never later than that.
 	Progress float64
 }
 
@@ -70,21 +71,26 @@ func (g *gathering) joinHeap() {
 
 func (h *Heap) trackSites(snapshots []snapshot) {
 	var allocated []float64
+	var taken []time.Time
 	var inUse []stack.Samples
 	for _, s := range snapshots {
 		total := column(s.Profile, "alloc_space").Total()
 		if n := len(allocated); n > 0 && total < allocated[n-1] {
-			allocated, inUse = nil, nil // the process started again
+			allocated, inUse, taken = nil, nil, nil // the process started again
 		} else if n > 0 && total == allocated[n-1] && !s.part.ForcedGC {
 			continue
 		}
 		allocated, inUse = append(allocated, total), append(inUse, column(s.Profile, "inuse_space"))
+		taken = append(taken, s.part.Taken)
 	}
 	index := map[stack.Frame]int{}
 	for i, samples := range inUse {
 		moment := Moment{InUse: samples.Total(), Progress: 1}
 		if whole := allocated[len(allocated)-1] - allocated[0]; whole > 0 {
 			moment.Progress = (allocated[i] - allocated[0]) / whole
+		}
+		if whole := taken[len(taken)-1].Sub(taken[0]); whole > 0 && !taken[0].IsZero() {
+			moment.Progress = min(moment.Progress, taken[i].Sub(taken[0]).Seconds()/whole.Seconds())
 		}
 		h.Moments = append(h.Moments, moment)
 		for _, group := range stack.GroupBy(samples, func(s stack.Stack) (stack.Frame, bool) { return s.Culprit(), true }) {

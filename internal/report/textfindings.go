@@ -103,7 +103,8 @@ func (p *page) place(place Related, roleWidth int) {
 		line, used = line+p.Paint(part.style, part.text)+"  ", used+terminal.Len(part.text)+2
 	}
 	p.line(line)
-	if place.Source != "" {
+	// A deferred call is made at the closing brace, which shows nothing.
+	if place.Source != "" && place.Source != "}" {
 		gutter := findingIndent + terminal.PadLeft(strconv.Itoa(place.Line), len(margin)-len(findingIndent)-2) + " │ "
 		p.line(p.Paint(terminal.Dim, gutter), p.Paint(terminal.Plain, terminal.Truncate(place.Source, p.Width-terminal.Len(gutter))))
 	}

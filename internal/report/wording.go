@@ -3,6 +3,8 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -68,7 +70,7 @@ func (r *Report) Heading() (name string, what, how []string) {
 		}
 	}
 	if name == "" && len(r.Inputs) > 0 {
-		if name = r.Inputs[0].Name; len(r.Inputs) > 1 {
+		if name = path.Base(filepath.ToSlash(r.Inputs[0].Name)); len(r.Inputs) > 1 {
 			name += " and " + units.Plural(len(r.Inputs)-1, "other")
 		}
 	}
@@ -126,7 +128,7 @@ func (r *Report) Vitals() []Vital {
 		phrases := []string{units.Count(g.Count) + " in all"}
 		for _, group := range g.Groups[:min(len(g.Groups), 3)] {
 			frame := Frame{Function: group.Function}
-			phrases = append(phrases, when(group.Count > 1, units.Count(group.Count)+" in "+frame.Short()+when(group.Growth > 0, " (+"+units.Count(group.Growth)+")")))
+			phrases = append(phrases, when(group.Count >= 5, units.Count(group.Count)+" in "+frame.Short()+when(group.Growth > 0, " (+"+units.Count(group.Growth)+")")))
 		}
 		add("Goroutines", phrases...)
 		add("Dumped by", g.Crash)

@@ -18,6 +18,19 @@ func (a *analysis) group(function string) *Group {
 	return g
 }
 
+// endedWaits sums up the waits in one place that came to an end.
+type endedWaits struct {
+	count   int
+	longest int64
+	timed   bool // a timer ended the longest
+}
+
+func (e *endedWaits) note(d int64, timed bool) {
+	if e.count++; d > e.longest {
+		e.longest, e.timed = d, timed
+	}
+}
+
 // noteDial counts a new connection against the code that needed it.
 func (a *analysis) noteDial(g *goroutine) {
 	by := g.at
@@ -46,9 +59,13 @@ func (a *analysis) finishGroups() {
 		if !seen {
 			i = len(a.summary.Parked)
 			index[key] = i
+			ended := g.at.ended
+			if inherited := g.group.inheritedEnded; inherited.count >= 5 && inherited.longest > ended.longest {
+				ended = inherited
+			}
 			a.summary.Parked = append(a.summary.Parked, Parked{
 				Group: g.group, Stack: g.at.stack, Creator: g.creator.stack, Ready: key.ready,
-				LongestEnded: time.Duration(g.at.longestEnded),
+				LongestEnded: time.Duration(ended.longest), Timed: ended.timed,
 			})
 		}
 		p := &a.summary.Parked[i]

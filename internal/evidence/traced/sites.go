@@ -18,11 +18,11 @@ type site struct {
 	depth    int // of the handler
 	stage    stage
 
-	causes       [Activities]*Cause // of time spent here with nobody to blame
-	lastHold     hold               // the latest long hold of the lock that is waited for here
-	longestEnded int64              // the longest wait here that ended
-	samples      [2]int64           // in requests, and outside them
-	assist       int64
+	causes   [Activities]*Cause // of time spent here with nobody to blame
+	lastHold hold               // the latest long hold of the lock that is waited for here
+	ended    endedWaits
+	samples  [2]int64 // in requests, and outside them
+	assist   int64
 }
 
 func (a *analysis) site(id exectrace.StackID) *site {

@@ -111,6 +111,8 @@ type Group struct {
 	FromRequests   int // those created on behalf of a request
 	Serves         bool
 	Time           Breakdown
+
+	inheritedEnded endedWaits // of goroutines that were waiting when the trace began
 }
 
 // Parked is goroutines that were created in the trace and were in one place at its end.
@@ -124,6 +126,7 @@ type Parked struct {
 	// Oldest is the longest that one has waited there. LongestEnded is the
 	// longest wait there that did end, which tells a queue from a leak.
 	Oldest, LongestEnded time.Duration
+	Timed                bool // a timer ended that wait
 }
 
 // A DialGroup is the connections that one place opened.

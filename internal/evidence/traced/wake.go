@@ -29,7 +29,11 @@ func (a *analysis) unblock(e *exectrace.Event) {
 	if !g.inherited {
 		a.explain(w)
 	}
-	g.at.longestEnded = max(g.at.longestEnded, a.now-g.entered)
+	ended := &g.at.ended
+	if g.inherited && g.group != nil {
+		ended = &g.group.inheritedEnded // its stack may not be known
+	}
+	ended.note(a.now-g.entered, w.waker == nil && g.reason != onNetwork)
 	g.since, g.wokeAt, g.pausedAt = a.now, a.now, a.pauseClock()
 	a.enter(g, exectrace.Runnable)
 	a.wakeFromIdle(g)

@@ -15,7 +15,7 @@ type Set struct {
 	Benchmarks []*Benchmark
 	Machine    Machine
 	Units      map[string]Unit // what "Unit" lines declare
-	Warnings   []string // each reads on from the name of the file
+	Warnings   []string        // each reads on from the name of the file
 
 	index map[[2]string]*Benchmark
 }
