@@ -38,7 +38,8 @@ var rules = []rule{
 	{"allocation repeated-setup connection-churn stack-growth", "goroutine-leak", sameCode},
 	{"gc-marking gc-assist", "heap-leak", whenCause(largeHeapGain)},
 	{"allocation", "heap-leak", func(effect, cause *Finding) bool { return sameCode(effect, cause) && !effect.marks.has(cpuIsShort) }},
-	{"goroutine-leak heap-leak", "overload", sameCode},
+	{"heap-leak", "overload", func(effect, cause *Finding) bool { return effect.Culprit.Standard() || sameCode(effect, cause) }},
+	{"goroutine-leak", "overload", sameCode},
 	{"cpu-hotspot scheduler-delay", "overload", func(effect, cause *Finding) bool { return !cause.marks.has(symptom) }},
 
 	{"cpu-hotspot allocation repeated-setup slow-wait pool-starvation blocking-io", "connection-churn", func(effect, cause *Finding) bool {

@@ -59,7 +59,7 @@ func findHeapLeaks(ev *evidence.Evidence) ([]Finding, string) {
 			sentence += fmt.Sprintf(" in %s, %s a request", units.Duration(heap.Span), units.Bytes(heap.Rate(growth)/rate))
 		}
 		f.shows(fmt.Sprintf("%s: %s.", sentence, series(site.InUse, units.Bytes)))
-		if levelsOff(heap.Moments, site.InUse) {
+		if levelsOff(heap.Moments, site.InUse) || poolLevelledOff(ev, known.Root(site.Stack)) {
 			f.Summary = "Memory from " + f.Culprit.Short() + " grows and is levelling off, as a cache or a pool does"
 			f.Cost.Share, f.Fix = ratio(growth, last)/4, "Nothing, if it is bounded. A longer --duration shows where it stops."
 		} else {
@@ -114,6 +114,17 @@ func levelsOff(moments []evidence.Moment, inUse []float64) bool {
 	}
 	at := moments[middle].Progress
 	return (inUse[last]-inUse[middle])/(1-at) < (inUse[middle]-inUse[0])/at/2
+}
+
+// poolLevelledOff reports whether the goroutines that start in root grew in number
+// and then stopped. Their snapshots are exact in time, where the heap's lag by a cycle or two.
+func poolLevelledOff(ev *evidence.Evidence, root string) bool {
+	if ev.Goroutines == nil || len(ev.Goroutines.Totals) < 5 || known.OfFunction(root).Any(known.Serving) {
+		return false
+	}
+	counts := countGoroutines(slices.DeleteFunc(slices.Clone(ev.Goroutines.Places), func(p *evidence.Place) bool { return known.Root(p.Stack) != root }))
+	last := len(counts) - 1
+	return last > 0 && counts[last]-counts[1] >= smallestPileup && counts[last] <= counts[last-3]
 }
 
 func heapLeakFix(ev *evidence.Evidence, site evidence.HeapSite) string {

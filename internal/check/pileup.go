@@ -69,12 +69,7 @@ func pileupsInSnapshots(ev *evidence.Evidence) []pileup {
 
 	var found []pileup
 	for _, kind := range order {
-		counts := make([]int, len(census.Totals))
-		for _, p := range kinds[kind] {
-			for i, n := range p.Counts {
-				counts[i] += n
-			}
-		}
+		counts := countGoroutines(kinds[kind])
 		if !keepsGrowing(counts[first : last+1]) {
 			continue
 		}
@@ -93,6 +88,20 @@ func pileupsInSnapshots(ev *evidence.Evidence) []pileup {
 		found = append(found, p)
 	}
 	return found
+}
+
+// countGoroutines adds up the places' goroutines at each snapshot.
+func countGoroutines(places []*evidence.Place) []int {
+	if len(places) == 0 {
+		return nil
+	}
+	counts := make([]int, len(places[0].Counts))
+	for _, p := range places {
+		for i, n := range p.Counts {
+			counts[i] += n
+		}
+	}
+	return counts
 }
 
 // keepsGrowing tells growth that will not stop from a pool that fills and levels off, and from a burst.

@@ -39,6 +39,10 @@ func findSchedulerDelay(ev *evidence.Evidence) ([]Finding, string) {
 	behindBackground := func(c *traced.Cause) bool { return c.Activity == traced.Processor && c.Blocker == traced.Background }
 	hurts := func(m impact) bool { return m.hurtsTypical(time.Millisecond) || m.hurtsTail(tailQueueFloor) }
 	m, hurt := worstHit(everyone(ev), behindBackground, hurts)
+	// When requests themselves fill the processors, whatever else runs is in their way without being the cause.
+	if samples := ev.Trace.Samples.Where(without(collectorWork)); hurt && samples.Total() >= fewestSamples {
+		hurt = ev.Trace.BackgroundSamples.Where(without(collectorWork)).Total() >= samples.Total()/4
+	}
 	if !hurt {
 		return findings, ruledOut
 	}

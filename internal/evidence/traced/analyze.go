@@ -110,7 +110,11 @@ func (a *analysis) event(e *exectrace.Event) {
 	case exectrace.CPUSample:
 		a.sample(e)
 	default:
-		if g := a.goroutine(e.G); g != nil {
+		switch g := a.goroutine(e.G); {
+		case g == nil:
+		case g.watcher:
+			a.followWatcher(g, e)
+		default:
 			a.goroutineEvent(g, e)
 		}
 	}

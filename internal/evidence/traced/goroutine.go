@@ -25,6 +25,10 @@ type life struct {
 	inherited bool
 	observer  bool // it does lagwhy's collecting
 	created   bool // in the trace
+	accepts   bool // it starts the goroutines of requests
+	// watcher says that it only watches for a client hanging up. Half of a
+	// server's events are these goroutines', and no story needs them.
+	watcher   bool
 	processor int32
 
 	since     int64 // its time is accounted for up to here
@@ -94,6 +98,9 @@ func (a *analysis) create(e *exectrace.Event) {
 		a.observe(parent, from, e.Kind)
 	}
 	g := a.newGoroutine(e)
+	if g.watcher = entry.traits.Any(known.HTTP1Watcher); g.watcher {
+		return
+	}
 	g.created, g.creator = true, from
 	a.identify(g, entry)
 	if parent != nil {
@@ -101,7 +108,7 @@ func (a *analysis) create(e *exectrace.Event) {
 			g.creator = parent.creator
 		}
 		g.observer = g.observer || parent.observing()
-		if owner := parent.serving(); owner != nil && !entry.traits.Any(known.HTTP1Watcher) {
+		if owner := parent.serving(); owner != nil {
 			g.owner, g.ownerSerial = owner, owner.request.serial
 		}
 	}
@@ -115,6 +122,9 @@ func (a *analysis) create(e *exectrace.Event) {
 		}
 	}
 	a.beginGoroutineRequest(g, entry)
+	if parent != nil && g.request.phase != noRequest {
+		parent.accepts = true
+	}
 }
 
 // identify learns what kind of goroutine g is from one of its stacks.
@@ -131,6 +141,20 @@ func (a *analysis) identify(g *goroutine, s *site) {
 func (a *analysis) enter(g *goroutine, state exectrace.State) {
 	a.countStates(g.state, state)
 	g.state, g.entered, g.inherited = state, a.now, false
+}
+
+// followWatcher keeps only the state of a watcher, for the scheduler's figures.
+func (a *analysis) followWatcher(g *goroutine, e *exectrace.Event) {
+	switch e.Kind {
+	case exectrace.GoStart:
+		a.enter(g, exectrace.Running)
+	case exectrace.GoStop:
+		a.enter(g, exectrace.Runnable)
+	case exectrace.GoBlock:
+		a.enter(g, exectrace.Waiting)
+	case exectrace.GoDestroy:
+		a.enter(g, 0)
+	}
 }
 
 func (a *analysis) start(g *goroutine, e *exectrace.Event) {
@@ -177,7 +201,9 @@ func (a *analysis) beginSyscall(g *goroutine, e *exectrace.Event) {
 }
 
 func (a *analysis) endSyscall(g *goroutine, e *exectrace.Event) {
-	a.spend(g, a.plain(Syscall, g.at), g.since, a.now)
+	if g.request.phase != replied {
+		a.spend(g, a.plain(Syscall, g.at), g.since, a.now)
+	}
 	g.since, g.pausedAt = a.now, a.pauseClock()
 	a.enter(g, e.State)
 }
@@ -195,6 +221,10 @@ func (a *analysis) destroy(g *goroutine) {
 // settle accounts for the time since g.since of a goroutine that is running or ready.
 func (a *analysis) settle(g *goroutine) {
 	if g.state != exectrace.Running && g.state != exectrace.Runnable {
+		return
+	}
+	if g.request.phase == replied && g.chore == nil {
+		g.since, g.pausedAt = a.now, a.pauseClock()
 		return
 	}
 	from := g.since
@@ -247,7 +277,7 @@ func (a *analysis) sample(e *exectrace.Event) {
 		return
 	}
 	g.seenAt, g.seenIn = a.now, at
-	if g.request.phase == noRequest && g.serving() == nil {
+	if g.request.phase == noRequest && g.serving() == nil && !g.accepts && !g.watcher {
 		at.samples[1]++
 		return
 	}

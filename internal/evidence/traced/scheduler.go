@@ -117,7 +117,7 @@ func (a *analysis) noteRun(g *goroutine, at *site) {
 		r.blocker, r.at = Observer, nil
 	case g.request.phase != noRequest || g.serving() != nil:
 		r.blocker = Requesters
-	case !r.at.foreign:
+	case !r.at.foreign || g.accepts:
 		r.blocker, r.at = Requesters, nil // the server's own plumbing
 	}
 	p.runs[p.next] = r

@@ -20,13 +20,18 @@ func (a *analysis) unblock(e *exectrace.Event) {
 		return
 	}
 	w := wake{sleeper: g, waker: a.goroutine(e.G), by: a.site(e.Stack), from: g.since}
-	if w.waker != nil && g.reason != onNetwork && w.by != a.nowhere {
-		a.settle(w.waker)
+	if w.waker != nil && !w.waker.watcher && (g.reason != onNetwork || w.by.stage == httpReplied) && w.by != a.nowhere {
 		a.observe(w.waker, w.by, e.Kind)
-	} else if w.by.stage == httpReplied && w.waker != nil {
-		a.observe(w.waker, w.by, e.Kind)
+		if !g.watcher {
+			a.settle(w.waker)
+		}
 	}
-	if !g.inherited {
+	if g.watcher {
+		a.enter(g, exectrace.Runnable)
+		return
+	}
+	// What a connection waits for between requests is part of no story.
+	if !g.inherited && g.at.stage != httpIdle && g.at.stage != httpReplied {
 		a.explain(w)
 	}
 	ended := &g.at.ended
@@ -57,7 +62,7 @@ func (a *analysis) explain(w wake) {
 		a.spend(g, a.collector.lastPause, w.from, a.now)
 	case g.reason == onSync && !g.at.traits.Any(known.WaitGroup):
 		a.spendOnHolder(w, Lock, Holder)
-	case g.reason == onOther || g.at.traits.Any(known.HTTP1Abort):
+	case g.reason == onOther:
 		a.spend(g, a.plain(Channel, g.at), w.from, a.now)
 	case w.waker == nil || w.by == a.nowhere || w.by.traits.Any(known.Deadline):
 		a.spendOnOutsideWait(w, Timer)
