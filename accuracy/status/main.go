@@ -1,4 +1,5 @@
 // Status reports a dependency's health from the first message of a gRPC stream.
+// The release that old.mod selects keeps a goroutine for each open stream.
 package main
 
 import (

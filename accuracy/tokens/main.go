@@ -1,4 +1,4 @@
-// Tokens is healthy: it derives a key for each request, and is busy with that
+// Tokens is healthy: it checks a password for each request, and is busy with that
 // for about a third of two cores.
 package main
 

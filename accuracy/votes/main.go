@@ -28,8 +28,6 @@ func store(db *bolt.DB, answers []string) error {
 func main() {
 	db := service.Must(bolt.Open("votes.db", 0o600, &bolt.Options{
 		OpenFile: func(string, int, os.FileMode) (*os.File, error) { return service.ScratchFile(), nil },
-		// A file without a name cannot be measured again by its path.
-		NoGrowSync: true,
 	}))
 	var ballot []string
 	for question := 'a'; question <= 't'; question++ {
