@@ -64,6 +64,8 @@ func newRoot() *cobra.Command {
 	})
 	root.AddCommand(
 		newAnalyze(),
+		newBench(),
+		newCompare(),
 		newDemo(),
 		newDemoService(),
 		newDiagnose(),

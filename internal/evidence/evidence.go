@@ -8,6 +8,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/load"
+	"github.com/lagwhy/lagwhy/internal/read/benchmark"
 	"github.com/lagwhy/lagwhy/internal/read/escape"
 	"github.com/lagwhy/lagwhy/internal/read/metrics"
 	"github.com/lagwhy/lagwhy/internal/stack"
@@ -34,6 +35,7 @@ type Evidence struct {
 	Mutex      *Contention
 	Threads    *Threads
 	Metrics    *metrics.File
+	Benchmarks *benchmark.Set
 	Escapes    *escape.Report
 
 	// Source returns the text of a frame's line, or "".

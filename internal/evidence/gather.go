@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/load"
+	"github.com/lagwhy/lagwhy/internal/read/benchmark"
 	"github.com/lagwhy/lagwhy/internal/read/dump"
 	"github.com/lagwhy/lagwhy/internal/read/escape"
 	"github.com/lagwhy/lagwhy/internal/read/loadresult"
@@ -112,6 +114,12 @@ func (g *gathering) read(ctx context.Context, part capture.Part) error {
 		return readWith(g, part, metrics.Read, func(file *metrics.File) []string {
 			g.Metrics = file
 			return file.Warnings
+		})
+	case capture.Benchmark:
+		return readWith(g, part, benchmark.Read, func(set *benchmark.Set) []string {
+			g.Benchmarks = cmp.Or(g.Benchmarks, &benchmark.Set{})
+			g.Benchmarks.Merge(set)
+			return set.Warnings
 		})
 	case capture.Escape:
 		return readWith(g, part, escape.Read, func(report *escape.Report) []string {

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"path"
 	"slices"
@@ -10,6 +9,7 @@ import (
 
 	"golang.org/x/perf/benchmath"
 
+	"github.com/lagwhy/lagwhy/internal/markdown"
 	"github.com/lagwhy/lagwhy/internal/read/benchmark"
 	"github.com/lagwhy/lagwhy/internal/terminal"
 	"github.com/lagwhy/lagwhy/internal/units"
@@ -103,8 +103,10 @@ func (b *Benchmarks) table() [][]string {
 	return rows
 }
 
-// WriteText writes the section for a terminal.
-func (b *Benchmarks) WriteText(w io.Writer, screen terminal.Screen) error {
+func (p *page) benchmarks(b *Benchmarks) {
+	if b == nil {
+		return
+	}
 	rows := b.table()
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
@@ -112,12 +114,12 @@ func (b *Benchmarks) WriteText(w io.Writer, screen terminal.Screen) error {
 			widths[i] = max(widths[i], terminal.Len(cell))
 		}
 	}
-	room := screen.Width
+	room := p.Width
 	for _, width := range widths[1:] {
 		room -= width + 3
 	}
 	widths[0] = min(widths[0], max(room, len("Benchmark")))
-	var out strings.Builder
+	p.line()
 	for n, row := range rows {
 		style := terminal.Plain
 		if n == 0 {
@@ -125,29 +127,27 @@ func (b *Benchmarks) WriteText(w io.Writer, screen terminal.Screen) error {
 		}
 		line := terminal.Pad(row[0], widths[0])
 		if terminal.Len(line) > widths[0] { // a long name stays whole, on a line of its own
-			out.WriteString(screen.Paint(style, line) + "\n")
+			p.line(p.Paint(style, line))
 			line = terminal.Pad("", widths[0])
 		}
 		for i, cell := range row[1:] {
 			line += "   " + terminal.PadLeft(cell, widths[i+1])
 		}
-		out.WriteString(screen.Paint(style, strings.TrimRight(line, " ")) + "\n")
+		p.line(p.Paint(style, line))
 	}
-	_, err := io.WriteString(w, out.String())
-	return err
 }
 
-// WriteMarkdown writes the section as a table.
-func (b *Benchmarks) WriteMarkdown(w io.Writer) error {
-	var out strings.Builder
+func (b *Benchmarks) writeMarkdown(out *strings.Builder) {
+	if b == nil {
+		return
+	}
+	out.WriteString("\n")
 	for n, row := range b.table() {
 		for _, cell := range row {
-			fmt.Fprintf(&out, "| %s ", loadCell(cell))
+			fmt.Fprintf(out, "| %s ", markdown.Text(cell))
 		}
 		if out.WriteString("|\n"); n == 0 {
 			out.WriteString("|---" + strings.Repeat("|--:", len(row)-1) + "|\n")
 		}
 	}
-	_, err := io.WriteString(w, out.String())
-	return err
 }

@@ -23,6 +23,7 @@ type Report struct {
 	Scheduler   *Scheduler      `json:"scheduler,omitempty"`
 	Goroutines  *Goroutines     `json:"goroutines,omitempty"`
 	Workers     []GoroutineTime `json:"goroutine_time,omitempty"` // for a program that serves no requests
+	Benchmarks  *Benchmarks     `json:"benchmarks,omitempty"`
 	Findings    []Finding       `json:"findings"`
 	Capture     string          `json:"capture,omitempty"` // where the evidence was saved
 }

@@ -29,6 +29,7 @@ func (r *Report) WriteText(w io.Writer, screen terminal.Screen, verbose bool) er
 		p.timeTable(r.Requests)
 		p.handlers(r.Requests.Handlers)
 	}
+	p.benchmarks(r.Benchmarks)
 	p.workers(r.Workers)
 	p.findings(r)
 	p.footer(r)

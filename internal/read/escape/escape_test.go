@@ -78,8 +78,8 @@ func TestPlainOutputSaysWhatItCan(t *testing.T) {
 	report := compile(t, "-gcflags=-m", "./...")
 	for text, want := range map[string]string{
 		"fmt.Println(name)": "name is passed as ...any to fmt.Println",
-		"var item Item":     "item is moved to the heap, because its address outlives the function",
-		"return &Item{Name": "&Item{...} escapes to the heap",
+		"var item Item":     "the address of item may outlive the function",
+		"return &Item{Name": "&Item{...} may outlive the function",
 	} {
 		if got := report.Why(stack.Frame{Function: inStore, File: storeFile, Line: lineOf(t, text)}); !slices.Equal(got, []string{want}) {
 			t.Errorf("%s: got %q, want %q", text, got, want)
@@ -140,7 +140,7 @@ func TestOlderCompilers(t *testing.T) {
 ./a.go:4:11:     from make([]byte, n) (non-constant size) at ./a.go:4:11
 ./a.go:4:11: make([]byte, n) escapes to heap
 `).Why(stack.Frame{Function: "a.io/m.F", File: "/m/a.go", Line: 4})
-	if len(got) != 1 || !strings.Contains(got[0], "size is not known at compile time") {
+	if len(got) != 1 || !strings.Contains(got[0], "size that is not known at compile time") {
 		t.Errorf("got %q", got)
 	}
 }

@@ -126,9 +126,9 @@ func (v *value) outgrows() string {
 	case strings.HasPrefix(v.text, "make([]") && !constantSize.MatchString(v.text):
 		return shorten(v.text) + " " + unknownSize
 	case strings.HasPrefix(v.text, "make(map[") || strings.HasPrefix(v.text, "map["):
-		return shorten(v.text) + " does not escape, but a map of more than 8 entries keeps them on the heap"
+		return shorten(v.text) + " grows past the 8 entries that it may keep on the stack"
 	case conversion.MatchString(v.text) || strings.Contains(v.text, " + "):
-		return shorten(v.text) + " does not escape, but a result of more than 32 bytes goes on the heap"
+		return shorten(v.text) + " is longer than the 32 bytes that it may take on the stack"
 	}
 	return ""
 }
@@ -138,9 +138,9 @@ func (v *value) reason(l *line) string {
 	subject, fate := v.subject(), v.fate(l)
 	if fate == "" {
 		if v.variable {
-			return subject + " is moved to the heap, because its address outlives the function"
+			return "the address of " + subject + " may outlive the function"
 		}
-		return subject + " escapes to the heap"
+		return subject + " may outlive the function"
 	}
 	if v.variable && v.has("address-of") && !v.has("captured by a closure") {
 		subject = "the address of " + subject
@@ -169,7 +169,7 @@ func (v *value) has(how string) bool {
 	return slices.ContainsFunc(v.steps, func(s step) bool { return s.how == how })
 }
 
-const unknownSize = "is on the heap because its size is not known at compile time"
+const unknownSize = "has a size that is not known at compile time"
 
 // fate says what happens to the value, as a predicate: "is returned". It is "" if the output does not say.
 func (v *value) fate(l *line) string {

@@ -71,7 +71,7 @@ func Large(i int) byte {
 }
 
 func Sized(n int) byte {
-	buffer := make([]byte, n) // want size is not known at compile time
+	buffer := make([]byte, n) // want size that is not known at compile time
 	buffer[n/2] = 1
 	return buffer[0]
 }
