@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/lagwhy/lagwhy/internal/profileview"
 	"github.com/lagwhy/lagwhy/internal/profileview/gather"
 	"github.com/lagwhy/lagwhy/internal/profileview/render"
+	"github.com/lagwhy/lagwhy/internal/read/profile"
 	"github.com/lagwhy/lagwhy/internal/terminal"
 )
 
@@ -31,6 +35,9 @@ It needs the binary that was profiled, and refuses any other build.`,
 		selection, err := f.selection(cmd, args[1:])
 		if err != nil {
 			return err
+		}
+		if !slices.ContainsFunc(selection.Profile().Frames, func(frame profile.Frame) bool { return frame.Address != 0 }) {
+			return errors.New("this evidence has no addresses: disasm needs a pprof profile, and lagwhy list shows the cost of each line")
 		}
 		if f.files.Binary == nil {
 			if f.files.Binary, err = gather.FindBinary(selection.Profile()); err != nil {

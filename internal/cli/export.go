@@ -44,6 +44,7 @@ Without --format, the name given to -o decides.`,
   lagwhy export cpu.pprof -o flame.svg
   lagwhy export --base before.pprof after.pprof -o change.svg
   lagwhy export trace.out --from 2s --to 2.5s -o trace.json
+  lagwhy export --profile sched trace.out -o sched.pprof
   lagwhy export --format folded --sample alloc_space heap.pprof
   lagwhy export --format dot cpu.pprof | dot -Tpng -o calls.png`,
 		Args: needsArguments(1),
@@ -95,6 +96,11 @@ func (c *exportCommand) checkOutput(cmd *cobra.Command, paths []string) error {
 			return fmt.Errorf("export does not write %s files: choose from %s with --format", extension, strings.Join(c.formats, ", "))
 		}
 	}
+	for _, flag := range []string{"profile", "sample", "focus", "ignore", "label", "ignore-label", "base"} {
+		if c.format == "perfetto" && cmd.Flags().Changed(flag) {
+			return fmt.Errorf("--%s applies to profiles, and perfetto is a timeline: cut it with --from and --to", flag)
+		}
+	}
 	if c.output == "-" && c.format == "pprof" && terminal.Detect(cmd.OutOrStdout()).Interactive {
 		return errors.New("a pprof profile is not text: name a file with -o, or choose another --format")
 	}
@@ -119,6 +125,9 @@ func (c *exportCommand) writer(cmd *cobra.Command, paths []string) (func(io.Writ
 		return nil, err
 	}
 	c.warnIfEmpty(selection.Totals)
+	if filepath.Ext(c.output) == ".pgo" && (c.format != "pprof" || !selection.Profile().SuitsPGO()) {
+		return nil, errors.New("go build -pgo needs a CPU profile in pprof format from Go 1.20 or later, with no negative values: take one with lagwhy diagnose")
+	}
 	return func(w io.Writer) error {
 		switch c.format {
 		case "folded":

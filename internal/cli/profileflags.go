@@ -138,9 +138,9 @@ func (f *profileFlags) whyEmpty(totals profileview.Totals) string {
 		return "no sample passes the filters: lagwhy top shows the functions, and with --labels the labels"
 	case len(f.bases) > 0:
 		return "the profile does not differ from its base"
-	case totals.Sample == "delay" || totals.Sample == "contentions":
+	case f.files.MayBeOff():
 		return "the profile has no samples: block and mutex profiles are off unless the program calls " +
-			"runtime.SetBlockProfileRate and runtime.SetMutexProfileFraction"
+			"runtime.SetBlockProfileRate and runtime.SetMutexProfileFraction. A trace shows the same waits with --profile sync"
 	}
 	return "the profile has no samples of " + totals.Sample
 }

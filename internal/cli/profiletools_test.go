@@ -177,7 +177,7 @@ func TestProfileToolsOnARealProgram(t *testing.T) {
 
 	t.Run("list", func(t *testing.T) {
 		matches(t, profileTool(t, "list", `work.mix|main.main|pprof.Do`, cpu),
-			`\d m?s +\S+ m?s +5 │ +return .* // inlined work`, `\. +\S+ m?s +23 │ +work.Churn.* // the hot call`, `│ func Do\(`)
+			`\d m?s +5 │ +return .* // inlined work`, `\d m?s +23 │ +work.Churn.* // the hot call`, `│ func Do\(`)
 	})
 	t.Run("labels", func(t *testing.T) {
 		matches(t, profileTool(t, "top", "--labels", cpu), `\d+% +job=churn`)
@@ -188,7 +188,7 @@ func TestProfileToolsOnARealProgram(t *testing.T) {
 		}
 	})
 	t.Run("disasm", func(t *testing.T) {
-		matches(t, profileTool(t, "disasm", "--binary", binary, "work.mix", cpu), `^\S+work.Churn\n`, `inlined work +\(inlined \S+work.mix\)`, `MUL`, `\d m?s +[0-9a-f]{5,} +[A-Z]`, `RET`)
+		matches(t, profileTool(t, "disasm", "--binary", binary, "work.mix", cpu), `^\S+work.Churn\n`, `inlined work +\(inlined work.mix\)`, `MUL`, `\d m?s +[0-9a-f]{5,} +[A-Z]`, `RET`)
 		profileToolRefuses(t, "is not the build that was profiled", "disasm", "--binary", testenv.Lagwhy(t), "work.mix", cpu)
 	})
 	t.Run("addresses only", func(t *testing.T) {
@@ -282,4 +282,27 @@ func TestProfilesOfACaptureCoverItsWindow(t *testing.T) {
 	profileToolRefuses(t, "no sample type", "top", "--sample", "space", file)
 	profileToolRefuses(t, "no function that matches absent", "list", "absent", file)
 	profileToolRefuses(t, "cannot be combined", "top", file, writeProfileFile(t, oneStack("wait", 1, "goroutine")))
+}
+
+func TestProfileToolsOnATrace(t *testing.T) {
+	corpus := testenv.Shared(t, "corpus", "go1.26")
+	trace := filepath.Join(corpus, "trace.out")
+	if waited := lagwhyTop(t, "--profile", "sync", trace).Rows["main.(*Ledger[...]).Post"].Cum; waited < 4e9 {
+		t.Errorf("requests waited %d ns for the ledger, want over 4 s", waited)
+	}
+	if got, want := lagwhyTop(t, trace).Total, lagwhyTop(t, "--sample", "samples", filepath.Join(corpus, "cpu.pprof")).Total; got < want/2 || got > want {
+		t.Errorf("the trace has %d CPU samples, and the profile beside it %d", got, want)
+	}
+	profileToolRefuses(t, "applies to profiles", "export", "--format", "perfetto", "--focus", "main", trace)
+	profileToolRefuses(t, "go build -pgo needs", "export", trace, "-o", filepath.Join(t.TempDir(), "default.pgo"))
+}
+
+func TestTopOfAGoroutineDump(t *testing.T) {
+	dump := testenv.Shared(t, "corpus", "untidy", "dump-journald.txt")
+	if all := lagwhyTop(t, dump); all.Total != 104 || all.Rows["main.watchUpdates"].Cum != 100 {
+		t.Errorf("%+v", all)
+	}
+	if running := lagwhyTop(t, "--label", "state=running", dump); running.Rows["main.watchUpdates"].Cum != 0 || len(running.Rows) == 0 {
+		t.Errorf("%+v", running)
+	}
 }

@@ -2,6 +2,7 @@
 package gather
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -14,22 +15,39 @@ import (
 // Allocs names the heap profile read for what was allocated. Other profiles go by their profile.Kind.
 const Allocs = "allocs"
 
-// Names lists the profiles that can be asked for.
-var Names = []string{"cpu", "heap", Allocs, "block", "mutex", "goroutine", "goroutineleak", "threadcreate"}
+// Names lists the profiles that can be asked for. The last four are derived from a trace.
+var Names = []string{"cpu", "heap", Allocs, "block", "mutex", "goroutine", "goroutineleak", "threadcreate", "net", "sync", "syscall", "sched"}
 
 // kindOf returns the kind of part that holds the named profile.
 func kindOf(name string) capture.Kind {
-	if name == Allocs {
+	switch {
+	case name == Allocs:
 		return capture.Heap
+	case isDerived(name):
+		return capture.Trace
 	}
 	return capture.Kind(name)
 }
 
-// Available lists the names of the profiles in c.
+// Available lists the names of the profiles in c. A trace counts as a CPU profile, though it may hold no samples.
 func Available(c *capture.Capture) []string {
 	return slices.DeleteFunc(append(slices.Clone(Names), string(capture.OtherProfile)), func(name string) bool {
-		return len(c.Of(kindOf(name))) == 0
+		return len(partsOf(c, name)) == 0
 	})
+}
+
+// standIns are the kinds of part from which a missing profile can be made.
+var standIns = map[capture.Kind]capture.Kind{capture.CPU: capture.Trace, capture.Goroutine: capture.Dump}
+
+func partsOf(c *capture.Capture, name string) []capture.Part {
+	if parts := c.Of(kindOf(name)); len(parts) > 0 {
+		return parts
+	}
+	return c.Of(standIns[kindOf(name)])
+}
+
+func chooseFrom(names []string) string {
+	return "choose from " + strings.Join(names, ", ") + " with --profile"
 }
 
 // choose returns the profile of c to use when the user has named one, or has not.
@@ -39,13 +57,13 @@ func choose(c *capture.Capture, name string) (string, error) {
 	case slices.Contains(available, name):
 		return name, nil
 	case len(available) == 0:
-		return "", fmt.Errorf("holds no profile, only evidence of the kind %s: try lagwhy analyze", c.Parts[0].Kind)
+		return "", errors.New("holds no profile, trace or goroutine dump: lagwhy analyze reads the other kinds of evidence")
 	case name != "":
-		return "", fmt.Errorf("holds no %s profile: choose from %s with --profile", name, strings.Join(available, ", "))
+		return "", fmt.Errorf("holds no %s profile: %s", name, chooseFrom(available))
 	case available[0] == "cpu", kindOf(available[0]) == kindOf(available[len(available)-1]):
 		return available[0], nil
 	}
-	return "", fmt.Errorf("holds no CPU profile: choose from %s with --profile", strings.Join(available, ", "))
+	return "", fmt.Errorf("holds no CPU profile: %s", chooseFrom(available))
 }
 
 // Profile returns the named profile of c. Loose files of its kind are added up.
@@ -70,10 +88,19 @@ func Profile(c *capture.Capture, name string) (*profile.Profile, error) {
 func profilesOf(c *capture.Capture, name string) iter.Seq2[*profile.Profile, error] {
 	return func(yield func(*profile.Profile, error) bool) {
 		var snapshots []capture.Part
-		for _, part := range c.Of(kindOf(name)) {
-			if part.Phase != "" && part.Kind != capture.CPU {
+		for _, part := range partsOf(c, name) {
+			more := true
+			switch {
+			case part.Kind == capture.Trace:
+				more = yield(fromTrace(c, part, name))
+			case part.Kind == capture.Dump:
+				more = yield(fromDump(part))
+			case part.Kind == capture.CPU || part.Phase == "":
+				more = yield(read(part, name))
+			default:
 				snapshots = append(snapshots, part)
-			} else if !yield(read(part, name)) {
+			}
+			if !more {
 				return
 			}
 		}

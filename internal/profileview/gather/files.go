@@ -58,6 +58,11 @@ func (f *Files) Title() string {
 	return title
 }
 
+// MayBeOff reports whether what was read is a kind of profile that programs must switch on.
+func (f *Files) MayBeOff() bool {
+	return f.first.Kind == profile.Block || f.first.Kind == profile.Mutex
+}
+
 // Sum returns the profiles in paths added up.
 func (f *Files) Sum(ctx context.Context, paths []string) (*profile.Profile, error) {
 	var total sum
@@ -136,7 +141,7 @@ type unusable struct{ error }
 func (f *Files) open(name string, visit func(*profile.Profile) error) error {
 	if p := readPlain(name); p != nil {
 		if f.Name != "" && kindOf(f.Name) != capture.Kind(p.Kind) && (!p.Ambiguous || f.Name != string(profile.Mutex)) {
-			return unusable{fmt.Errorf("%s is a %s profile, not %s", name, p.Kind, f.Name)}
+			return unusable{fmt.Errorf("%s is not a %s profile: it measures %s", name, f.Name, p.TypeNames())}
 		}
 		f.chosen = cmp.Or(f.chosen, f.Name)
 		adopt(p, name, f.Name)
@@ -154,13 +159,13 @@ func (f *Files) open(name string, visit func(*profile.Profile) error) error {
 	if err != nil {
 		return unusable{fmt.Errorf("%s %w", name, err)}
 	}
-	f.chosen = cmp.Or(f.chosen, chosen)
 	f.warn(c.Warnings...)
 	if err := f.keepSource(c); err != nil {
 		return err
 	}
 	for p, err := range profilesOf(c, chosen) {
 		if err == nil {
+			f.chosen = cmp.Or(f.chosen, chosen)
 			err = visit(p)
 		}
 		if err != nil {

@@ -58,12 +58,21 @@ func FlameSVG(w io.Writer, title string, flame profileview.Flame) error {
 		fmt.Fprintf(out, `<g><title>%s&#10;%s</title><rect x="%.1f" y="%d" width="%.1f" height="%d" rx="1.5" %s/>`,
 			escape(box.Frame.Function), escape(boxFigures(flame, box)), x, y, max(width-0.7, narrowest), rowHeight-1, boxFill(flame, box))
 		if letters := int((width - 6) / letterWidth); letters >= 3 {
-			fmt.Fprintf(out, `<text x="%.1f" y="%d">%s</text>`, x+3, y+rowHeight-6, escape(terminal.Truncate(box.Frame.Short, letters)))
+			fmt.Fprintf(out, `<text x="%.1f" y="%d">%s</text>`, x+3, y+rowHeight-6, escape(fit(box.Frame, letters)))
 		}
 		fmt.Fprintln(out, "</g>")
 	}
 	fmt.Fprintln(out, "</svg>")
 	return out.Flush()
+}
+
+// fit shortens a name to a box, giving up its package first.
+func fit(frame profileview.FlameFrame, letters int) string {
+	name := frame.Short
+	if _, rest, ok := strings.Cut(name, "."); ok && terminal.Len(name) > letters && frame.Origin != profileview.Unknown {
+		name = rest
+	}
+	return terminal.Truncate(name, letters)
 }
 
 func legend(out io.Writer, differential bool) {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/profileview"
+	"github.com/lagwhy/lagwhy/internal/stack"
 	"github.com/lagwhy/lagwhy/internal/terminal"
 	"github.com/lagwhy/lagwhy/internal/units"
 )
@@ -177,7 +178,7 @@ func Routines(w io.Writer, screen terminal.Screen, totals profileview.Totals, ro
 		for _, block := range routine.Blocks {
 			text := position(block.File, block.Line) + "  " + strings.TrimSpace(block.Text)
 			if block.Inlined != "" {
-				text = strings.TrimSpace(text) + "  (inlined " + block.Inlined + ")"
+				text = strings.TrimSpace(text) + "  (inlined " + stack.Frame{Function: block.Inlined}.Short() + ")"
 			}
 			fmt.Fprintf(out, "%*s%s\n", 2*valueWidth+3, "", screen.Paint(terminal.Cyan, strings.TrimSpace(text)))
 			for _, instruction := range block.Instructions {

@@ -3,6 +3,7 @@ package profile
 import (
 	"encoding/binary"
 	"io"
+	"slices"
 
 	pprof "github.com/google/pprof/profile"
 )
@@ -28,6 +29,12 @@ func (p *Profile) Write(w io.Writer) error {
 		e.out.Sample = append(e.out.Sample, e.sample(s))
 	}
 	return e.out.Write(w)
+}
+
+// SuitsPGO reports whether go build -pgo can use p, once written.
+func (p *Profile) SuitsPGO() bool {
+	return p.Kind == CPU && slices.ContainsFunc(p.Frames, func(f Frame) bool { return f.StartLine > 0 }) &&
+		!slices.ContainsFunc(p.Samples, func(s Sample) bool { return s.Values[0] < 0 })
 }
 
 type encoder struct {
