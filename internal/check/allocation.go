@@ -33,7 +33,9 @@ const (
 	notableShare = 0.02
 	// if the whole program allocates this much, in a second or in all.
 	notableRate, notableTotal = 2 << 20, 4 << 20
-	mostAllocationNotes       = 8
+	// One sample of a small object stands for tens of thousands, so a site needs several.
+	notableSite         = 2 << 20
+	mostAllocationNotes = 8
 )
 
 func findAllocation(ev *evidence.Evidence) ([]Finding, string) {
@@ -75,7 +77,7 @@ func findAllocation(ev *evidence.Evidence) ([]Finding, string) {
 				break
 			}
 			spot := heap.Bytes.Where(func(s stack.Stack) bool { return s.Culprit().Function == group.Key }).SpotAt(group.Key)
-			if !listed(group.Key) && spot.Weight > 0 {
+			if !listed(group.Key) && spot.Weight > 0 && (spot.Weight >= notableSite || ev.Benchmark()) {
 				findings = append(findings, allocationFinding(ev, weighGarbage(ev, spot)))
 			}
 		}

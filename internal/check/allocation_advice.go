@@ -87,5 +87,9 @@ func adviseOnGarbage(ev *evidence.Evidence, g garbage) advice {
 	if size := ratio(g.Weight, g.objects); size >= largeObject {
 		return advice{remedy: remedy{"allocates buffers of " + units.Bytes(size) + " and drops them", "Keep the buffers in a sync.Pool, or stream the data through a small one."}}
 	}
-	return advice{remedy: remedy{"makes " + units.Percent(g.share) + " of the garbage", "Reuse what it allocates, in a sync.Pool or in memory that the caller owns, or keep the values off the heap."}}
+	does := "makes " + units.Percent(g.share) + " of the garbage"
+	if objects := ratio(g.objects, ev.Heap.Objects.Total()); objects > 2*g.share {
+		does = "allocates " + units.Percent(objects) + " of the objects"
+	}
+	return advice{remedy: remedy{does, "Reuse what it allocates, in a sync.Pool or in memory that the caller owns, or keep the values off the heap."}}
 }

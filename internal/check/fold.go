@@ -16,6 +16,7 @@ const (
 	inSyscalls                            // the CPU time is mostly in system calls
 	inHandshakes                          // the cost is mostly in opening connections
 	heavyGarbage                          // a few requests make as much garbage as the whole live heap
+	inBursts                              // a few requests have much of the cost
 	largeHeapGain                         // the growth is a large part of the live heap
 	holdsThroughSyscall                   // the blocker is expected to lose its processor
 )
@@ -55,6 +56,7 @@ var rules = []rule{
 	{"gc-assist allocation", "gc-marking", always},
 	{"allocation stack-growth blocking-io", "repeated-setup", sameCode},
 	{"gc-assist gc-tuning", "repeated-setup", whenCause(holderInGC)},
+	{"allocation", "gc-assist", func(effect, cause *Finding) bool { return effect.marks.has(inBursts) && cause.Cost.Of == Tail }},
 	{"gc-assist gc-tuning", "allocation", always},
 	{"allocation", "gc-assist", sameCode},
 	{"cpu-hotspot", "repeated-setup allocation stack-growth", sameCPU},

@@ -187,6 +187,10 @@ func (p pileup) share(ev *evidence.Evidence) float64 {
 }
 
 func (p pileup) blame(f *Finding, role string) {
+	if len(p.stack) == 0 {
+		f.blames("started by", p.creator) // they have yet to run
+		return
+	}
 	f.blames(role, p.stack, p.creator)
 	f.relates("started by", p.creator)
 	if p.stack.CulpritIndex() < 0 && p.creator.CulpritIndex() >= 0 {

@@ -40,10 +40,10 @@ func shareOnCPU(requests traced.Requests) float64 {
 	return ratio(b[traced.Running]+b[traced.Processor]+b[traced.Assist]+b[traced.Sweep], b.Total())
 }
 
-// isEven reports whether the typical request computes about as much as the mean one. If not, a few requests have the cost.
-func isEven(requests *evidence.Requests) bool {
+// evenness returns how much the typical request computes beside the mean one. Where it is low, a few requests have the cost.
+func evenness(requests *evidence.Requests) float64 {
 	computing := func(r *traced.Request) time.Duration { return r.Time[traced.Running] + r.Time[traced.Sweep] }
-	return requests.Typical.Mean(computing) >= requests.All.Between(0, 0.99).Mean(computing)/2
+	return ratio(requests.Typical.Mean(computing), requests.All.Mean(computing))
 }
 
 // cpuRoom says how much CPU there is to spare, for a check that is ruled out by it.
@@ -73,7 +73,10 @@ func judgeWaste(ev *evidence.Evidence, f *Finding, waste float64, least float64)
 	if ev.Serves() && ev.CPU.Span > 0 {
 		perRequest := time.Duration(waste / ev.CPU.Span.Seconds() / ev.Rate())
 		latencyShare := min(ratio(perRequest, ev.Requests.Typical.MeanLatency()), share)
-		if perRequest >= 400*time.Microsecond && share >= 0.35 && latencyShare >= 0.3 && isEven(ev.Requests) {
+		if perRequest >= 400*time.Microsecond && share >= 0.35 && latencyShare >= 0.3 && evenness(ev.Requests) >= 0.4 {
+			if evenness(ev.Requests) < 0.75 {
+				f.marks |= inBursts
+			}
 			f.Problem, f.Cost = true, Cost{Latency, latencyShare}
 			f.shows(fmt.Sprintf("That is %s of CPU a request, beside a typical latency of %s.",
 				units.Duration(perRequest), units.Duration(ev.Requests.Typical.MeanLatency())))

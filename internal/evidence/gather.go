@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
@@ -172,9 +173,9 @@ func (g *gathering) warnOf(part capture.Part, warnings []string) {
 
 // join works out each kind of evidence, in the order in which they need one another.
 func (g *gathering) join() {
-	for _, snapshots := range g.profiles {
-		if !slices.ContainsFunc(snapshots, func(s snapshot) bool { return s.part.Taken.IsZero() }) {
-			slices.SortStableFunc(snapshots, func(a, b snapshot) int { return a.part.Taken.Compare(b.part.Taken) })
+	for _, kind := range slices.Sorted(maps.Keys(g.profiles)) {
+		if kind != capture.CPU {
+			g.profiles[kind] = g.inOrder(g.profiles[kind])
 		}
 	}
 	g.joinLoad()
@@ -187,6 +188,27 @@ func (g *gathering) join() {
 	g.joinGoroutines()
 	g.Block, g.Mutex = g.contention(capture.Block), g.contention(capture.Mutex)
 	g.joinThreads()
+}
+
+// inOrder sorts snapshots by when they were taken. Where none says, they stay in
+// the order given. One that does not say cannot be placed among those that do.
+func (g *gathering) inOrder(snapshots []snapshot) []snapshot {
+	var timed, untimed []snapshot
+	for _, s := range snapshots {
+		if s.part.Taken.IsZero() {
+			untimed = append(untimed, s)
+		} else {
+			timed = append(timed, s)
+		}
+	}
+	if len(timed) == 0 {
+		return untimed
+	}
+	for _, s := range untimed {
+		g.warn("%s does not say when it was taken, so it cannot be placed beside %s and was left out", s.part.Name, timed[0].part.Name)
+	}
+	slices.SortStableFunc(timed, func(a, b snapshot) int { return a.part.Taken.Compare(b.part.Taken) })
+	return timed
 }
 
 func (g *gathering) joinLoad() {

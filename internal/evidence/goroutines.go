@@ -45,10 +45,12 @@ func (g *gathering) joinGoroutines() {
 	profiles, dumps := g.profiles[capture.Goroutine], g.dumps
 	// A dump has no time, so it cannot be put in order with profiles. The longer series is used.
 	if len(dumps) > 0 && len(profiles) > 0 {
-		if len(profiles) > len(dumps) {
+		if len(profiles) > 1 && len(profiles) >= len(dumps) {
 			dumps = nil
+			g.warn("the goroutine dumps cannot be placed in time beside the goroutine profiles, and were left out")
 		} else {
 			profiles = nil
+			g.warn("the goroutine profiles cannot be placed in time beside the goroutine dumps, and were left out")
 		}
 	}
 	n := len(profiles) + len(dumps)

@@ -44,6 +44,10 @@ func (g *gathering) joinRequests() {
 	if g.Trace == nil || len(g.Trace.Requests) == 0 {
 		return
 	}
+	// A few tasks or regions are a program's phases, not its requests.
+	if g.Trace.Requests[0].Protocol == traced.Task && g.Trace.Requests.Count() < fewestRequests {
+		return
+	}
 	byHandler := map[string]traced.Requests{}
 	for _, r := range g.Trace.Requests {
 		byHandler[r.Handler] = append(byHandler[r.Handler], r)

@@ -80,7 +80,7 @@ func isWrapper(s Stack, i int) bool {
 		strings.HasPrefix(base, "deferwrap") || strings.HasPrefix(base, "gowrap") {
 		return true
 	}
-	return i > 0 && slices.Contains(lockMethods, strings.ToLower(base))
+	return slices.Contains(lockMethods, strings.ToLower(base))
 }
 
 // Caller returns the innermost frame in the user's own code.

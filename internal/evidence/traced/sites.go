@@ -40,7 +40,7 @@ func (a *analysis) newSite(id exectrace.StackID) *site {
 	if root := known.Root(frames); root != "" {
 		s.group = a.group(root)
 	}
-	if frame, depth := known.Handler(frames); depth > 0 {
+	if frame, depth := known.Handler(frames); depth > 0 && !mayLackItsCaller(frames, depth) {
 		s.handler, s.depth = a.handler(frame.Function), depth
 		s.handler.noteCallers(frames[len(frames)-depth+1:])
 	}
@@ -49,6 +49,13 @@ func (a *analysis) newSite(id exectrace.StackID) *site {
 	}
 	a.sites[id] = s
 	return s
+}
+
+// mayLackItsCaller reports whether the frame at depth was interrupted where it ran. The tracer follows
+// frame pointers, so if that function had set up no frame, the real handler is missing from the stack.
+func mayLackItsCaller(frames stack.Stack, depth int) bool {
+	i := len(frames) - depth
+	return i > 0 && frames[i-1].Function == "runtime.asyncPreempt"
 }
 
 // A causeKey identifies a Cause.
