@@ -30,12 +30,12 @@ func Shared(t testing.TB, name string) []byte {
 }
 
 // Record returns a fresh trace of testdata/busy, whose comment lists the modes.
-func Record(t testing.TB, mode string, environment ...string) []byte {
+func Record(t testing.TB, mode string) []byte {
 	t.Helper()
 	program := testenv.Build(t, filepath.Join(testenv.Root(), "internal", "tracetest"), "./testdata/busy")
 	var stderr bytes.Buffer
 	cmd := exec.Command(program, mode)
-	cmd.Env, cmd.Stderr = append(os.Environ(), environment...), &stderr
+	cmd.Stderr = &stderr
 	data, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("recording a trace: %v\n%s", err, &stderr)

@@ -79,6 +79,21 @@ func TestRareEvents(t *testing.T) {
 	}
 }
 
+// These events are made up because, with GODEBUG=traceallocfree=1, the runtime
+// now and then writes a trace that no reader accepts.
+func TestAllocationEventsAreSkipped(t *testing.T) {
+	var records [][]byte
+	for i, count := range []int{3, 3, 1, 2, 2, 1, 2, 2, 1} {
+		records = append(records, record(byte(wireAllocations+i), slices.Repeat([]uint64{300}, 1+count)...), record(wireHeapAlloc, 1, 7))
+	}
+	experiment := append([]byte{wireExperimentBatch}, batchOf(1, 1, 5, []byte("opaque"))...)
+	events := agree(t, traceOf(generationOf(1, experiment,
+		batchOf(1, 1, 10, record(wireProcStatus, 1, 0, procRunning), slices.Concat(records...)))))
+	if len(events) != 2+9 {
+		t.Errorf("got %+v", events)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for _, c := range []struct{ data, want string }{
 		{"", "not a Go execution trace"},

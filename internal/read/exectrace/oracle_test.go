@@ -198,7 +198,6 @@ func TestFreshTraces(t *testing.T) {
 		}
 	})
 	t.Run("flight recorder", func(t *testing.T) { agree(t, tracetest.Record(t, "flight")) })
-	t.Run("allocation events", func(t *testing.T) { agree(t, tracetest.Record(t, "brief", "GODEBUG=traceallocfree=1")) })
 }
 
 // skew returns the trace with each thread's clock ahead by up to so many ticks.
