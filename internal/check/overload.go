@@ -27,7 +27,9 @@ var overload = &Check{
 func findOverload(ev *evidence.Evidence) ([]Finding, string) {
 	var findings []Finding
 	for _, p := range findPileups(ev) {
-		if !p.moving || len(findings) > 0 {
+		// A closed loop's clients bound the requests in flight, and a few more of many are chance.
+		slight := ev.Serves() && float64(p.gained) < min(ev.Requests.Count/50, 1000)
+		if !p.moving || slight || (p.requests && ev.ClosedLoop()) || len(findings) > 0 {
 			continue
 		}
 		f := Finding{Problem: true, Cost: Cost{Growth, p.share(ev)}}

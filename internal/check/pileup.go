@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/capture"
@@ -78,16 +79,21 @@ func pileupsInSnapshots(ev *evidence.Evidence) []pileup {
 		})
 		p := pileup{
 			stack: top.Stack, creator: top.Creator, counts: counts[first : last+1], gained: counts[last] - counts[first],
-			span: cmp.Or(ev.Window, census.Span), requests: top.Traits.Any(known.Serving),
+			span: cmp.Or(ev.Window, census.Span), requests: top.Traits.Any(known.Serving) || (ev.Serves() && yetToRun(top.Stack)),
 		}
 		parked := parkedInTrace(ev.Trace, top)
 		if parked != nil && endsOnTime(*parked) {
 			continue
 		}
-		p.moving = (drained && counts[last+1] < counts[last]-p.gained/4) || top.State == "runnable" || (parked != nil && moves(*parked))
+		p.moving = (drained && counts[last+1] < counts[last]-p.gained/4) || top.State == "runnable" || yetToRun(top.Stack) || (parked != nil && moves(*parked))
 		found = append(found, p)
 	}
 	return found
+}
+
+// yetToRun reports whether s is that of a goroutine that a library has started and that has had no processor.
+func yetToRun(s stack.Stack) bool {
+	return len(s) > 0 && strings.HasPrefix(s[0].Base(), "gowrap") && !s[0].Own()
 }
 
 // countGoroutines adds up the places' goroutines at each snapshot.

@@ -147,7 +147,7 @@ func TestUntidyFilesGiveTheCleanResult(t *testing.T) {
 
 func TestOtherProjectsTraces(t *testing.T) {
 	for _, name := range []string{"json-tests-go1.19.trace", "json-tests-go1.25.trace"} {
-		if r := analyze(t, "public", name); r.Requests != nil || len(r.Workers) == 0 || r.GC.Cycles == 0 {
+		if r := analyze(t, "public", name); r.Requests.Count != 1 || len(r.Workers) == 0 || r.GC.Cycles == 0 {
 			t.Errorf("%s: %+v", name, r)
 		}
 	}

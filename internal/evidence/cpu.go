@@ -4,8 +4,10 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/known"
 	"github.com/lagwhy/lagwhy/internal/stack"
+	"github.com/lagwhy/lagwhy/internal/units"
 )
 
 // CPU is where the processor time went.
@@ -78,6 +80,23 @@ func (g *gathering) joinCPU() {
 		g.Window = cpu.Span
 	}
 	g.CPU = cpu
+	g.warnOfStarvation()
+}
+
+// warnOfStarvation sets the time that goroutines ran, by the clock, beside the CPU time that they got.
+func (g *gathering) warnOfStarvation() {
+	if g.Trace == nil || g.CPU.Span < time.Second {
+		return
+	}
+	var running time.Duration
+	for _, group := range g.Trace.Groups {
+		running += group.Time[traced.Running]
+	}
+	running -= g.Trace.GC.Idle
+	if held := running.Seconds() / g.Trace.Duration.Seconds(); held >= 0.5 && g.CPU.Cores() < held/2 {
+		g.warn("goroutines ran on %s processors but got only %s of CPU: other processes or a quota took the rest, and that lengthens every wait",
+			units.Number(held), units.Number(g.CPU.Cores()))
+	}
 }
 
 func scaled(samples stack.Samples, by float64) stack.Samples {

@@ -1,0 +1,95 @@
+package report
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/lagwhy/lagwhy/internal/terminal"
+)
+
+var updateGolden = flag.Bool("update", false, "rewrite the golden files")
+
+func shop(text string) *Report {
+	forward := &Frame{Function: "main.forward" + text, File: "shop/main.go", Line: 28, Source: "ok, err := store.Take(ctx, client)" + text}
+	return &Report{
+		Service: &Service{Name: "shop" + text, GoVersion: "go1.26.8", Procs: 2, Seconds: 10},
+		Requests: &Requests{
+			Count: 5000, P50: 41, P99: 127, TailShare: 0.01,
+			Typical: map[string]float64{"network": 40.4, "running": 0.2}, Slowest: map[string]float64{"lock": 84.9, "network": 40.6, "running": 0.3},
+			Handlers: []Handler{{Function: "main.forward" + text, Count: 4900, P50: 41, P99: 127}, {Count: 100, P50: 0.1, P99: 0.4}},
+		},
+		GC: &GC{},
+		Findings: []Finding{{
+			ID: "lock-contention-3fa2c1", Severity: Problem, Summary: "Background work holds a lock that requests need" + text, Role: "held by",
+			Culprit:  &Frame{Function: "example.com/limits.(*store).purge", File: "store.go" + text, Line: 239, Module: "example.com/limits" + text, Version: "v1.0.0"},
+			Caller:   forward,
+			Evidence: []string{"290 of 5,000 requests waited for it, up to 122 ms. It comes back every 2 s." + text},
+			Estimate: &Estimate{P50: 41, P99: 42}, Fix: "Do the work in small batches, or on a copy." + text, Stack: []Frame{*forward},
+		}, {ID: "cpu-hotspot-72faee", Severity: Note, Summary: "31% of the CPU time goes to main.forward" + text, Culprit: forward}},
+		RuledOut:    []RuledOut{{"gc-assist", "no cycle ran" + text}},
+		NotMeasured: []NotMeasured{{"CPU throttling" + text, "run lagwhy on the service's host"}},
+		Warnings:    []string{"trace.out ends early" + text},
+		Capture:     "shop.lagwhy" + text,
+	}
+}
+
+func render(t *testing.T, r *Report, screen terminal.Screen, verbose bool) (text, markdown string) {
+	t.Helper()
+	var a, b strings.Builder
+	if err := r.WriteText(&a, screen, verbose); err != nil {
+		t.Fatal(err)
+	}
+	if err := r.WriteMarkdown(&b); err != nil {
+		t.Fatal(err)
+	}
+	return a.String(), b.String()
+}
+
+func TestGolden(t *testing.T) {
+	wide, markdown := render(t, shop(""), terminal.Screen{Width: 100}, false)
+	narrow, _ := render(t, shop(""), terminal.Screen{Width: 40}, false)
+	for name, got := range map[string]string{"shop-wide.txt": wide, "shop-narrow.txt": narrow, "shop.md": markdown} {
+		path := filepath.Join("testdata", name)
+		if *updateGolden {
+			if err := os.WriteFile(path, []byte(got), 0o666); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want, err := os.ReadFile(path)
+		if diff := cmp.Diff(string(want), got); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+}
+
+func TestTextFitsAnyWidth(t *testing.T) {
+	for width := 40; width <= 130; width++ {
+		text, _ := render(t, shop(""), terminal.Screen{Width: width}, true)
+		for line := range strings.Lines(text) {
+			if terminal.Len(line)-1 > width {
+				t.Fatalf("at %d columns: %q", width, line)
+			}
+		}
+	}
+}
+
+func TestEvidenceStaysText(t *testing.T) {
+	text, markdown := render(t, shop("\x1b[2J\n# <img src=x> `"), terminal.Screen{Width: 100}, true)
+	if strings.Contains(text+markdown, "\x1b") {
+		t.Errorf("an escape got through:\n%q", text+markdown)
+	}
+	for line := range strings.Lines(markdown) {
+		outsideCode := ""
+		for i, piece := range strings.Split(line, "``") {
+			outsideCode += when(i%2 == 0, piece)
+		}
+		if strings.HasPrefix(line, "# ") || strings.Contains(outsideCode, " <img") {
+			t.Errorf("markup got through: %q", line)
+		}
+	}
+}
