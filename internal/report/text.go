@@ -81,21 +81,29 @@ func (p *page) heading(r *Report) {
 
 const figureWidth = 11
 
+var shortLabels = strings.NewReplacer("waiting on a ", "", "waiting for a ", "", " for the GC", "", " with the world", "", "seen only by the ", "", "in system", "system")
+
 func (p *page) timeTable(r *Requests) {
-	const title = "Where a request's time goes"
+	title := "Where a request's time goes"
 	rows := r.Rows()
 	labelWidth := min(31, p.Width-2*figureWidth-2)
+	if terminal.Len(title) > labelWidth {
+		title = "Request time"
+	}
 	longest := 0.0
 	for _, row := range rows {
 		longest = max(longest, row.Slowest)
 	}
 	p.line()
-	p.line(p.Paint(terminal.Bold, terminal.Pad(terminal.Truncate(title, labelWidth), labelWidth)),
+	p.line(p.Paint(terminal.Bold, terminal.Pad(title, labelWidth)),
 		p.Paint(terminal.Dim, terminal.PadLeft("typical", figureWidth)+terminal.PadLeft(r.TailName(), figureWidth+2)))
 	for _, row := range rows {
 		style := terminal.Blue
 		if row.Slowest-row.Typical > longest/2 {
 			style = terminal.Yellow
+		}
+		if terminal.Len(row.Label)+2 > labelWidth {
+			row.Label = shortLabels.Replace(row.Label)
 		}
 		p.line(terminal.Pad(terminal.Truncate("  "+row.Label, labelWidth), labelWidth),
 			terminal.PadLeft(tableTime(row.Typical), figureWidth), terminal.PadLeft(tableTime(row.Slowest), figureWidth+2), "  ",

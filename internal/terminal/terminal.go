@@ -5,6 +5,7 @@ package terminal
 import (
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -107,7 +108,7 @@ func Truncate(text string, width int) string {
 func Wrap(text string, width int) []string {
 	var lines []string
 	line := ""
-	for word := range strings.FieldsSeq(text) {
+	for _, word := range words(text) {
 		switch {
 		case line == "":
 			line = word
@@ -119,6 +120,21 @@ func Wrap(text string, width int) []string {
 		}
 	}
 	return append(lines, line)
+}
+
+var unitNames = []string{"ns", "µs", "ms", "s", "min", "h", "B", "kB", "MB", "GB", "TB"}
+
+// words splits text at its spaces, but keeps a figure with its unit.
+func words(text string) []string {
+	var split []string
+	for word := range strings.FieldsSeq(text) {
+		if n := len(split) - 1; n >= 0 && slices.Contains(unitNames, strings.TrimRight(word, ".,:;)")) && unicode.IsDigit(rune(split[n][len(split[n])-1])) {
+			split[n] += " " + word
+		} else {
+			split = append(split, word)
+		}
+	}
+	return split
 }
 
 // Bar draws share, from 0 to 1, in eighths of a column across width columns.
