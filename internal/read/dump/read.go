@@ -20,6 +20,7 @@ const (
 
 	maxFrameLine = 16 << 10
 	maxWriters   = 256
+	maxSingles   = 1000 // stacks of one goroutine that are kept, besides the last
 )
 
 // A reader follows the lines of every process that writes to a text.
@@ -36,6 +37,8 @@ type reader struct {
 	damaged  int // goroutines with a line lost
 	headless int // goroutines whose header was lost
 	tooDeep  int
+	singles  int // dumps of one goroutine that another has followed
+	dropped  int // those past maxSingles
 }
 
 // A reason is a line that announces stacks, until a header claims it.
@@ -137,6 +140,19 @@ func (d *reader) header(h header) {
 	w.startGoroutine(h, why)
 }
 
+// retire takes note that a dump is complete. A service that recovers from a
+// panic in every request logs stacks without end, so only so many are kept.
+func (d *reader) retire(dump *Dump) {
+	if dump == nil || len(dump.Groups) > 1 || dump.Count() > 1 {
+		return
+	}
+	if d.singles++; d.singles > maxSingles && d.dumps[len(d.dumps)-1] == dump {
+		d.dumps = d.dumps[:len(d.dumps)-1]
+		d.groups--
+		d.dropped++
+	}
+}
+
 // writer returns the process that wrote the current line.
 func (d *reader) writer() *writer {
 	if len(d.writers) > 1 {
@@ -173,7 +189,7 @@ func (d *reader) file() *File {
 	file := &File{Warnings: d.lines.Warnings()}
 	warn := func(format string, args ...any) { file.Warnings = append(file.Warnings, fmt.Sprintf(format, args...)) }
 	anyFull := slices.ContainsFunc(d.dumps, func(dump *Dump) bool { return dump.Count() > 1 })
-	var single, cut int
+	single, cut := d.dropped, 0
 	var lastReason string
 	for _, dump := range d.dumps {
 		if anyFull && dump.Count() == 1 {

@@ -130,6 +130,7 @@ func TestWhereDumpsBeginAndEnd(t *testing.T) {
 		"restart":         {thread + waiting(2, "select") + waiting(3, "select") + thread + waiting(4, "select") + waiting(5, "select"), "[2 2]", "one ended with SIGQUIT"},
 		"a logged prefix": {whole(1) + "2026/03/04 09:15:00 stacks: " + whole(2), "[2 3]", ""},
 		"recovered panic": {whole(2) + "2026/03/04 09:15:00 http: panic serving 10.0.0.1:5: oops\n" + running, "[3]", "single goroutine (panic serving"},
+		"endless panics":  {strings.Repeat(running, 3*maxSingles) + whole(2), "[3]", "3,000 stacks of a single"},
 		"top missing":     {whole(3)[len(running)+30:], "[2]", "first line is missing"},
 		"end missing":     {whole(3)[:len(whole(3))-70], "[4]", "cut off"},
 		"torn header":     {running + waiting(2, "sel2026/03/04 up\nect") + waiting(3, "select"), "[3]", "torn"},

@@ -145,6 +145,7 @@ func (w *writer) finishGoroutine() {
 }
 
 func (w *writer) startDump() {
+	w.reader.retire(w.dump)
 	w.dump = &Dump{Reason: w.announced.text, Fatal: w.announced.fatal, Source: w.source}
 	w.reader.dumps = append(w.reader.dumps, w.dump)
 	w.ids, w.groups, w.announced, w.repeats = idSet{}, map[*Group]int{}, reason{}, 0
