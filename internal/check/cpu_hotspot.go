@@ -59,7 +59,9 @@ func findHotspots(ev *evidence.Evidence) ([]Finding, string) {
 				f.Fix = "Nothing for now: the CPU has room. This is where to start when it runs out."
 			}
 		}
-		if ev.Benchmark() {
+		if ev.Subject != nil {
+			f.Summary = fmt.Sprintf("%s takes %s of %s", spot.Frame.Short(), units.Percent(share), ev.Subject.Name)
+		} else if ev.Benchmark() {
 			f.Summary = fmt.Sprintf("%s takes %s of the benchmarks' CPU time", spot.Frame.Short(), units.Percent(share))
 		}
 		findings = append(findings, f)
@@ -79,6 +81,8 @@ func hotspotFinding(ev *evidence.Evidence, spot stack.Spot) Finding {
 	sentence := fmt.Sprintf("It used %s of %s of CPU time", nanoseconds(spot.Weight), units.Duration(ev.CPU.Total))
 	if rate := ev.Rate(); rate > 0 && ev.CPU.Span > 0 {
 		sentence += ", " + nanoseconds(spot.Weight/ev.CPU.Span.Seconds()/rate) + " a request"
+	} else if ev.Subject != nil {
+		sentence += ", " + units.Precise(spot.Weight/ev.Subject.CPUOps, "ns") + " an op"
 	}
 	f.shows(sentence+".", heaviestCall(spot))
 	return f

@@ -51,6 +51,9 @@ func topGarbage(ev *evidence.Evidence, bytes stack.Samples) (garbage, bool) {
 // amount says how much the function allocates, per request where that is known.
 func (g garbage) amount(ev *evidence.Evidence) string {
 	share := units.Percent(g.share)
+	if s := ev.Subject; s != nil && s.HeapOps > 0 {
+		return fmt.Sprintf("It allocates %s an op, %s of all.", units.Bytes(g.Weight/s.HeapOps), share)
+	}
 	perSecond := ev.Heap.Rate(g.Weight)
 	if rate := ev.Rate(); rate > 0 && perSecond > 0 {
 		return fmt.Sprintf("It allocates %s in %s objects a request: %s a second, %s of all.",

@@ -24,6 +24,9 @@ type Unmet struct {
 
 // Run runs every check that has its evidence.
 func Run(ev *evidence.Evidence) Verdict {
+	if len(ev.EachBenchmark) > 0 {
+		return runEachBenchmark(ev.EachBenchmark)
+	}
 	var verdict Verdict
 	for _, check := range All {
 		if !slices.ContainsFunc(check.Needs, func(n *Need) bool { return n.Met(ev) }) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/evidence"
-	"github.com/lagwhy/lagwhy/internal/read/benchmark"
 	"github.com/lagwhy/lagwhy/internal/read/profile"
 	"github.com/lagwhy/lagwhy/internal/report"
 	"github.com/lagwhy/lagwhy/internal/stack"
@@ -57,8 +56,12 @@ type spending struct {
 	lines  map[int]float64
 }
 
-func newCost(m measure) *cost {
-	return &cost{sites: map[site]*spending{}, divisors: map[string]float64{"": 1}, grain: m.grain * m.scale}
+func newCost(m measure, samples stack.Samples) *cost {
+	c := &cost{sites: map[site]*spending{}, divisors: map[string]float64{"": 1}, grain: m.grain * m.scale}
+	for _, s := range samples {
+		c.add(s.Stack, s.Weight*m.scale)
+	}
+	return c
 }
 
 // programCosts sums the profiles of the whole program.
@@ -66,10 +69,7 @@ func programCosts(c *capture.Capture, ev *evidence.Evidence, r *report.Report) m
 	costs := map[subject]*cost{}
 	// Where the report has a figure per request, the functions are made to add up to it.
 	sum := func(m measure, samples stack.Samples, span time.Duration, perRequest float64) {
-		whole := newCost(m)
-		for _, s := range samples {
-			whole.add(s.Stack, s.Weight*m.scale)
-		}
+		whole := newCost(m, samples)
 		whole.divisors["second"], whole.divisors["request"] = span.Seconds(), span.Seconds()*ev.Rate()
 		if total := samples.Total() * m.scale; perRequest > 0 && total > 0 {
 			whole.divisors["request"] = total / perRequest
@@ -107,35 +107,23 @@ func programCosts(c *capture.Capture, ev *evidence.Evidence, r *report.Report) m
 	return costs
 }
 
-// benchmarkCosts sums the profiles of lagwhy bench for each benchmark, by the labels on their samples.
-func benchmarkCosts(c *capture.Capture) map[subject]*cost {
+// benchmarkCosts sums the profiles of lagwhy bench for each benchmark.
+func benchmarkCosts(each []*evidence.Evidence) map[subject]*cost {
 	costs := map[subject]*cost{}
-	sum := func(m measure, kind capture.Kind, columnName string) {
-		p := firstProfile(c, kind)
-		if p == nil || p.Column(columnName) < 0 {
-			return
+	for _, ev := range each {
+		sum := func(m measure, samples stack.Samples, ops float64) *cost {
+			c := newCost(m, samples)
+			c.divisors["op"] = max(ops, 1) // with no samples, any number will do
+			costs[subject{m, ev.Subject.Package, ev.Subject.Name}] = c
+			return c
 		}
-		for _, sample := range p.Samples {
-			of, ops := subject{measure: m}, 0.0
-			for _, label := range sample.Labels {
-				switch label.Key {
-				case benchmark.NameLabel:
-					of.benchmark = label.Text
-				case benchmark.PackageLabel:
-					of.pkg = label.Text
-				case benchmark.OpsLabel:
-					ops = float64(label.Number)
-				}
-			}
-			if costs[of] == nil {
-				costs[of] = newCost(m)
-				costs[of].divisors["op"], costs[of].grain = ops, float64(p.Period)*m.scale
-			}
-			costs[of].add(p.Stack(sample), float64(sample.Values[p.Column(columnName)])*m.scale)
+		if ev.CPU != nil {
+			sum(cpuTime, ev.CPU.Samples, ev.Subject.CPUOps)
+		}
+		if ev.Heap != nil {
+			sum(allocated, ev.Heap.Bytes, ev.Subject.HeapOps).grain = 0
 		}
 	}
-	sum(cpuTime, capture.CPU, "cpu")
-	sum(allocated, capture.Heap, "alloc_space")
 	return costs
 }
 

@@ -27,14 +27,6 @@ func moves(before, after Side, pairs []pair) []Moves {
 	for _, p := range pairs {
 		for _, m := range measures {
 			was, is := before.costs(subject{m, p.before.Package, p.before.Name}), after.costs(subject{m, p.after.Package, p.after.Name})
-			// A benchmark that allocates nothing has no samples.
-			nothing := []*cost{{divisors: map[string]float64{"op": 1}}}
-			if m == allocated && len(was) == 0 && slices.Equal(slices.Compact(p.before.Values("B/op")), []float64{0}) {
-				was = nothing
-			}
-			if m == allocated && len(is) == 0 && slices.Equal(slices.Compact(p.after.Values("B/op")), []float64{0}) {
-				is = nothing
-			}
 			if moved, ok := moved(was, is, m); ok {
 				moved.Benchmark = p.after.Name
 				all = append(all, moved)

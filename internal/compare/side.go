@@ -66,7 +66,7 @@ func NewRun(c *capture.Capture, diagnosed *diagnosis.Result) Run {
 	r := diagnosed.Report
 	run := Run{Report: r, Start: c.Start, End: c.End, Process: c.Process, Benchmarks: diagnosed.Evidence.Benchmarks}
 	if c.Command == "bench" {
-		run.costs = benchmarkCosts(c)
+		run.costs = benchmarkCosts(diagnosed.Evidence.EachBenchmark)
 	} else {
 		run.costs = programCosts(c, diagnosed.Evidence, r)
 	}

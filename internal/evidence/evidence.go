@@ -38,6 +38,10 @@ type Evidence struct {
 	Benchmarks *benchmark.Set
 	Escapes    *escape.Report
 
+	// EachBenchmark splits the profiles of lagwhy bench. Subject is set on those parts only.
+	EachBenchmark []*Evidence
+	Subject       *Subject
+
 	// Source returns the text of a frame's line, or "".
 	Source func(stack.Frame) string
 }

@@ -188,6 +188,7 @@ func (g *gathering) join() {
 	g.joinGoroutines()
 	g.Block, g.Mutex = g.contention(capture.Block), g.contention(capture.Mutex)
 	g.joinThreads()
+	g.joinBenchmarks()
 }
 
 // inOrder sorts snapshots by when they were taken. Where none says, they stay in

@@ -96,9 +96,30 @@ func (l *line) reasons() []string {
 		return outgrowing
 	}
 	if slices.Contains(outgrowing, appendReason) {
-		return append(escaping, appendReason)
+		escaping = append(escaping, appendReason)
 	}
-	return escaping
+	return joinArguments(escaping)
+}
+
+const passedAsAny = " passed as ...any"
+
+// joinArguments makes one reason of those for the arguments of one call.
+func joinArguments(reasons []string) []string {
+	var joined []string
+	for i := 0; i < len(reasons); i++ {
+		_, call, ok := strings.Cut(reasons[i], " is"+passedAsAny)
+		ending := " is" + passedAsAny + call
+		var arguments []string
+		for ; ok && i+1 < len(reasons) && strings.HasSuffix(reasons[i+1], ending); i++ {
+			arguments = append(arguments, strings.TrimSuffix(reasons[i], ending))
+		}
+		if len(arguments) == 0 {
+			joined = append(joined, reasons[i])
+			continue
+		}
+		joined = append(joined, strings.Join(arguments, ", ")+" and "+strings.TrimSuffix(reasons[i], ending)+" are"+passedAsAny+call)
+	}
+	return joined
 }
 
 var (
@@ -176,7 +197,7 @@ func (v *value) fate(l *line) string {
 	if callee, ok := v.variadicCallee(l); ok {
 		how := "is passed as a variadic argument"
 		if !v.variable && !allocation.MatchString(v.text) {
-			how = "is passed as ...any"
+			how = "is" + passedAsAny
 		}
 		if callee != "" {
 			how += " to " + callee

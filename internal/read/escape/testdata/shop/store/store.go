@@ -38,6 +38,10 @@ func Print(w io.Writer, name string) {
 	fmt.Fprintf(w, "%s", name) // want name is passed as ...any to fmt.Fprintf
 }
 
+func Both(item Item, n int) {
+	Debug("%s %d %d", item.Name, item.Price, n) // want item.Name, item.Price and n are passed as ...any to Debug
+}
+
 func Line(name string) {
 	fmt.Println(name) // want name is passed as ...any to fmt.Println
 }
