@@ -102,7 +102,7 @@ func (r *Result) trust() []string {
 	case len(r.Metrics) == 0:
 	case fewest == 1 && r.count(Unknown, TooFewRuns) > 0:
 		notes = append(notes, "One run gives figures but no verdicts: the seconds of a run are not independent repeats. "+
-			"Counts and bytes per request or op hardly vary between runs. Times and rates often move by 10% with no change "+
+			"Counts and bytes per request or op vary least between runs. Times and rates often move by 10% with no change "+
 			"to the code, and the slowest requests by far more. "+advice)
 	case r.count(Unknown, TooFewRuns) > 0:
 		notes = append(notes, fmt.Sprintf("%s are too few to judge %s together. %s",
@@ -135,7 +135,7 @@ func (r *Result) summary() string {
 	if len(parts) == 0 {
 		switch largest := r.largest(Unknown); {
 		case largest != nil:
-			parts = append(parts, fmt.Sprintf("No change is proved. The sides differ in %s by %s.", largest.title(), largest.changeText()))
+			parts = append(parts, "No change is proved. As measured: "+r.headlines(largest)+".")
 		case r.count(Same, "") > 0:
 			parts = append(parts, "No change beyond the noise.")
 		default:
@@ -149,6 +149,17 @@ func (r *Result) summary() string {
 		parts = append(parts, fmt.Sprintf("%s gone, %d new.", units.Plural(gone, "problem"), arrived))
 	}
 	return strings.Join(parts, " ")
+}
+
+// headlines gives the changes in a service's main figures, or else that of other.
+func (r *Result) headlines(other *Metric) string {
+	var changes []string
+	for _, m := range r.Metrics {
+		if name, ok := map[string]string{"rate": "rate", "p99_ms": "p99", "cpu_per_request_ms": "CPU per request"}[m.Name]; ok {
+			changes = append(changes, name+" "+m.changeText())
+		}
+	}
+	return cmp.Or(strings.Join(changes, ", "), other.title()+" "+other.changeText())
 }
 
 // largest returns the metric of that verdict whose sides are in the greatest ratio.

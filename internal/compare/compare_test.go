@@ -171,6 +171,10 @@ func TestFindingsAreMatchedByID(t *testing.T) {
 }
 
 func TestGate(t *testing.T) {
+	failing := repeats("failing", 8, 1000)
+	for _, run := range failing.Runs {
+		run.Report.Load.Errors = run.Report.Load.Requests
+	}
 	slowerMetrics := []string{"rate", "p50_ms", "p95_ms", "p99_ms"}
 	for _, c := range []struct {
 		name          string
@@ -184,6 +188,8 @@ func TestGate(t *testing.T) {
 		{"slower", repeats("a", 8, 1000), repeats("b", 8, 800), 0.05, nil, compare.Failed},
 		{"slower within the threshold", repeats("a", 8, 1000), repeats("b", 8, 800), 0.3, nil, compare.Passed},
 		{"slower and accepted", repeats("a", 8, 1000), repeats("b", 8, 800), 0.05, slowerMetrics, compare.Passed},
+		{"starts failing", repeats("a", 8, 1000), failing, 0.05, nil, compare.Failed},
+		{"always failed", failing, failing, 0.05, nil, compare.Undecided},
 		{"one run", repeats("a", 1, 1000), repeats("b", 1, 500), 0.05, nil, compare.Undecided},
 		{"one equal run", repeats("a", 1, 1000), repeats("b", 1, 1000), 0.05, nil, compare.Undecided},
 		{"new problem", repeats("a", 1, 1000), repeats("b", 1, 1000, problem("x")), 0.05, nil, compare.Failed},

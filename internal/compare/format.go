@@ -33,6 +33,9 @@ func figure(value float64, unit string) string {
 	case "MB/s":
 		return units.Precise(value, "") + " MB/s"
 	case share:
+		if value >= 0.01 && value < 0.995 {
+			return fmt.Sprintf("%.1f%%", 100*value)
+		}
 		return units.Percent(value)
 	}
 	return units.Precise(value, "")
@@ -69,7 +72,10 @@ func (m *Metric) title() string {
 	if m.Benchmark != "" {
 		return m.Name
 	}
-	return m.Label + " (" + m.Name + ")"
+	if strings.HasPrefix(m.Label, " ") || m.Name == "rate" { // its label means little away from the row above
+		return m.Name
+	}
+	return m.Label
 }
 
 func margin(centre float64, interval *Interval) string {

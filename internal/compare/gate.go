@@ -45,7 +45,7 @@ func (r *Result) Check(threshold float64, ignore []string) *Gate {
 		if !m.looksWorse() || m.size() <= threshold {
 			continue
 		}
-		line := fmt.Sprintf("%s: %s to %s (%s)", m.title(), figure(m.Before, m.Unit), figure(m.After, m.Unit), m.changeText())
+		line := fmt.Sprintf("%s: %s to %s (%s)", m.Name, figure(m.Before, m.Unit), figure(m.After, m.Unit), m.changeText())
 		switch m.Verdict {
 		case Worse:
 			g.Regressions = append(g.Regressions, line)
@@ -66,6 +66,8 @@ func (r *Result) Check(threshold float64, ignore []string) *Gate {
 	switch {
 	case len(g.Regressions) > 0:
 		g.Outcome, g.Summary = Failed, "The gate failed: "+units.Plural(len(g.Regressions), "regression")+"."
+	case slices.ContainsFunc(r.Metrics, func(m Metric) bool { return m.Name == "error_share" && max(m.Before, m.After) > 0.5 }):
+		g.Summary = "The gate could not judge: most requests failed, so the figures describe failing and not serving."
 	case gated == 0:
 		g.Summary = "The gate could not judge: the sides share no metric that it looks at."
 	case judgeable == 0:

@@ -44,6 +44,9 @@ func (r *Result) notMeasured(verdict check.Verdict) []report.NotMeasured {
 	for _, m := range ev.Manifest.Missing {
 		add(m.What, m.How)
 	}
+	if ev.Benchmarks != nil && ev.CPU == nil && len(missing) == 0 {
+		add("where the benchmarks' time goes", "use lagwhy bench PACKAGE, which profiles them")
+	}
 	for _, unmet := range verdict.Unmet {
 		if !ev.Benchmark() {
 			add(fmt.Sprintf("%s (needs %s)", strings.Join(unmet.Checks, ", "), unmet.Need.What), unmet.Need.How)

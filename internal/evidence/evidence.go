@@ -65,7 +65,7 @@ func (ev *Evidence) ClosedLoop() bool {
 
 // Benchmark reports whether the evidence is of go test's benchmarks.
 func (ev *Evidence) Benchmark() bool {
-	return ev.Manifest.Command == "bench" || (ev.CPU != nil && ev.CPU.benchmark)
+	return ev.Manifest.Command == "bench" || (ev.Benchmarks != nil && ev.Load == nil) || (ev.CPU != nil && ev.CPU.benchmark)
 }
 
 // Serves reports whether the process served enough requests to be judged by them.
