@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -132,17 +133,21 @@ func (s Side) source() Source {
 	return source
 }
 
+var figures = regexp.MustCompile(`[\d.,]+`)
+
 // warnings returns those of the side's own reports, once each.
 func (s Side) warnings() []string {
 	const most = 5
 	var all []string
+	seen := map[string]bool{}
 	for _, run := range s.Runs {
 		for _, warning := range run.Report.Warnings {
 			if !strings.HasPrefix(warning, s.Name) {
 				warning = s.Name + ": " + warning
 			}
-			if !slices.Contains(all, warning) {
-				all = append(all, warning)
+			// Repeats warn of the same things, with other figures.
+			if gist := figures.ReplaceAllString(warning, ""); !seen[gist] {
+				all, seen[gist] = append(all, warning), true
 			}
 		}
 	}

@@ -84,6 +84,8 @@ func (m *Metric) row(repeated bool) row {
 	case m.context || (!repeated && !m.exact):
 	case m.Doubt == NoDirection:
 		r.verdict = "changed"
+	case m.Verdict == Same && m.size() >= 0.1:
+		r.verdict = "within noise"
 	case m.Verdict == Unknown:
 		r.verdict = string(m.Doubt)
 	default:

@@ -34,5 +34,9 @@ func Margin(centre, low, high float64) string {
 	if centre == 0 {
 		return ""
 	}
-	return "±" + strconv.FormatFloat(100*max(high-centre, centre-low)/math.Abs(centre), 'f', 0, 64) + "%"
+	percent := 100 * max(high-centre, centre-low) / math.Abs(centre)
+	if percent > 999 {
+		return "±>999%"
+	}
+	return "±" + strconv.FormatFloat(percent, 'f', 0, 64) + "%"
 }
