@@ -49,7 +49,7 @@ var workloads = []workload{
 }
 
 func main() {
-	rounds := flag.Int("rounds", 3, "how many times to measure; the median is shown")
+	rounds := flag.Int("rounds", 5, "how many times to measure under traffic; the median is shown")
 	flag.Parse()
 	measure.Main(func(dir string) error {
 		service, err := measure.Build(filepath.Join(dir, "service"), ".", "./agent/service")
@@ -59,7 +59,7 @@ func main() {
 		var rows [][]string
 		for _, w := range workloads {
 			used := make([][]time.Duration, len(variants))
-			for range max(*rounds, 1) {
+			for round := 0; round == 0 || (round < *rounds && w.rate > 0); round++ {
 				var all errgroup.Group
 				for i, v := range variants {
 					all.Go(func() error {

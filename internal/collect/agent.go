@@ -15,7 +15,7 @@ func (c *collection) holdAgent() error {
 	if err := c.describeFromAgent(); err != nil {
 		return err
 	}
-	response, err := c.requestCapture() //nolint:bodyclose // closed by the reader below
+	response, err := c.requestCapture()
 	if err != nil {
 		// Without a capture of our own, the agent is one more set of pprof endpoints.
 		c.offer.agent = false

@@ -116,8 +116,9 @@ func Listening(pid int) ([]netip.AddrPort, error) {
 // listeners returns the listening TCP sockets, by the name that a descriptor's link has.
 func listeners(proc procfs.FS) map[string]netip.AddrPort {
 	const stateListen = 0x0a
-	four, _ := proc.NetTCP() // either family may be absent
-	six, _ := proc.NetTCP6()
+	// Either family may be absent.
+	four, _ := proc.NetTCP() //nolint:staticcheck // netlink would be one more dependency, and some sandboxes lack it
+	six, _ := proc.NetTCP6() //nolint:staticcheck // likewise
 	found := map[string]netip.AddrPort{}
 	for _, row := range slices.Concat(four, six) {
 		if ip, ok := netip.AddrFromSlice(row.LocalAddr); ok && row.St == stateListen {

@@ -80,7 +80,7 @@ func (c *collection) recordUntil(end time.Time, r recorder, begun func()) {
 		}
 		if ctx.Err() != nil || c.lost(err) {
 			if len(c.capture.Of(r.kind)) == 0 {
-				c.miss(r.what, errors.New("it is sent as the window ends, and the window was cut short"))
+				c.miss(r.what, errors.New("the window was cut short before any of it had arrived"))
 			}
 			break
 		}

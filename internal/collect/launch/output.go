@@ -16,6 +16,8 @@ var (
 	runtimeWhole = regexp.MustCompile(`^(gc \d+ @[\d.]+s \d+%.*` + gcEnd + `|SCHED \d+ms: ` + schedEnd + `|GC forced\n)`)
 	// runtimeRest is what remains of a line once another has landed in the middle of it.
 	runtimeRest = regexp.MustCompile(`^(([\d.+/>,:@%() -]|gc|ms|s|clock|cpu|MB|goal|stacks|globals|forced|P)*\r?\n|` + schedEnd + `)`)
+	// With schedtrace on, a crash first lists every processor, thread and goroutine.
+	schedDetail = regexp.MustCompile(`^(SCHED \d+ms: .* sysmonwait=\w+\r?\n|  [PG]\d+: status=|  M\d+: p=)`)
 	crashLine   = regexp.MustCompile(`^(panic: |fatal error: |SIG[A-Z]+: )`)
 )
 
@@ -54,6 +56,9 @@ func (o *output) sift(stderr io.Reader, log io.Writer) {
 		line, err := lines.ReadSlice('\n')
 		at := runtimeStart.FindIndex(line)
 		switch {
+		case schedDetail.Match(line):
+			_, _ = log.Write(line)
+			line, unfinished = nil, 0
 		case at != nil:
 			_, _ = log.Write(line) // a full disk shows when the log is saved
 			if runtimeWhole.Match(line[at[0]:]) {

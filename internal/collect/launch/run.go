@@ -88,7 +88,7 @@ func (r *run) checkStart(ctx context.Context) error {
 	if r.Ready != nil && r.Ready.answers(ctx) {
 		return fmt.Errorf("something already answers at %s, before %s has started: stop it; if it is a proxy in front of the program, give the program's own address with --wait-for", r.Ready, r.Name)
 	}
-	if _, err := collect.Listening(os.Getpid()); r.isService() && r.Ready == nil && err != nil {
+	if r.isService() && r.Ready == nil && runtime.GOOS != "linux" {
 		return errors.New("on this system run cannot tell when the program is listening: add --wait-for HOST:PORT")
 	}
 	if r.window.Target != nil && r.hasAgent() {

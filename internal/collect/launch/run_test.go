@@ -187,6 +187,9 @@ func testBadEnds(t *testing.T, program *launch.Program) {
 	r := newTrial("panic").run(t.Context(), t, program)
 	collecttest.WantText(t, r.err, "program crashed", "panic: out of cheese", "main.go")
 	r.wantParts(t, capture.RuntimeLog)
+	if !strings.HasPrefix(r.printed.String(), "panic: out of cheese\n\ngoroutine ") {
+		t.Errorf("the crash does not look as it would without lagwhy:\n%s", &r.printed)
+	}
 	if strings.Contains(fmt.Sprint(r.Warnings), "cheese") {
 		t.Errorf("the program's output reached the capture: %v", r.Warnings)
 	}
