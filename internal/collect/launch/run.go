@@ -284,7 +284,11 @@ func (r *run) explainStop(ctx context.Context, c *capture.Capture, err error) er
 			what = "did not answer at " + r.Ready.String()
 		}
 		what = fmt.Sprintf("%s %s within %s", r.Name, what, units.Duration(r.StartTimeout))
-		c.Warn("%s: this is what it was doing", what)
+		if len(c.Of(capture.Goroutine)) > 0 {
+			c.Warn("%s: to see where it was stuck, run lagwhy top --profile goroutine --cum --lines on the capture", what)
+		} else {
+			c.Warn("%s", what)
+		}
 		_, last := r.child.output.last()
 		return fmt.Errorf("%s: check the address and its arguments, or raise --start-timeout\n%s", what, last)
 	case err == nil && ctx.Err() == nil && !r.isService():
