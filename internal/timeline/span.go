@@ -127,4 +127,7 @@ func (t *track) coarsen(wide int64) {
 	for _, s := range old {
 		t.add(&s, s.cell>>1, wide)
 	}
+	if cap(*t) > 2*len(*t) {
+		*t = append(track(nil), *t...)
+	}
 }
