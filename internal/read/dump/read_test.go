@@ -151,8 +151,8 @@ func TestTwoProcessesAndOtherOutputInOneLog(t *testing.T) {
 		texts := [][]string{strings.SplitAfter(whole(2), "\n"), strings.SplitAfter(whole(5), "\n")}
 		var log strings.Builder
 		for len(texts[0])+len(texts[1]) > 2 {
-			switch i := rapid.IntRange(0, 2).Draw(rt, "writer"); {
-			case i == 2:
+			switch i := rapid.IntRange(0, 2).Draw(rt, "writer"); i {
+			case 2:
 				log.WriteString(others.Draw(rt, "other") + "\n")
 			default:
 				if len(texts[i]) == 1 {

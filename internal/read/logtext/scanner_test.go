@@ -101,7 +101,7 @@ var loggers = map[string]func(string) string{
 	}),
 	"Fluent Bit": eachLine(func(_ int, line string) string { return `{"time":"1","stream":"stderr","log":` + toJSON(line) + "}" }),
 	"journald bytes": eachLine(func(_ int, line string) string {
-		return `{"MESSAGE":` + strings.ReplaceAll(fmt.Sprint([]byte("\x1b[1m"+line)), " ", ",") + "}"
+		return `{"MESSAGE":` + strings.ReplaceAll(fmt.Sprintf("%d", []byte("\x1b[1m"+line)), " ", ",") + "}"
 	}),
 	"indented JSON":  eachLine(func(_ int, line string) string { return `    "textPayload": ` + toJSON(line) + "," }),
 	"one JSON field": func(text string) string { return toJSON(map[string]string{"level": "error", "message": text}) + "\n" },
