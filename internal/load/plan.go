@@ -38,7 +38,6 @@ type Plan struct {
 	Timeout     time.Duration // 0 for DefaultTimeout
 	Connections int           // a cap; 0 for the protocol's
 	Threads     int           // 0 to choose
-	StartupWait time.Duration // how long a server that is still starting may refuse connections
 }
 
 // Get returns a plan that asks for one URL. The caller sets its pace and Duration.

@@ -14,7 +14,6 @@ import (
 	"github.com/lagwhy/lagwhy/internal/load/dnsload"
 	"github.com/lagwhy/lagwhy/internal/load/exchange"
 	"github.com/lagwhy/lagwhy/internal/load/httpload"
-	"github.com/lagwhy/lagwhy/internal/load/socket"
 )
 
 const (
@@ -53,18 +52,10 @@ func prepare(ctx context.Context, plan Plan) (exchange.Service, error) {
 	if plan.DNS == nil && (plan.HTTP == nil || len(plan.HTTP.Targets) == 0) {
 		return exchange.Service{}, errors.New("the load has no target: give a URL")
 	}
-	for deadline := time.Now().Add(plan.StartupWait); ; time.Sleep(tick) {
-		var service exchange.Service
-		var err error
-		if plan.DNS != nil {
-			service, err = dnsload.Prepare(ctx, *plan.DNS, plan.Timeout)
-		} else {
-			service, err = httpload.Prepare(ctx, *plan.HTTP, plan.Timeout)
-		}
-		if !errors.Is(err, socket.ErrRefused) || time.Now().After(deadline) {
-			return service, err
-		}
+	if plan.DNS != nil {
+		return dnsload.Prepare(ctx, *plan.DNS, plan.Timeout)
 	}
+	return httpload.Prepare(ctx, *plan.HTTP, plan.Timeout)
 }
 
 type run struct {

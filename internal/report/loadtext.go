@@ -233,11 +233,12 @@ func (l *Load) sparklines(width int) []string {
 			}
 			line += strings.Repeat(string(levels[level]), min(max(width/2/len(peaks), 1), 3))
 		}
-		return fmt.Sprintf("%-10s %s   %s to %s", label, line, format(slices.Min(values)), format(top))
+		span := slices.Compact([]string{format(slices.Min(values)), format(top)})
+		return fmt.Sprintf("%-10s %s   %s", label, line, strings.Join(span, " to "))
 	}
-	lines := []string{
-		draw("replies/s", func(p LoadPoint) float64 { return p.Rate }, units.Number),
-		draw("p99", func(p LoadPoint) float64 { return p.P99 }, loadTime),
+	lines := []string{draw("replies/s", func(p LoadPoint) float64 { return p.Rate }, units.Number)}
+	if l.HasLatency() {
+		lines = append(lines, draw("p99", func(p LoadPoint) float64 { return p.P99 }, loadTime))
 	}
 	if l.Errors > 0 {
 		lines = append(lines, draw("errors", func(p LoadPoint) float64 { return float64(p.Errors) }, units.Number))

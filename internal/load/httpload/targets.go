@@ -31,8 +31,10 @@ func ReadTargets(r io.Reader, readBody func(path string) ([]byte, error)) ([]Tar
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
 	}
-	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("line %d: %w", number, err)
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return nil, fmt.Errorf("line %d is longer than any target: check that this is the right file", number)
+	} else if err != nil {
+		return nil, err
 	}
 	if len(parser.targets) == 0 {
 		return nil, errors.New("there are no targets: write one to a line, such as: GET http://localhost:8080/")
