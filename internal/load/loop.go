@@ -53,6 +53,7 @@ type loop struct {
 	quota    int64 // of measured requests
 	next     int64
 	blocked  bool            // something is due and the client has no room
+	heldUp   bool            // the present backlog has been blocked, so it is not of our making
 	roomAt   time.Duration   // when that last ended
 	queue    []time.Duration // when each client of a closed loop began to wait for room
 	resumeAt time.Duration
@@ -104,16 +105,17 @@ func (l *loop) keepSchedule(now time.Duration) (wake time.Duration, more bool) {
 		case due >= stop || l.quota == 0 && !l.linger:
 			return never, false
 		case due > now:
+			l.heldUp = false
 			return due, true
 		case now-due > l.timeout || now > stop+backlogGrace:
 			cause := exchange.Behind
-			if l.blocked || l.roomAt > due {
+			if l.heldUp {
 				cause = exchange.NoRoom
 			}
 			l.end(&exchange.Outcome{Request: l.take(due, due), Failure: cause}, now)
 			skipped++
 		case !l.client.Ready():
-			l.blocked = true
+			l.blocked, l.heldUp = true, true
 			return never, true
 		default:
 			if l.blocked {
@@ -187,11 +189,15 @@ func (l *loop) Done(outcome exchange.Outcome) {
 
 func (l *loop) end(outcome *exchange.Outcome, now time.Duration) {
 	start := l.window.start.get()
+	prompt := outcome.Failure == "" && l.quota > 0 && l.window.holds(now)
+	if prompt {
+		l.recorder.result.Prompt++
+	}
 	if !outcome.Measured {
 		if !outcome.Failure.Unsent() {
 			l.recorder.result.Unmeasured++
 		}
-		if outcome.Failure == "" && l.window.holds(now) {
+		if prompt {
 			l.recorder.result.Series.at(now-start).Replies++
 		}
 		return
@@ -200,9 +206,7 @@ func (l *loop) end(outcome *exchange.Outcome, now time.Duration) {
 	l.mu.Lock()
 	l.recorder.Record(outcome, now-start)
 	l.mu.Unlock()
-	if l.lastEnd = now; outcome.Failure == "" && l.quota > 0 && l.window.holds(now) {
-		l.recorder.result.Prompt++
-	}
+	l.lastEnd = now
 	if l.awaited--; l.awaited == 0 && l.quota == 0 {
 		l.spent()
 	}

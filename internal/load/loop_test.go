@@ -12,12 +12,13 @@ import (
 // An instantClient answers at once, after a delay of the generator's own making.
 type instantClient struct {
 	sink    exchange.Sink
+	full    bool
 	delay   time.Duration
 	failure exchange.Cause
 	sent    []exchange.Request
 }
 
-func (c *instantClient) Ready() bool          { return true }
+func (c *instantClient) Ready() bool          { return !c.full }
 func (c *instantClient) Expire(time.Duration) {}
 func (c *instantClient) Close()               {}
 
@@ -60,6 +61,21 @@ func TestTheGeneratorOwnsUpToItsFaults(t *testing.T) {
 		if !warned || !result.Generator.Limited || result.Requests != 300 || result.Errors != result.Failed(exchange.Cause.Ours) {
 			t.Errorf("want %q, and no error put down to the server: %q, %d requests, %v", want, result.Warnings, result.Requests, result.Failures)
 		}
+	}
+}
+
+func TestABacklogThatTheServerCausedIsNotOurs(t *testing.T) {
+	r := newRun(Plan{Rate: 1000, Duration: time.Second}, Hooks{})
+	r.open(0)
+	client := &instantClient{full: true}
+	l := &loop{window: &r.window, client: client, pacer: pacer{rate: 1000, threads: 1}, timeout: time.Minute, quota: 1e6}
+	l.rows = []int{l.recorder.Row("GET /")}
+	l.keepSchedule(0)
+	client.full = false
+	l.keepSchedule(500 * time.Millisecond) // room for a few, before time runs out
+	l.keepSchedule(time.Second + 2*backlogGrace)
+	if got := l.recorder.Finish(time.Second).Failures; !slices.Equal(got, []Count{{string(exchange.NoRoom), true, 1000 - burst}}) {
+		t.Errorf("got %v", got)
 	}
 }
 

@@ -200,6 +200,11 @@ func TestSLOTerms(t *testing.T) {
 			t.Errorf("%s: missed by %q, %v", text, slo.missedBy(result), err)
 		}
 	}
+	lagging := steady(time.Time{}, 3)
+	lagging.ReplySpan = 4 * time.Second
+	if missed := (SLO{}).missedBy(lagging); missed != "only 7.5 replies/s" {
+		t.Errorf("a growing backlog: missed by %q", missed)
+	}
 	for _, text := range []string{"", "p99", "p99<50", "p101<1s", "p99>1s", "errors<1", "errors<NaN%"} {
 		if _, err := ParseSLO(text); err == nil {
 			t.Errorf("%q was accepted", text)

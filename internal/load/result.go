@@ -43,7 +43,7 @@ type Result struct {
 
 	Tally
 	ReplySpan   time.Duration `json:"reply_span_ns,omitempty"` // from the first reply to the last
-	Prompt      int64         `json:"prompt,omitempty"`        // replies that came before the window closed
+	Prompt      int64         `json:"prompt,omitempty"`        // replies that arrived in the window, whenever they were due
 	FromSend    Histogram     `json:"from_send,omitzero"`      // in ModeRate, latency without the wait to be sent
 	Bytes       int64         `json:"bytes,omitempty"`
 	Truncated   int64         `json:"truncated,omitempty"`
@@ -88,7 +88,7 @@ func (r *Result) Rate() float64 {
 		return 0
 	}
 	// The first is too low after one straggler, and the second when latency is a good part of the window.
-	return max(float64(r.Replies())/max(r.Duration, r.ReplySpan).Seconds(), float64(r.Prompt)/r.Duration.Seconds())
+	return max(float64(r.Replies())/max(r.Duration, r.ReplySpan).Seconds(), float64(min(r.Prompt, r.Requests))/r.Duration.Seconds())
 }
 
 // A Tally counts how requests ended.

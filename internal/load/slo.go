@@ -23,6 +23,9 @@ type latencyGoal struct {
 	limit   time.Duration
 }
 
+// keepingUp is the share of the offered rate that a service must answer.
+const keepingUp = 0.9
+
 var sloTerm = regexp.MustCompile(`^(p[0-9.]+|max|errors)<=?(.+)$`)
 
 // ParseSLO reads terms such as "p99<50ms,errors<0.1%". Unless it says otherwise, 1% of requests may fail.
@@ -63,6 +66,10 @@ func (s SLO) missedBy(result *Result) string {
 		if latency := result.Latency.Percentile(goal.percent); latency > goal.limit {
 			return goal.name + " " + units.Duration(latency)
 		}
+	}
+	// A backlog that grows would miss any goal in a longer step.
+	if result.Errors == 0 && result.Duration >= time.Second && result.Requests >= 20 && result.Rate() < keepingUp*result.Offered {
+		return "only " + units.Number(result.Rate()) + " replies/s"
 	}
 	return ""
 }
