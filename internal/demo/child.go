@@ -77,6 +77,7 @@ func (c Case) Start(ctx context.Context, fixed bool) (*Child, error) {
 		return nil, fmt.Errorf("the demo runs lagwhy a second time, and cannot find it: %w", err)
 	}
 	cmd := exec.Command(self, ChildCommand, c.Name, "--fixed="+strconv.FormatBool(fixed))
+	cmd.Args[0] = c.Name // what the evidence will call it
 	var complaints bytes.Buffer
 	cmd.Stderr = &complaints
 	if _, err := cmd.StdinPipe(); err != nil { // the lifeline: cmd keeps it open until Wait returns

@@ -53,7 +53,7 @@ func All() []Study {
 		}
 		return s
 	}
-	const search = "run ./search --load http://ADDR/search?term=harbour -c 100 -n 10000 --warmup 0s --duration 60s"
+	const search = "run ./search --load http://ADDR/search?term=harbour -c 100"
 	return []Study{
 		dns("dns", "a DNS server with all its faults, under a flood", "", true),
 		dns("dns-backlog", "no limit on queries in progress, behind the slow cache", "backlog,cache", true),
@@ -65,8 +65,8 @@ func All() []Study {
 		dns("dns-reverse", "Split and += in a loop", "reverse", false),
 		dns("dns-location", "a record that escapes", "location", false),
 		web("tail", "p99 jumps on an idle machine", "run ./tail --load http://ADDR/changes --rate 20", ""),
-		web("search", "garbage in a loop", search, ""),
-		web("search-no-gc", "the same with the collector off", search, "-no-gc"),
+		web("search", "garbage in a loop", search+" --duration 5s", ""),
+		web("search-no-gc", "the same with the collector off", search+" --duration 3s --warmup 0s", "-no-gc"),
 		{
 			Name: "flags", Summary: "the cost is in a dependency",
 			command: "run ./flags --load http://ADDR/evaluate --body flags/request.json -H Accept-Encoding:gzip --rate 1000 --duration 5s",
