@@ -101,6 +101,25 @@ func BenchmarkAppend(b *testing.B) {
 	}
 }
 
+func TestEachBenchmarkIsJudgedByItself(t *testing.T) {
+	w := workspace{t, t.TempDir()}
+	if err := os.CopyFS(w.dir, os.DirFS(filepath.Join(testenv.Root(), "examples", "matcher", "logline"))); err != nil {
+		t.Fatal(err)
+	}
+	w.write("go.mod", "module a.example/logline\n\ngo 1.24\n")
+	var r report.Report
+	w.decode(0, "bench . --repeat 1 --format json -- -benchtime 50ms -bench WriteHit|IsError -cpu 1", &r)
+	for function, want := range map[string][]string{
+		"a.example/logline.WriteHit": {"B an op, 100% of all", "passed as ...any to fmt.Fprintf", "from BenchmarkWriteHit"},
+		"a.example/logline.IsError":  {"128 B an op, 100% of all", "string(line)", "from BenchmarkIsError"},
+	} {
+		i := slices.IndexFunc(r.Findings, func(f report.Finding) bool { return f.Check == "allocation" && f.Culprit.Function == function })
+		if i < 0 || slices.ContainsFunc(want, func(words string) bool { return !strings.Contains(strings.Join(r.Findings[i].Evidence, " "), words) }) {
+			t.Errorf("want %q of %s in %+v", want, function, r.Findings)
+		}
+	}
+}
+
 func TestCompareGatesFoldersOfBenchmarkOutput(t *testing.T) {
 	w := workspace{t, t.TempDir()}
 	for i := range 8 {

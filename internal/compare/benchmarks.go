@@ -74,17 +74,21 @@ func pairUp(before, after *benchmark.Set) (pairs []pair, warnings []string) {
 		alone := slices.DeleteFunc(slices.Clone(set.Benchmarks), func(b *benchmark.Benchmark) bool { return paired[b] })
 		if len(alone) > 0 {
 			warnings = append(warnings, fmt.Sprintf("%s ran only %s: %s.",
-				units.Plural(len(alone), "benchmark"), []string{"before", "after"}[i], someNames(alone)))
+				units.Plural(len(alone), "benchmark"), []string{"before", "after"}[i], someNames(alone, qualified)))
 		}
 	}
 	return pairs, warnings
 }
 
-func someNames(benchmarks []*benchmark.Benchmark) string {
+func someNames(benchmarks []*benchmark.Benchmark, qualified bool) string {
 	const most = 3
 	var names []string
 	for _, b := range benchmarks[:min(len(benchmarks), most)] {
-		names = append(names, b.Name)
+		if qualified {
+			names = append(names, path.Base(b.Package)+"."+b.Name)
+		} else {
+			names = append(names, b.Name)
+		}
 	}
 	if len(benchmarks) > most {
 		names = append(names, "…")

@@ -23,7 +23,7 @@ func Sides(before, after Side) (*Result, error) {
 		var warnings []string
 		if pairs, warnings = pairUp(was, is); len(pairs) == 0 {
 			return nil, fmt.Errorf("the sides have no benchmark in common: %s has %s, and %s has %s. Run the same benchmarks on both",
-				before.Name, someNames(was.Benchmarks), after.Name, someNames(is.Benchmarks))
+				before.Name, someNames(was.Benchmarks, false), after.Name, someNames(is.Benchmarks, false))
 		}
 		r.Warnings = append(r.Warnings, warnings...)
 		r.Metrics = append(r.Metrics, benchmarkMetrics(pairs, was, is)...)
@@ -56,7 +56,7 @@ func nothingInCommon(before, after Side) error {
 func (r *Result) unchangedBenchmark(moves Moves) bool {
 	unit := map[string]string{"cpu": "ns/op", "allocated": "B/op"}[moves.Cost]
 	return moves.Benchmark != "" && !slices.ContainsFunc(r.Metrics, func(m Metric) bool {
-		return m.Benchmark == moves.Benchmark && m.Unit == unit && m.Verdict != Same
+		return m.Package == moves.Package && m.Benchmark == moves.Benchmark && m.Unit == unit && m.Verdict != Same
 	})
 }
 
@@ -92,11 +92,11 @@ func (r *Result) trust() []string {
 			tested++
 		}
 	}
-	more, turns := "--repeat", "Run the sides in turn, one run at a time, to settle it."
+	advice, turns := "Give a folder of %d runs a side, as --repeat makes.", "Run the sides in turn, one run at a time, to settle it."
 	if r.ofBenchmarks() {
-		more, turns = "-count", "lagwhy bench --against runs the sides in turn, which settles it."
+		advice, turns = "Take %d runs a side, with -count or --repeat.", "lagwhy bench --against runs the sides in turn, which settles it."
 	}
-	advice := fmt.Sprintf("Use %s %d on each side.", more, max(runsNeeded(tested), 8))
+	advice = fmt.Sprintf(advice, max(runsNeeded(tested), 8))
 	notes := []string{}
 	switch fewest, most := r.runs(); {
 	case len(r.Metrics) == 0:

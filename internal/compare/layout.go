@@ -111,7 +111,7 @@ func (r *Result) moveGrids() []grid {
 		}
 		for _, f := range moves.Functions[:min(len(moves.Functions), functionsShown)] {
 			g.rows = append(g.rows, line(stack.Frame{Function: f.Function}.Short(), f.Before, f.After))
-			if (stack.Frame{Function: f.Function, File: f.File}).Standard() && moves.Benchmark == "" {
+			if frame := (stack.Frame{Function: f.Function, File: f.File}); frame.Runtime() || (frame.Standard() && moves.Benchmark == "") {
 				continue
 			}
 			for _, l := range f.Lines[:min(len(f.Lines), linesShown)] {

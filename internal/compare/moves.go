@@ -28,7 +28,7 @@ func moves(before, after Side, pairs []pair) []Moves {
 		for _, m := range measures {
 			was, is := before.costs(subject{m, p.before.Package, p.before.Name}), after.costs(subject{m, p.after.Package, p.after.Name})
 			if moved, ok := moved(was, is, m); ok {
-				moved.Benchmark = p.after.Name
+				moved.Package, moved.Benchmark = p.after.Package, p.after.Name
 				all = append(all, moved)
 			}
 		}

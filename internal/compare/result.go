@@ -127,6 +127,7 @@ type Presence struct {
 // Moves are the functions whose cost of one kind changed most.
 type Moves struct {
 	Cost      string  `json:"cost"` // cpu, allocated, in_use, blocked, contended, goroutines
+	Package   string  `json:"package,omitempty"`
 	Benchmark string  `json:"benchmark,omitempty"`
 	Unit      string  `json:"unit"`
 	Per       string  `json:"per,omitempty"` // request, op or second; absent for totals

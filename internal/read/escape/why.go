@@ -125,6 +125,7 @@ func joinArguments(reasons []string) []string {
 var (
 	// The compiler lists a constant in an interface as escaping, though it takes no memory.
 	constantText = regexp.MustCompile(`^("(\\.|[^"\\])*"|'.+'|-?\d[\w.+-]*|true|false|nil|[\w.]+\(-?\d+\))$`)
+	assignment   = regexp.MustCompile(` [:+]?= `)
 	constantSize = regexp.MustCompile(`, \d+\)$`)
 	conversion   = regexp.MustCompile(`^(string|\(\[\](byte|rune|uint8)\))\(`)
 	// allocation matches expressions that make memory of their own, as against a copy made for an interface.
@@ -268,8 +269,7 @@ func (v *value) destination() string {
 		}
 		return "is passed to " + callee + ", and the compiler cannot rule out that it is kept"
 	case "assign", "assign-pair":
-		target, _, _ := strings.Cut(last.text, " = ")
-		target, _, _ = strings.Cut(target, " := ")
+		target := assignment.Split(last.text, 2)[0]
 		if token.IsIdentifier(v.sink) {
 			return "is stored in " + shorten(target) + ", which outlives it"
 		}

@@ -106,6 +106,11 @@ func Join(a, b string) string {
 	return a + b // want a + b is returned
 }
 
+func Repeat(word string) (all string) {
+	all += word + "," // want is stored in all, which outlives it
+	return
+}
+
 func Stays(name string) int {
 	item := &Item{Name: name} // want nothing
 	return len(item.Name)
