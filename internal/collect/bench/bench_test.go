@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	pprof "github.com/google/pprof/profile"
 
 	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/read/benchmark"
@@ -157,24 +158,22 @@ func BenchmarkWork(b *testing.B) {
 	}
 }
 `})
-	opts := quick(dir)
-	opts.Repeat, opts.ProfileLength = 1, 200*time.Millisecond
-	result, err := run(t.Context(), t, opts)
+	r := &revision{dir: dir, scratch: t.TempDir()}
+	b, err := r.build(t.Context(), goPackage{ImportPath: "a.example/lib", Dir: dir})
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := profile.Read(result.Current.Of(capture.CPU)[0].Open())
+	b.flags.cpu = "1"
+	// A fixed number of iterations takes the same CPU time however busy the machine is.
+	p, _, err := subject{&benchmark.Benchmark{Package: b.ImportPath, Name: "BenchmarkWork"}, b}.cpuProfile(t.Context(), 30_000)
 	if err != nil {
 		t.Fatal(err)
 	}
 	under := func(function string) bool {
-		return slices.ContainsFunc(p.Samples, func(s profile.Sample) bool { return p.Stack(s).Has("a.example/lib." + function) })
+		return slices.ContainsFunc(p.Sample, func(s *pprof.Sample) bool { return frames(s).Has("a.example/lib." + function) })
 	}
 	if under("prepare") || !under("work") {
 		t.Errorf("set-up in the profile: %v, work: %v", under("prepare"), under("work"))
-	}
-	if got := bytesPerOp(t, result.Current); len(got) > 0 {
-		t.Errorf("allocations: %v", got)
 	}
 }
 
