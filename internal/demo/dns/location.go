@@ -16,7 +16,7 @@ const locationsFile = "locations.txt"
 type place struct {
 	network               netip.Prefix
 	region, country, city string
-	names                 [8]string // of the city, in other languages
+	_                     [8]string // room for the city's name in other languages
 }
 
 // A decoder fills in a record of the caller's type, as database libraries do.
