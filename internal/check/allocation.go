@@ -60,7 +60,7 @@ func findAllocation(ev *evidence.Evidence) ([]Finding, string) {
 			break
 		}
 		findings = append(findings, allocationFinding(ev, g))
-		rest = rest.Where(func(s stack.Stack) bool { return !s.Has(g.Frame.Function) })
+		rest = rest.Where(func(s stack.Stack) bool { return !g.owns(s) })
 	}
 	// Small objects cost by their number, so sites that are minor by bytes are ranked both ways.
 	listed := func(function string) bool {
@@ -76,9 +76,9 @@ func findAllocation(ev *evidence.Evidence) ([]Finding, string) {
 			if group.Weight < notableShare*samples.Total() || len(findings) >= mostAllocationNotes {
 				break
 			}
-			spot := heap.Bytes.Where(func(s stack.Stack) bool { return s.Culprit().Function == group.Key }).SpotAt(group.Key)
-			if !listed(group.Key) && spot.Weight > 0 && (spot.Weight >= notableSite || ev.Benchmark()) {
-				findings = append(findings, allocationFinding(ev, weighGarbage(ev, spot)))
+			g := garbageOf(ev, group.Key)
+			if !listed(group.Key) && g.Weight > 0 && (g.Weight >= notableSite || ev.Benchmark()) {
+				findings = append(findings, allocationFinding(ev, g))
 			}
 		}
 	}
@@ -99,6 +99,7 @@ func allocationFinding(ev *evidence.Evidence, g garbage) Finding {
 	noteCost := f.Cost
 	advice := adviseOnGarbage(ev, g)
 	judgeWaste(ev, &f, max(g.allocating, advice.needless)+g.collecting, 0.15)
+	judgeTail(ev, &f, g.allocates)
 	markSamples(&f, g.Samples)
 	if advice.needless > 2*g.allocating && ev.CPU.Count >= fewestSamples {
 		f.shows(fmt.Sprintf("The call that makes it takes %s in all.", units.Percent(advice.needless/float64(ev.CPU.Total))))

@@ -32,8 +32,6 @@ type habit struct {
 func habits() []habit {
 	re := regexp.MustCompile
 	return []habit{
-		{nil, 0, re(`(?i)\b(debug|trace)\w*\(|\.V\(\d\)\.`), remedy{"allocates the arguments of a log call, even when its level is off",
-			"Test the level before the call, or use a logger with typed fields: arguments passed as ...any go to the heap before the level is looked at."}},
 		{re(`^(strings|bytes)\.To(Lower|Upper)$`), 0, nil, remedy{"changes the case of the same text again and again",
 			"Convert once, outside the loop or when the text is stored, or compare with strings.EqualFold."}},
 		{re(`^(strings|bytes)\.(Split|Fields)`), 0, nil, remedy{"splits text into a new slice each time",
@@ -58,6 +56,10 @@ func habits() []habit {
 	}
 }
 
+func isDebugLog(line string) bool {
+	return regexp.MustCompile(`\b([dD]ebug|[tT]race)(f|w|ln|Context)?\(|\.V\(\d\)\.`).MatchString(line)
+}
+
 // largeObject is the size from which Go allocates outside its per-processor caches.
 const largeObject = 32 << 10
 
@@ -70,11 +72,15 @@ func adviseOnGarbage(ev *evidence.Evidence, g garbage) advice {
 	if ev.CPU != nil {
 		onLine = ev.CPU.Samples.Where(func(s stack.Stack) bool { return s.Culprit() == g.Frame }).Where(with(known.Malloc | known.MapGrowth))
 	}
+	if caller, _ := g.Stack.Caller(); isDebugLog(ev.Source(caller)) {
+		return advice{remedy: remedy{"allocates for a log call, even when its level is off",
+			"Test the level before the call, or use a logger with typed fields: the arguments, and any child logger, are built before the level is looked at."}}
+	}
 	text := ev.Source(g.Frame)
 	for _, h := range habits() {
 		byCall := h.calls != nil && h.calls.MatchString(call.Function)
 		bySamples := len(onLine) > 0 && onLine.Where(with(h.traits)).Total() > onLine.Total()/2
-		byText := h.line != nil && h.line.MatchString(text) && (call.Function == "" || h.traits == 0)
+		byText := h.line != nil && h.line.MatchString(text) && call.Function == ""
 		// Encoding and copying are the work itself, which a fix makes cheaper but keeps.
 		if byCall && ev.CPU != nil && !strings.HasPrefix(call.Package(), "encoding/") && call.Package() != "io" {
 			inCall := ev.CPU.Samples.Under(call.Function).Where(func(s stack.Stack) bool { return s.Culprit() == g.Frame })

@@ -2,10 +2,8 @@ package check
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/lagwhy/lagwhy/internal/evidence"
-	"github.com/lagwhy/lagwhy/internal/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/known"
 	"github.com/lagwhy/lagwhy/internal/stack"
 	"github.com/lagwhy/lagwhy/internal/units"
@@ -18,7 +16,7 @@ var cpuHotspot = &Check{
 		LooksFor: `The deepest function outside the standard library that still holds most of the CPU time. On a
 			service with CPU to spare that is a note, not a problem.`,
 		Measures: `CPU samples, and from the trace how busy the processors were. It is a problem when it takes a quarter
-			of the CPU time and the processors are 75% busy or set a closed loop's rate; when a goroutine that serves
+			of the CPU time and the processors are 75% busy or set the rate of more clients than processors; when a goroutine that serves
 			no request keeps a whole processor; or when computing is what makes the slowest requests slow.`,
 		Fixes: []string{
 			"Do less: a better algorithm or data structure, or a cache of the result.",
@@ -38,6 +36,8 @@ func findHotspots(ev *evidence.Evidence) ([]Finding, string) {
 	}
 	findings := append(computingInTail(ev), spinning(ev)...)
 	shortage := cpuShortage(ev)
+	// With no more clients than processors, nothing waits for the CPU: each request takes as long as its own work.
+	unqueued := ev.ClosedLoop() && ev.Load.Concurrency <= ev.Procs
 	rest := ev.CPU.Samples.Where(without(known.GCAssist | known.GCPhase))
 	for n := range 3 {
 		spot, ok := rest.Hotspot()
@@ -46,7 +46,7 @@ func findHotspots(ev *evidence.Evidence) ([]Finding, string) {
 			break
 		}
 		f := hotspotFinding(ev, spot)
-		f.Problem, f.Cost = shortage != "" && share >= 0.25, Cost{CPU, share}
+		f.Problem, f.Cost = shortage != "" && !unqueued && share >= 0.25, Cost{CPU, share}
 		if f.Problem {
 			f.Summary = spot.Frame.Short() + " uses most of a CPU that has run out"
 			if share <= 0.5 {
@@ -66,6 +66,9 @@ func findHotspots(ev *evidence.Evidence) ([]Finding, string) {
 		}
 		findings = append(findings, f)
 		rest = rest.Where(func(s stack.Stack) bool { return !s.Has(spot.Frame.Function) })
+	}
+	if shortage != "" && unqueued {
+		return findings, "the CPU is busy, but no request waits for it"
 	}
 	if shortage != "" {
 		return findings, "the CPU is busy, but no one function takes a quarter of it"
@@ -122,39 +125,17 @@ func spinning(ev *evidence.Evidence) []Finding {
 	return []Finding{f}
 }
 
-// computingInTail finds code that only the slow requests run. A request also
-// seems to run while the host has taken its thread away, so samples must confirm it.
+// computingInTail finds code that only the slow requests run.
 func computingInTail(ev *evidence.Evidence) []Finding {
-	const floor = 20 * time.Millisecond
-	if !ev.Serves() {
+	tail, ok := findBusyTail(ev)
+	spot, _ := tail.samples.Hotspot()
+	if !ok || tail.explained(spot.Samples) < 0.5 {
 		return nil
 	}
-	for _, cohort := range handlers(ev) {
-		running := func(r *traced.Request) time.Duration { return r.Time[traced.Running] }
-		typical, tail := cohort.Typical.Mean(running), cohort.Slowest.Mean(running)
-		share := ratio(tail-typical, cohort.Slowest.MeanLatency())
-		if tail-typical < floor || tail < 5*typical || share < 0.5 {
-			continue
-		}
-		var samples stack.Samples
-		for _, r := range cohort.Slowest {
-			for _, span := range r.Spans {
-				if span.Duration == 0 && span.Cause.Activity == traced.Running {
-					samples = append(samples, stack.Sample{Stack: span.Cause.At, Weight: r.Weight * float64(span.Count)})
-				}
-			}
-		}
-		spot, ok := samples.Hotspot()
-		sampled := time.Duration(spot.Weight / cohort.Slowest.Count() * float64(evidence.SamplePeriod))
-		if !ok || spot.Weight < 10 || sampled < (tail-typical)/2 {
-			continue
-		}
-		f := Finding{Problem: true, Cost: Cost{Tail, share}, Fix: hotspotFix}
-		f.Summary = "The slowest requests compute for long in " + spot.Frame.Short()
-		f.blamesSpot("runs in", spot)
-		f.shows(fmt.Sprintf("They run for %s, and the typical request for %s.", units.Duration(tail), units.Duration(typical)), heaviestCall(spot))
-		markSamples(&f, spot.Samples)
-		return []Finding{f}
-	}
-	return nil
+	f := Finding{Problem: true, Cost: Cost{Tail, tail.share}, Fix: hotspotFix}
+	f.Summary = "The slowest requests compute for long in " + spot.Frame.Short()
+	f.blamesSpot("runs in", spot)
+	f.shows(tail.sentence(), heaviestCall(spot))
+	markSamples(&f, spot.Samples)
+	return []Finding{f}
 }

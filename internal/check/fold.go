@@ -17,6 +17,7 @@ const (
 	inHandshakes                          // the cost is mostly in opening connections
 	heavyGarbage                          // a few requests make as much garbage as the whole live heap
 	inBursts                              // a few requests have much of the cost
+	afterPauses                           // the requests that it held up were also caught in a pause
 	largeHeapGain                         // the growth is a large part of the live heap
 	holdsThroughSyscall                   // the blocker is expected to lose its processor
 )
@@ -49,16 +50,19 @@ var rules = []rule{
 	{"gc-assist gc-tuning", "connection-churn", whenEffect(inHandshakes)},
 	{"cpu-hotspot allocation scheduler-delay gc-assist", "stop-the-world", sameCode},
 	{"gc-marking gc-assist gc-tuning", "stop-the-world", whenCause(holderInGC)},
+	{queues + " slow-wait", "stop-the-world", whenEffect(afterPauses)},
 
 	// Garbage, the collections that it starts and the assists that they need are one story.
 	{"gc-assist gc-marking allocation", "gc-tuning", always},
 	{"gc-marking", "repeated-setup allocation gc-assist", whenEffect(heavyGarbage)},
+	{"gc-marking heap-leak", "repeated-setup", sameCode},
 	{"gc-assist allocation", "gc-marking", always},
 	{"allocation stack-growth blocking-io", "repeated-setup", sameCode},
 	{"gc-assist gc-tuning", "repeated-setup", whenCause(holderInGC)},
 	{"allocation", "gc-assist", func(effect, cause *Finding) bool { return effect.marks.has(inBursts) && cause.Cost.Of == Tail }},
 	{"gc-assist gc-tuning", "allocation", always},
 	{"allocation", "gc-assist", sameCode},
+	{"allocation", "allocation", sameCall},
 	{"cpu-hotspot", "repeated-setup allocation stack-growth", sameCPU},
 	{"cpu-hotspot", "gc-assist", func(effect, cause *Finding) bool { return effect.Cost.Of != CPU && sameCode(effect, cause) }},
 	{"cpu-hotspot", "blocking-io", whenEffect(inSyscalls)},
@@ -94,6 +98,13 @@ func sameCode(a, b *Finding) bool {
 	callerA, okA := a.Caller()
 	callerB, okB := b.Caller()
 	return okA && okB && callerA.Function == callerB.Function
+}
+
+// sameCall reports whether a lesser finding is reached from the same line of the user's code as a greater one.
+func sameCall(effect, cause *Finding) bool {
+	a, ok := effect.Caller()
+	b, _ := cause.Caller()
+	return ok && a == b && (!effect.Problem || effect.Cost.score() <= cause.Cost.score())
 }
 
 // sameCPU reports whether the cause accounts for a good part of a hotspot's time.

@@ -15,20 +15,32 @@ const collectorWork = known.GCWorker | known.GCAssist | known.GCPhase | known.GC
 // A garbage is what one function allocates, and what that costs.
 type garbage struct {
 	stack.Spot // weighed in bytes
+	owns       func(stack.Stack) bool
 	objects    float64
 	share      float64 // of all bytes
 	// CPU nanoseconds: in allocating, and its share of the collector's.
 	allocating, collecting float64
 }
 
-func weighGarbage(ev *evidence.Evidence, spot stack.Spot) garbage {
-	function := spot.Frame.Function
-	g := garbage{Spot: spot, objects: ev.Heap.Objects.Under(function).Total(), share: ratio(spot.Weight, ev.Heap.Bytes.Total())}
+// weighGarbage measures the garbage of a spot, whose stacks are those that owns accepts.
+func weighGarbage(ev *evidence.Evidence, spot stack.Spot, owns func(stack.Stack) bool) garbage {
+	g := garbage{Spot: spot, owns: owns, objects: ev.Heap.Objects.Where(owns).Total(), share: ratio(spot.Weight, ev.Heap.Bytes.Total())}
 	if ev.CPU != nil {
-		g.allocating = ev.CPU.Samples.Under(function).Where(with(known.Malloc | known.MapGrowth)).Where(without(collectorWork)).Total()
+		g.allocating = ev.CPU.Samples.Where(g.allocates).Where(without(collectorWork)).Total()
 		g.collecting = g.share * ev.CPU.Samples.Where(with(collectorWork)).Total()
 	}
 	return g
+}
+
+// garbageOf measures what one function allocates itself, or through the standard library.
+func garbageOf(ev *evidence.Evidence, function string) garbage {
+	owns := func(s stack.Stack) bool { return s.Culprit().Function == function }
+	return weighGarbage(ev, ev.Heap.Bytes.Where(owns).SpotAt(function), owns)
+}
+
+// allocates reports whether a CPU sample is in making this garbage.
+func (g garbage) allocates(s stack.Stack) bool {
+	return g.owns(s) && known.Of(s).Any(known.Malloc|known.MapGrowth)
 }
 
 // topGarbage returns the function that allocates most. Where the bytes are
@@ -38,14 +50,13 @@ func topGarbage(ev *evidence.Evidence, bytes stack.Samples) (garbage, bool) {
 	if len(groups) == 0 {
 		return garbage{}, false
 	}
-	var spot stack.Spot
 	if groups[0].Weight < 0.4*bytes.Total() {
-		spot, _ = bytes.Hotspot()
+		if spot, _ := bytes.Hotspot(); spot.Weight >= 1.5*groups[0].Weight {
+			return weighGarbage(ev, spot, func(s stack.Stack) bool { return s.Has(spot.Frame.Function) }), true
+		}
 	}
-	if spot.Weight < 1.5*groups[0].Weight {
-		spot = groups[0].Samples.SpotAt(groups[0].Key)
-	}
-	return weighGarbage(ev, spot), spot.Weight > 0
+	g := garbageOf(ev, groups[0].Key)
+	return g, g.Weight > 0
 }
 
 // amount says how much the function allocates, per request where that is known.

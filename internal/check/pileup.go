@@ -141,11 +141,17 @@ func parkedInTrace(trace *traced.Summary, place *evidence.Place) *traced.Parked 
 }
 
 // endsOnTime reports whether a timer lets the goroutines go, so that their number will level off.
-func endsOnTime(p traced.Parked) bool { return p.Timed && p.LongestEnded >= p.Oldest*2/3 && !p.Ready }
+func endsOnTime(p traced.Parked) bool {
+	return p.Timed && p.Group.Ended > 0 && p.LongestEnded >= p.Oldest*2/3 && !p.Ready
+}
 
 // moves reports whether goroutines that have waited long in a place do get out of it.
 // Where a leak is on a path that usually works, the waits that end are all short.
-func moves(p traced.Parked) bool { return p.Ready || p.LongestEnded >= p.Oldest/3 }
+func moves(p traced.Parked) bool {
+	// A server's connection outlives its requests, so its goroutine need not end.
+	finish := p.Group.Ended > 0 || known.OfFunction(p.Group.Function).Any(known.Serving)
+	return p.Ready || (finish && p.LongestEnded >= p.Oldest/3)
+}
 
 func pileupsInTrace(trace *traced.Summary) []pileup {
 	var found []pileup

@@ -56,6 +56,7 @@ func (q queue) run(ev *evidence.Evidence) ([]Finding, string) {
 		if w.hurts {
 			f := q.finding(ev, w, w.sentence("waited for it"))
 			f.Cost, f.Estimate = w.cost(), estimate(ev, w.selects)
+			w.mark(&f)
 			findings = append(findings, f)
 		}
 	}

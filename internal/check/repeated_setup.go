@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/lagwhy/lagwhy/internal/evidence"
 	"github.com/lagwhy/lagwhy/internal/known"
@@ -57,8 +58,7 @@ func findRepeatedSetup(ev *evidence.Evidence) ([]Finding, string) {
 				continue
 			}
 			seen[group.Key] = true
-			is := func(s stack.Stack) bool { call, ok := setupOf(s); return ok && call == group.Key }
-			findings = append(findings, setupFinding(ev, group, cpu.Where(is), bytes.Where(is)))
+			findings = append(findings, setupFinding(ev, group, cpu, bytes))
 		}
 	}
 	if ev.CPU == nil {
@@ -71,16 +71,21 @@ func findRepeatedSetup(ev *evidence.Evidence) ([]Finding, string) {
 }
 
 func setupFinding(ev *evidence.Evidence, group stack.Group[setupCall], cpu, bytes stack.Samples) Finding {
+	isCall := func(s stack.Stack) bool { call, ok := setupOf(s); return ok && call == group.Key }
+	cpu, bytes = cpu.Where(isCall), bytes.Where(isCall)
 	spot := group.Samples.SpotAt(group.Key.function)
 	f := Finding{Summary: fmt.Sprintf("%s %s on every call", spot.Frame.Short(), group.Key.setup.Does), Fix: upperFirst(group.Key.setup.Remedy) + "."}
 	f.blamesSpot("set up by", spot)
+	if caller, ok := f.Caller(); ok && strings.HasSuffix(group.Key.setup.Does, spot.Frame.Short()) {
+		f.Summary = fmt.Sprintf("%s %s every time", caller.Short(), group.Key.setup.Does)
+	}
 	markSamples(&f, group.Samples)
 	waste := cpu.Total()
 	if waste > 0 {
 		f.shows(fmt.Sprintf("That takes %s of the CPU time.", units.Percent(ev.CPU.Share(cpu))))
 	}
 	if len(bytes) > 0 {
-		g := weighGarbage(ev, bytes.SpotAt(group.Key.function))
+		g := weighGarbage(ev, bytes.SpotAt(group.Key.function), isCall)
 		waste += g.collecting
 		f.Cost = Cost{Memory, g.share}
 		if g.share >= 0.1 {
@@ -92,6 +97,7 @@ func setupFinding(ev *evidence.Evidence, group stack.Group[setupCall], cpu, byte
 	}
 	noteCost := f.Cost
 	judgeWaste(ev, &f, waste, 0.15)
+	judgeTail(ev, &f, isCall)
 	if !f.Problem && noteCost.score() > f.Cost.score() {
 		f.Cost = noteCost
 	}

@@ -77,6 +77,7 @@ func slowWaitFinding(ev *evidence.Evidence, w wait) Finding {
 	if own := ownFrames(f.Stack); len(own) > 1 && w.typicalShare() < 0.01 {
 		f.relates("called by", own[1:])
 	}
+	w.mark(&f)
 	typical := "The typical request does not wait there."
 	if w.typicalShare() >= 0.01 {
 		typical = "The typical request waits " + units.Duration(w.typical) + "."

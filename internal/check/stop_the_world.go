@@ -88,6 +88,13 @@ func pauseFinding(ev *evidence.Evidence, p traced.PauseGroup) Finding {
 			f.Cost = tail
 		}
 	}
+	if ev.Serves() {
+		inPause := func(c *traced.Cause) bool { return c.Activity == traced.Pause && c.Reason == p.Reason }
+		if m := measure(&ev.Requests.Cohort, inPause); m.cost().score() > f.Cost.score() {
+			f.Cost = m.cost()
+			f.shows(m.sentence("were caught in one"))
+		}
+	}
 	if ev.Serves() && ev.Load != nil {
 		f.shows("A request that arrives in a pause waits before the trace can see it, so the load's latency is the one to trust.")
 	}

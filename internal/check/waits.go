@@ -144,6 +144,15 @@ func byBlocker(c *traced.Cause) string {
 
 func byPlace(c *traced.Cause) string { return c.Place().Culprit().Function }
 
+// mark notes on f whether the slow requests that the wait held up were, as a rule, also
+// stopped with the world for as long. The burst after a pause makes queues everywhere.
+func (w wait) mark(f *Finding) {
+	paused := w.cohort.Slowest.Mean(func(r *traced.Request) time.Duration { return min(r.Time[traced.Pause], r.Lost(w.selects)) })
+	if w.cost().Of == Tail && paused >= w.excess()/3 {
+		f.marks |= afterPauses
+	}
+}
+
 // isCollection reports whether time went to the garbage collector.
 func isCollection(c *traced.Cause) bool {
 	return c.Activity == traced.Assist || c.Activity == traced.Sweep || c.Blocker == traced.Collector

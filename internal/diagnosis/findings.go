@@ -88,7 +88,11 @@ func (r *Result) frame(f stack.Frame) report.Frame {
 func (r *Result) frameWithSource(f stack.Frame) report.Frame {
 	frame := r.frame(f)
 	frame.Source = r.Evidence.Source(f)
-	r.Source.Around(f, sourceContext) // so that the capture keeps the lines around it too
+	if f.Own() {
+		r.Source.Function(f) // so that the capture keeps the whole of it
+	} else {
+		r.Source.Around(f, sourceContext)
+	}
 	if frame.Module == "" && f.Own() {
 		frame.Module, _ = r.Source.Module(f)
 	}

@@ -167,7 +167,12 @@ func (g *gathering) warn(format string, args ...any) {
 
 func (g *gathering) warnOf(part capture.Part, warnings []string) {
 	for _, warning := range warnings {
-		g.warn("%s: %s", part.Name, warning)
+		// Most readers' warnings read on from the file's name.
+		if part.Kind != capture.Metrics && part.Kind != capture.Escape {
+			g.warn("%s %s", part.Name, warning)
+		} else {
+			g.warn("%s: %s", part.Name, warning)
+		}
 	}
 }
 

@@ -42,7 +42,7 @@ func (p *Place) Count() int { return p.Counts[len(p.Counts)-1] }
 func (p *Place) Culprit() stack.Frame { return p.Stack.Culprit(p.Creator) }
 
 func (g *gathering) joinGoroutines() {
-	profiles, dumps := g.profiles[capture.Goroutine], g.dumps
+	profiles, dumps := g.profiles[capture.Goroutine], g.dumpsOfLastProcess()
 	// A dump has no time, so it cannot be put in order with profiles. The longer series is used.
 	if len(dumps) > 0 && len(profiles) > 0 {
 		if len(profiles) > 1 && len(profiles) >= len(dumps) {
@@ -80,6 +80,26 @@ func (g *gathering) joinGoroutines() {
 	g.linkToTrace(census.Places)
 	slices.SortStableFunc(census.Places, func(a, b *Place) int { return cmp.Compare(b.Count(), a.Count()) })
 	g.Goroutines = census.Goroutines
+}
+
+// dumpsOfLastProcess leaves out the dumps that cannot be set beside the last one:
+// those of another process, and those that lack their end.
+func (g *gathering) dumpsOfLastProcess() []dump.Dump {
+	var kept []dump.Dump
+	for i, d := range slices.Backward(g.dumps) {
+		last := i == len(g.dumps)-1
+		if d.Source != g.dumps[len(g.dumps)-1].Source || (d.CutOff && !last) {
+			continue
+		}
+		if d.Fatal && !last {
+			break
+		}
+		kept = slices.Insert(kept, 0, d)
+	}
+	if left := len(g.dumps) - len(kept); left > 0 {
+		g.warn("%d of the %d goroutine dumps were left out, for being cut short or not of the last one's process", left, len(g.dumps))
+	}
+	return kept
 }
 
 // A census builds Goroutines.

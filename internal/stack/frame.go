@@ -4,8 +4,10 @@ package stack
 
 import (
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // A Frame is one call. Any field may be empty when the evidence lacks it.
@@ -29,16 +31,19 @@ func (f Frame) Package() string {
 	return strings.ReplaceAll(name[:slash+dot], "%2e", ".")
 }
 
-// Short returns the function's name without the directories of its import path.
+// Short returns the function's name under its package's usual name, without
+// the directories or the major version of its import path.
 func (f Frame) Short() string {
-	name := Identity(f.Function)
+	name := majorVersion().ReplaceAllString(Identity(f.Function), ".")
 	return strings.ReplaceAll(name[strings.LastIndexByte(name, '/')+1:], "%2e", ".")
 }
 
+var majorVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(/|%2e)v\d+\.`) })
+
 // Base returns the last element of the function's name: Unlock for sync.(*Mutex).Unlock.
 func (f Frame) Base() string {
-	name := strings.ReplaceAll(f.Short(), "[...]", "")
-	return name[strings.LastIndexByte(name, '.')+1:]
+	name := strings.ReplaceAll(Identity(f.Function), "[...]", "")
+	return name[strings.LastIndexAny(name, "./")+1:]
 }
 
 // Position returns the file's base name and the line, or "" without a file.

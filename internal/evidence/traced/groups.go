@@ -20,15 +20,23 @@ func (a *analysis) group(function string) *Group {
 
 // endedWaits sums up the waits in one place that came to an end.
 type endedWaits struct {
-	count   int
-	longest int64
-	timed   bool // a timer ended the longest
+	count, timed      int
+	shortest, longest int64
 }
 
 func (e *endedWaits) note(d int64, timed bool) {
-	if e.count++; d > e.longest {
-		e.longest, e.timed = d, timed
+	if e.count == 0 || d < e.shortest {
+		e.shortest = d
 	}
+	e.count, e.longest = e.count+1, max(e.longest, d)
+	if timed {
+		e.timed++
+	}
+}
+
+// fixed reports whether a timer ended every wait, after the same time.
+func (e *endedWaits) fixed() bool {
+	return e.timed > 0 && e.timed == e.count && e.shortest >= e.longest*9/10
 }
 
 // noteDial counts a new connection against the code that needed it.
@@ -65,12 +73,12 @@ func (a *analysis) finishGroups() {
 			}
 			a.summary.Parked = append(a.summary.Parked, Parked{
 				Group: g.group, Stack: g.at.stack, Creator: g.creator.stack, Ready: key.ready,
-				LongestEnded: time.Duration(ended.longest), Timed: ended.timed,
+				LongestEnded: time.Duration(ended.longest), Timed: g.at.ended.fixed(),
 			})
 		}
 		p := &a.summary.Parked[i]
 		p.Count++
-		p.Oldest = max(p.Oldest, time.Duration(a.now-g.entered))
+		p.Oldest = max(p.Oldest, time.Duration(a.now-g.born))
 		if g.born > a.now/2 {
 			p.Late++
 		}

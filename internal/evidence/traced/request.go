@@ -161,18 +161,18 @@ func (a *analysis) idle(g *goroutine, at *site, blocks bool) {
 }
 
 func (s stage) protocol() Protocol {
-	switch s {
-	case dnsIdle:
+	if s == dnsIdle {
 		return DNS
-	case grpcIdle:
-		return GRPC
 	}
 	return HTTP1
 }
 
 func (a *analysis) wakeFromIdle(g *goroutine) {
-	if s := g.at.stage; s == httpIdle || s == dnsIdle || s == grpcIdle {
+	switch s := g.at.stage; s {
+	case httpIdle, dnsIdle:
 		a.beginRequest(g, candidate, s.protocol(), a.now)
+	case grpcIdle: // nothing but a request wakes a worker
+		a.beginRequest(g, confirmed, GRPC, a.now)
 	}
 }
 

@@ -123,10 +123,10 @@ type Parked struct {
 	Count   int
 	Late    int // those created in the second half of the trace
 	Ready   bool
-	// Oldest is the longest that one has waited there. LongestEnded is the
+	// Oldest is the age of the first. LongestEnded is the
 	// longest wait there that did end, which tells a queue from a leak.
 	Oldest, LongestEnded time.Duration
-	Timed                bool // a timer ended that wait
+	Timed                bool // every wait there is for the same timer
 }
 
 // A DialGroup is the connections that one place opened.

@@ -34,6 +34,9 @@ func (a *analysis) unblock(e *exectrace.Event) {
 	if !g.inherited && g.at.stage != httpIdle && g.at.stage != httpReplied {
 		a.explain(w)
 	}
+	if g.inherited {
+		g.forgotAt = a.now
+	}
 	ended := &g.at.ended
 	if g.inherited && g.group != nil {
 		ended = &g.group.inheritedEnded // its stack may not be known
@@ -74,15 +77,14 @@ func (a *analysis) explain(w wake) {
 // pollerLag is how soon after a pause a wake must come to have been held up by it.
 const pollerLag = int64(300 * time.Microsecond)
 
-// spendOnOutsideWait accounts for a wait that no goroutine ended. Nothing polls
-// the network or runs timers in a pause, so a wake straight after one was late
-// by half of it, on average.
+// spendOnOutsideWait accounts for a wait that no goroutine ended. Nothing polls the
+// network or runs timers in a pause, so a wake straight after one was due at some
+// time within it. The trace does not say when, and the pause is charged in full.
 func (a *analysis) spendOnOutsideWait(w wake, activity Activity) {
 	end := a.now
-	if c := &a.collector; c.pauseEnded > w.from && a.now-c.pauseEnded < pollerLag {
-		end -= (c.pauseEnded - max(c.pauseBegan, w.from)) / 2
+	if c := &a.collector; c.paused || (c.pauseEnded > w.from && a.now-c.pauseEnded < max(pollerLag, (c.pauseEnded-c.pauseBegan)/8)) {
+		end = max(c.pauseBegan, w.from)
 	}
-	end = min(end, a.now)
 	a.spend(w.sleeper, a.plain(activity, w.sleeper.at), w.from, end)
 	if end < a.now {
 		a.spend(w.sleeper, a.collector.lastPause, end, a.now)
@@ -94,6 +96,8 @@ type hold struct {
 	by       *site
 	doing    *Cause
 	from, to int64
+	// A hold can join several in a row. doing is of the one that lasted doingFor, until doingUntil.
+	doingFor, doingUntil int64
 }
 
 func (h hold) overlap(from int64) int64 {
@@ -115,14 +119,14 @@ func (a *analysis) spendOnHolder(w wake, activity Activity, blocker Blocker) {
 	longest := hold{by: w.by, from: max(w.from, waker.acquiredAt, waker.workingSince()), to: a.now}
 	if longest.overlap(w.from) >= int64(shortestEpisode) {
 		doing := a.recall(waker, longest.from, a.now)
-		longest.doing = innermost(doing.largest())
+		longest.doing, longest.doingFor, longest.doingUntil = innermost(doing.largest()), a.now-longest.from, a.now
 	}
 	for _, earlier := range [...]hold{waker.waitedFor, g.at.lastHold} {
 		switch overlap := earlier.overlap(w.from); {
 		case overlap <= 0:
 		case earlier.by == longest.by:
-			if overlap > longest.overlap(w.from) {
-				longest.doing = earlier.doing
+			if earlier.doingUntil > w.from && earlier.doingFor > 2*longest.doingFor {
+				longest.doing, longest.doingFor, longest.doingUntil = earlier.doing, earlier.doingFor, earlier.doingUntil
 			}
 			longest.from = min(longest.from, earlier.from)
 		case overlap > longest.overlap(w.from):
