@@ -80,7 +80,7 @@ func adviseOnGarbage(ev *evidence.Evidence, g garbage) advice {
 	for _, h := range habits() {
 		byCall := h.calls != nil && h.calls.MatchString(call.Function)
 		bySamples := len(onLine) > 0 && onLine.Where(with(h.traits)).Total() > onLine.Total()/2
-		byText := h.line != nil && h.line.MatchString(text) && call.Function == ""
+		byText := h.line != nil && h.line.MatchString(text) && call.Function == "" && !strings.Contains(text, "make(")
 		// Encoding and copying are the work itself, which a fix makes cheaper but keeps.
 		if byCall && ev.CPU != nil && !strings.HasPrefix(call.Package(), "encoding/") && call.Package() != "io" {
 			inCall := ev.CPU.Samples.Under(call.Function).Where(func(s stack.Stack) bool { return s.Culprit() == g.Frame })

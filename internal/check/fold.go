@@ -159,9 +159,13 @@ func (f *Finding) absorb(effect *Finding) {
 	if !effect.Problem {
 		return
 	}
-	if len(effect.Evidence) == 0 || slices.Contains(f.Evidence, effect.Evidence[0]) {
+	// An effect that is the same cost under another name adds nothing to the story.
+	retold := effect.Cost.Of == CPU && f.cpu > 0 && (effect.Check == "cpu-hotspot" || effect.Check == "allocation")
+	switch {
+	case retold:
+	case len(effect.Evidence) == 0 || slices.Contains(f.Evidence, effect.Evidence[0]):
 		f.shows(effect.Summary + ".")
-	} else {
+	default:
 		f.shows(effect.Summary + ": " + lowerFirst(effect.Evidence[0]))
 	}
 	if f.Estimate == nil && effect.Check == "gc-assist" {
@@ -170,7 +174,7 @@ func (f *Finding) absorb(effect *Finding) {
 	if effect.Cost.score() > f.Cost.score() {
 		f.Cost = effect.Cost
 	}
-	if !f.involves(effect.Culprit.Function) && effect.Culprit.Function != "" && len(f.Related) < 3 {
+	if !retold && !f.involves(effect.Culprit.Function) && effect.Culprit.Function != "" && len(f.Related) < 3 {
 		f.relates(effect.Role, effect.Stack[max(effect.Stack.Index(effect.Culprit.Function), 0):])
 	}
 }

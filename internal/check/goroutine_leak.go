@@ -30,8 +30,9 @@ var goroutineLeak = &Check{
 }
 
 var needGoroutineSeries = &Need{
-	"goroutine profiles from two moments", needGoroutines.How,
-	func(ev *evidence.Evidence) bool { return ev.Goroutines != nil && len(ev.Goroutines.Totals) > 1 },
+	What: "goroutine profiles from two moments",
+	How:  needGoroutines.How,
+	Met:  func(ev *evidence.Evidence) bool { return ev.Goroutines != nil && len(ev.Goroutines.Totals) > 1 },
 }
 
 func findGoroutineLeaks(ev *evidence.Evidence) ([]Finding, string) {

@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,8 +49,12 @@ func (r *Result) notMeasured(verdict check.Verdict) []report.NotMeasured {
 		add("where the benchmarks' time goes", "use lagwhy bench PACKAGE, which profiles them")
 	}
 	for _, unmet := range verdict.Unmet {
+		how := unmet.Need.How
+		if collected := ev.Manifest.Command == "diagnose" || ev.Manifest.Command == "run"; collected {
+			how = cmp.Or(unmet.Need.Again, "the target did not give it")
+		}
 		if !ev.Benchmark() {
-			add(fmt.Sprintf("%s (needs %s)", strings.Join(unmet.Checks, ", "), unmet.Need.What), unmet.Need.How)
+			add(fmt.Sprintf("%s (needs %s)", strings.Join(unmet.Checks, ", "), unmet.Need.What), how)
 		}
 	}
 	has := func(kind capture.Kind) bool {

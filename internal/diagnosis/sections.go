@@ -65,7 +65,7 @@ func workerSection(ev *evidence.Evidence) []report.GoroutineTime {
 		return g.Time.Total() - g.Time[traced.Channel] - g.Time[traced.Timer] - g.Time[traced.Network]
 	}
 	groups := slices.DeleteFunc(slices.Clone(ev.Trace.Groups), func(g *traced.Group) bool {
-		return active(g) < ev.Window/1000 || known.OfFunction(g.Function).Any(known.Footprint|known.HTTP1Conn) ||
+		return active(g) < ev.Window/1000 || known.OfFunction(g.Function).Any(known.Footprint|known.HTTP1Conn|known.HTTP1Watcher) ||
 			stack.Frame{Function: g.Function}.Runtime()
 	})
 	slices.SortStableFunc(groups, func(a, b *traced.Group) int { return cmp.Compare(active(b), active(a)) })
@@ -180,6 +180,9 @@ func goroutineSection(ev *evidence.Evidence) *report.Goroutines {
 	index := map[string]int{}
 	for _, p := range census.Places {
 		culprit := p.Culprit()
+		if p.Traits.Any(known.Footprint) || known.Of(p.Creator).Any(known.Footprint) {
+			continue
+		}
 		i, seen := index[culprit.Function]
 		if !seen {
 			i, index[culprit.Function] = len(section.Groups), len(section.Groups)

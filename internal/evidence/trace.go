@@ -14,7 +14,8 @@ import (
 var utilisationWindows = []time.Duration{time.Millisecond, 10 * time.Millisecond, 100 * time.Millisecond, time.Second}
 
 func (g *gathering) readTrace(ctx context.Context, part capture.Part) error {
-	if g.Trace != nil {
+	// The traces that lagwhy collected are pieces of one window. Loose ones could be of anything.
+	if g.Trace != nil && g.Manifest.Start.IsZero() {
 		return errors.New("one trace is diagnosed at a time, and this is a second")
 	}
 	reader, err := exectrace.NewReader(part.Open())
@@ -30,12 +31,20 @@ func (g *gathering) readTrace(ctx context.Context, part capture.Part) error {
 	if err != nil {
 		return err
 	}
-	for _, point := range utilisation.Points() {
-		if point.Window <= summary.Duration && len(summary.GC.Cycles) > 0 {
+	for i, point := range utilisation.Points() {
+		switch {
+		case point.Window > summary.Duration || len(summary.GC.Cycles) == 0:
+		case i < len(g.mmu):
+			g.mmu[i].Share = min(g.mmu[i].Share, point.Utilization)
+		default:
 			g.mmu = append(g.mmu, Utilisation{point.Window, point.Utilization})
 		}
 	}
-	g.Trace, g.Procs = summary, summary.Procs
+	if g.Trace == nil {
+		g.Trace, g.Procs = summary, summary.Procs
+	} else {
+		g.Trace.Append(summary)
+	}
 	g.warnOf(part, summary.Warnings)
 	return nil
 }

@@ -194,8 +194,8 @@ func (p *page) footer(r *Report) {
 	for _, v := range r.Vitals() {
 		labelled(v.Label, v.Text, terminal.Dim)
 	}
-	if len(r.RuledOut) > 0 {
-		labelled("Ruled out", p.ruledOut(r.RuledOut), terminal.Green)
+	if text := p.ruledOut(r); text != "" {
+		labelled("Ruled out", text, terminal.Green)
 	}
 	label := "Not measured"
 	for _, n := range r.NotMeasured {
@@ -213,7 +213,11 @@ func (p *page) footer(r *Report) {
 // firstSuspects are the causes that an engineer thinks of first, so the short report gives their reasons.
 var firstSuspects = []string{"slow-wait", "gc-assist", "cpu-hotspot"}
 
-func (p *page) ruledOut(all []RuledOut) string {
+func (p *page) ruledOut(r *Report) string {
+	// A check with a note is ruled out as a problem, but saying so beside its note would puzzle.
+	all := slices.DeleteFunc(slices.Clone(r.RuledOut), func(ruled RuledOut) bool {
+		return !p.verbose && slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Check == ruled.Check })
+	})
 	var explained, named []string
 	for _, ruled := range all {
 		if p.verbose || len(all) <= 6 || slices.Contains(firstSuspects, ruled.Check) {

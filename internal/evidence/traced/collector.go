@@ -129,14 +129,9 @@ func (a *analysis) spendOnChore(g *goroutine, from int64) {
 	a.spend(g, g.chore, from, a.now)
 	if g.chore.Activity == Assist {
 		g.chore.key.at.assist += a.now - from
-	}
-	if g.state != exectrace.Running {
-		return
-	}
-	if g.chore.Activity == Assist {
-		a.summary.GC.Assist += time.Duration(a.now - from)
-	} else {
-		a.summary.GC.SweepTime += time.Duration(a.now - from)
+		if g.state == exectrace.Running {
+			a.summary.GC.Assist += time.Duration(a.now - from)
+		}
 	}
 }
 

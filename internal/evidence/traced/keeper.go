@@ -38,9 +38,6 @@ func (k *keeper) offer(g *goroutine, now int64) {
 	if !r.waited {
 		h.glimpsed++
 	}
-	if g.group != nil {
-		g.group.Serves = true
-	}
 	bands := &h.bands[r.protocol]
 	if *bands == nil {
 		*bands = new([buckets]*band)

@@ -224,3 +224,23 @@ func TestATaskThatEndsOnAnotherGoroutine(t *testing.T) {
 		t.Errorf("it is %q over %v", r.Handler, r.Protocol)
 	}
 }
+
+func TestPiecesOfAWindowAreOneTrace(t *testing.T) {
+	piece := func(ms float64) *Summary {
+		s := newScript()
+		g := s.request()
+		s.block(g, "sleep", "time.Sleep main.serve"+handlerOf)
+		s.at(ms).wake(g, 0, "")
+		s.reply(g)
+		return s.analyze(t)
+	}
+	whole := piece(30)
+	whole.Append(piece(10))
+	first := whole.Requests[0]
+	if whole.Duration != 40*time.Millisecond || len(whole.Requests) != 2 || first.Start != 30*time.Millisecond || longestSpan(first).Start != first.Start {
+		t.Errorf("%v, with %+v", whole.Duration, whole.Requests)
+	}
+	if g := whole.Groups[0]; len(whole.Groups) != 1 || g.Created != 2 || g.Time[Timer] != whole.Duration {
+		t.Errorf("groups: %+v", g)
+	}
+}

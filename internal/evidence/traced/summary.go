@@ -81,10 +81,10 @@ type Scheduler struct {
 
 // GC is the collector's work.
 type GC struct {
-	Cycles                              []Cycle
-	PauseTotal, PauseMax                time.Duration
-	Assist, Background, Idle, SweepTime time.Duration
-	Assists                             stack.Samples // nanoseconds, by the allocation that paid them
+	Cycles                   []Cycle
+	PauseTotal, PauseMax     time.Duration
+	Assist, Background, Idle time.Duration
+	Assists                  stack.Samples // nanoseconds, by the allocation that paid them
 }
 
 // A Cycle is one collection that ended in the trace.
@@ -109,7 +109,6 @@ type Group struct {
 	Seen           int         // goroutines, whenever they started
 	Created, Ended int
 	FromRequests   int // those created on behalf of a request
-	Serves         bool
 	Time           Breakdown
 
 	inheritedEnded endedWaits // of goroutines that were waiting when the trace began
