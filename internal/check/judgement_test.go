@@ -120,7 +120,7 @@ func TestGarbageAndItsEffectsAreOneFinding(t *testing.T) {
 		at("gc-assist", "main.render", Cost{Tail, 0.9}, 0),
 		at("allocation", "main.render", Cost{CPU, 0.25}, 0.25),
 	}))
-	if len(got) != 2 || got[0].Check != "allocation" || got[0].Cost != (Cost{Tail, 0.9}) || len(got[0].Evidence) != 2 || got[1].Culprit.Function != "main.hash" {
+	if len(got) != 2 || got[0].Check != "allocation" || got[0].Cost != (Cost{Tail, 0.9}) || len(got[0].Evidence) != 1 || got[1].Culprit.Function != "main.hash" {
 		t.Errorf("%+v", got)
 	}
 }
