@@ -29,12 +29,12 @@ var allocation = &Check{
 }
 
 const (
-	// A site is worth a note from this share of the bytes or the objects,
-	notableShare = 0.02
+	// A site is worth a note from this share of the bytes or the objects (a dependency's from 10%),
+	notableShare = 0.01
 	// if the whole program allocates this much, in a second or in all.
 	notableRate, notableTotal = 2 << 20, 4 << 20
 	// One sample of a small object stands for tens of thousands, so a site needs several.
-	notableSite         = 2 << 20
+	notableSamples      = 4
 	mostAllocationNotes = 8
 )
 
@@ -53,43 +53,36 @@ func findAllocation(ev *evidence.Evidence) ([]Finding, string) {
 	}
 
 	var findings []Finding
-	rest := heap.Bytes
-	for len(findings) < 3 {
-		g, ok := topGarbage(ev, rest)
-		if !ok || g.share < 0.1 {
-			break
+	listed := map[string]bool{}
+	add := func(g garbage) {
+		// What the standard library allocates on its own account is not the user's to fix.
+		if !listed[g.Frame.Function] && g.Weight > 0 && !g.Frame.Standard() {
+			listed[g.Frame.Function] = true
+			findings = append(findings, allocationFinding(ev, g))
 		}
-		findings = append(findings, allocationFinding(ev, g))
-		rest = rest.Where(func(s stack.Stack) bool { return !g.owns(s) })
 	}
-	// Small objects cost by their number, so sites that are minor by bytes are ranked both ways.
-	listed := func(function string) bool {
-		for _, f := range findings {
-			if f.Culprit.Function == function {
-				return true
+	// Garbage that is scattered below one function is named there only if it hurts.
+	if g, ok := topGarbage(ev, heap.Bytes); ok && allocationFinding(ev, g).Problem {
+		add(g)
+	}
+	// Small objects cost by their number, so sites are ranked both ways. The user's own come first.
+	for _, own := range []bool{true, false} {
+		for _, samples := range []stack.Samples{heap.Bytes, heap.Objects} {
+			for _, group := range samples.ByCulprit() {
+				share := group.Weight / samples.Total()
+				if share < notableShare || (share < 0.1 && (!own || len(findings) >= mostAllocationNotes)) {
+					break
+				}
+				if group.Samples[0].Stack.Culprit().Own() != own {
+					continue
+				}
+				if g := garbageOf(ev, group.Key); g.Weight >= notableSamples*heap.Period || ev.Benchmark() {
+					add(g)
+				}
 			}
 		}
-		return false
 	}
-	for _, samples := range []stack.Samples{heap.Objects, heap.Bytes} {
-		for _, group := range samples.ByCulprit() {
-			if group.Weight < notableShare*samples.Total() || len(findings) >= mostAllocationNotes {
-				break
-			}
-			g := garbageOf(ev, group.Key)
-			if !listed(group.Key) && g.Weight > 0 && (g.Weight >= notableSite || ev.Benchmark()) {
-				findings = append(findings, allocationFinding(ev, g))
-			}
-		}
-	}
-	// What the standard library allocates on its own account is not the user's to fix.
-	kept := findings[:0]
-	for _, f := range findings {
-		if !f.Culprit.Standard() {
-			kept = append(kept, f)
-		}
-	}
-	return kept, ruledOut
+	return findings, ruledOut
 }
 
 func allocationFinding(ev *evidence.Evidence, g garbage) Finding {

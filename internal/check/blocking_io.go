@@ -55,7 +55,11 @@ func findBlockingIO(ev *evidence.Evidence) ([]Finding, string) {
 		if !w.hurts {
 			continue
 		}
-		f := Finding{Problem: true, Cost: w.cost(), Estimate: estimate(ev, w.selects)}
+		f := Finding{Problem: true, Cost: w.cost()}
+		// Making calls costs running time too, so only a wait that comes and goes can be estimated away.
+		if f.Cost.Of == Tail {
+			f.Estimate = estimate(ev, w.selects)
+		}
 		f.shows(w.sentence("were in its system calls"))
 		calls := callsPerRequest(w.cohort.Typical, w.selects)
 		if calls >= manyCalls {

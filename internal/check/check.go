@@ -5,7 +5,6 @@ package check
 
 import (
 	"slices"
-	"time"
 
 	"github.com/lagwhy/lagwhy/internal/evidence"
 	"github.com/lagwhy/lagwhy/internal/stack"
@@ -80,9 +79,6 @@ type Related struct {
 	Role  string
 	Stack stack.Stack
 }
-
-// Estimate is the latency that the traced requests would have had without a wait.
-type Estimate struct{ P50, P99 time.Duration }
 
 // A Cost is a finding's share of something that users pay.
 type Cost struct {

@@ -46,7 +46,9 @@ func findHotspots(ev *evidence.Evidence) ([]Finding, string) {
 			break
 		}
 		f := hotspotFinding(ev, spot)
-		f.Problem, f.Cost = shortage != "" && !unqueued && share >= 0.25, Cost{CPU, share}
+		// The kernel's work of moving a request's bytes is nothing that the code could save. blocking-io looks for too many calls.
+		own := ev.CPU.Share(spot.Samples.Where(func(s stack.Stack) bool { return !with(known.Socket)(s) || !with(known.Syscall)(s) }))
+		f.Problem, f.Cost = shortage != "" && !unqueued && own >= 0.25, Cost{CPU, share}
 		if f.Problem {
 			f.Summary = spot.Frame.Short() + " uses most of a CPU that has run out"
 			if share <= 0.5 {

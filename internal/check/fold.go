@@ -41,6 +41,7 @@ var rules = []rule{
 	{"gc-marking gc-assist", "heap-leak", whenCause(largeHeapGain)},
 	{"allocation", "heap-leak", func(effect, cause *Finding) bool { return sameCode(effect, cause) && !effect.marks.has(cpuIsShort) }},
 	{"heap-leak", "overload", func(effect, cause *Finding) bool { return effect.Culprit.Standard() || sameCode(effect, cause) }},
+	{"gc-marking gc-assist heap-leak", "overload", whenCause(largeHeapGain)},
 	{"goroutine-leak", "overload", sameCode},
 	{"cpu-hotspot scheduler-delay", "overload", func(effect, cause *Finding) bool { return !cause.marks.has(symptom) }},
 
@@ -69,7 +70,10 @@ var rules = []rule{
 
 	// A holder that cannot get on makes a queue, but the lock is not at fault.
 	{queues, "gc-tuning gc-marking gc-assist allocation repeated-setup", whenEffect(holderInGC)},
-	{queues, "scheduler-delay cpu-hotspot allocation repeated-setup stack-growth cpu-throttling", whenEffect(holderStalled)},
+	{queues, "scheduler-delay cpu-throttling", whenEffect(holderStalled)},
+	{queues, "cpu-hotspot allocation repeated-setup stack-growth", func(effect, cause *Finding) bool {
+		return effect.marks.has(holderStalled) && cause.cpu >= 0.3 && !insideHolder(cause, effect)
+	}},
 	{"cpu-hotspot allocation blocking-io slow-wait", queues, insideHolder},
 	{"cpu-hotspot allocation", "scheduler-delay", sameCode},
 }
@@ -167,9 +171,6 @@ func (f *Finding) absorb(effect *Finding) {
 		f.shows(effect.Summary + ".")
 	default:
 		f.shows(effect.Summary + ": " + lowerFirst(effect.Evidence[0]))
-	}
-	if f.Estimate == nil && effect.Check == "gc-assist" {
-		f.Estimate = effect.Estimate
 	}
 	if effect.Cost.score() > f.Cost.score() {
 		f.Cost = effect.Cost

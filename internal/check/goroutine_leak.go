@@ -60,7 +60,7 @@ func findGoroutineLeaks(ev *evidence.Evidence) ([]Finding, string) {
 
 // parkedCrowds reports goroutines that the runtime proved leaked, and in a lone snapshot those that may be.
 func parkedCrowds(ev *evidence.Evidence) []Finding {
-	const crowd, multitude = 50, 1000
+	const crowd = 50
 	var findings []Finding
 	total := ev.Goroutines.Totals[len(ev.Goroutines.Totals)-1]
 	for _, p := range ev.Goroutines.Places {

@@ -49,7 +49,7 @@ func findHeapLeaks(ev *evidence.Evidence) ([]Finding, string) {
 	for _, site := range growingFunctions(heap) {
 		growth := site.Growth()
 		// Memory that moves from one site to another, as when a cache turns over, is no leak.
-		if growth < smallestLeak || last-first < growth/2 || len(findings) == 3 {
+		if growth < smallestLeak || site.Frame.Runtime() || last-first < growth/2 || len(findings) == 3 {
 			continue
 		}
 		f := Finding{Cost: Cost{Growth, 0.5 + ratio(growth, last)/2}, Fix: heapLeakFix(ev, site)}

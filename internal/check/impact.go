@@ -44,7 +44,7 @@ func measure(cohort *evidence.Cohort, selects selector) impact {
 		tail: cohort.Slowest.Mean(lost), tailLatency: cohort.Slowest.MeanLatency(),
 		meanShare: ratio(cohort.All.Mean(lost), cohort.All.MeanLatency()),
 	}
-	noticeable := min(max(m.typicalLatency/20, 50*time.Microsecond), time.Millisecond)
+	noticeable := noticeableIn(m.typicalLatency)
 	var long []episode
 	for i := range cohort.All {
 		r := &cohort.All[i]
@@ -60,6 +60,11 @@ func measure(cohort *evidence.Cohort, selects selector) impact {
 	}
 	m.episodes, m.recurrences = mergeEpisodes(long), countDisjoint(long)
 	return m
+}
+
+// noticeableIn returns the least lost time that counts, in a request of the given latency.
+func noticeableIn(latency time.Duration) time.Duration {
+	return min(max(latency/20, 50*time.Microsecond), time.Millisecond)
 }
 
 func mergeEpisodes(all []episode) []episode {
@@ -157,12 +162,6 @@ func (m impact) period() time.Duration {
 	// Episodes start with the first request to be caught, so only two digits are good.
 	unit := time.Duration(math.Pow(10, math.Floor(math.Log10(float64(mean)))-1))
 	return mean.Round(unit)
-}
-
-// estimate returns the latency of the same requests with the lost time taken out.
-func estimate(ev *evidence.Evidence, selects selector) *Estimate {
-	without := ev.Requests.All.Without(selects)
-	return &Estimate{P50: without.Percentile(0.5), P99: without.Percentile(0.99)}
 }
 
 // fewestForHandler is the least requests for which one handler is judged by itself.

@@ -15,6 +15,7 @@ var lockContention = &Check{
 		Measures: `In a trace, the event that wakes a waiter carries the stack that unlocked. Waiters pass a lock down
 			their queue, so lagwhy follows the chain back to the long holder. Block and mutex profiling need not be on.
 			It is a problem when it takes a quarter of the typical request (and 0.25 ms), or 30% of the slowest (and 6 ms).
+			A lock that 7% of requests meet, but only briefly, is a note.
 			Without a trace, block and mutex profiles and goroutine dumps give the waiters and a likely holder.`,
 		Fixes: []string{
 			"Make calls, sleeps and file writes outside the lock: copy what they need, unlock, then call.",

@@ -28,13 +28,16 @@ func findOverload(ev *evidence.Evidence) ([]Finding, string) {
 	var findings []Finding
 	for _, p := range findPileups(ev) {
 		// A closed loop's clients bound the requests in flight, and a few more of many are chance.
-		slight := ev.Serves() && float64(p.gained) < min(ev.Requests.Count/50, 1000)
+		slight := ev.Serves() && float64(p.gained) < min(ev.Requests.Count/50, multitude)
 		if !p.moving || slight || (p.requests && ev.ClosedLoop()) || len(findings) > 0 {
 			continue
 		}
 		f := Finding{Problem: true, Cost: Cost{Growth, p.share(ev)}}
 		p.blame(&f, "backed up in")
 		f.shows(p.sentence(ev), "They do finish, but more slowly than new ones start.")
+		if p.gained >= multitude {
+			f.marks |= largeHeapGain
+		}
 		if p.requests {
 			f.marks |= symptom
 			f.Summary = "Requests arrive faster than they leave"

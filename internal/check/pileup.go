@@ -30,6 +30,9 @@ type pileup struct {
 // smallestPileup is the least growth that is not the ebb and flow of a service.
 const smallestPileup = 20
 
+// multitude is a number of goroutines that weighs on the collector and the scheduler.
+const multitude = 1000
+
 func findPileups(ev *evidence.Evidence) []pileup {
 	var found []pileup
 	if ev.Goroutines != nil && len(ev.Goroutines.Totals) > 1 {
@@ -71,7 +74,9 @@ func pileupsInSnapshots(ev *evidence.Evidence) []pileup {
 	var found []pileup
 	for _, kind := range order {
 		counts := countGoroutines(kinds[kind])
-		if !keepsGrowing(counts[first : last+1]) {
+		// A backlog stops growing once its clients give up, or it meets a limit, and is no less of one.
+		vast := counts[last]-counts[first] >= multitude && drained && counts[last+1] < counts[last]/2
+		if !keepsGrowing(counts[first:last+1]) && !vast {
 			continue
 		}
 		top := slices.MaxFunc(kinds[kind], func(a, b *evidence.Place) int {

@@ -63,7 +63,22 @@ func (q queue) run(ev *evidence.Evidence) ([]Finding, string) {
 	if len(findings) == 0 {
 		findings = stuck
 	}
+	if len(findings) == 0 && len(waits) > 0 {
+		findings = q.frequent(ev, waits[0])
+	}
 	return findings, ruleOutWaits(waits, q.what)
+}
+
+// frequent notes a queue that many requests meet, though each only briefly.
+func (q queue) frequent(ev *evidence.Evidence, w wait) []Finding {
+	met := w.cohort.All.Where(func(r *traced.Request) bool { return r.Lost(w.selects) > 0 }).Count()
+	if met < 100 || met < 0.07*w.cohort.Count {
+		return nil
+	}
+	f := q.finding(ev, w, fmt.Sprintf("%s of the requests waited for it, for %s of all their time. That grows with the load and the number of processors.",
+		units.Percent(met/w.cohort.Count), units.Percent(w.meanShare)))
+	f.Problem, f.Cost = false, Cost{Latency, w.meanShare}
+	return []Finding{f}
 }
 
 func (q queue) finding(ev *evidence.Evidence, w wait, cost string) Finding {

@@ -35,7 +35,8 @@ type setupCall struct {
 
 func setupOf(s stack.Stack) (setupCall, bool) {
 	setup, i, ok := known.FindSetup(s)
-	if !ok || s.Has("runtime.doInit") || s.Has("runtime.doInit1") {
+	// A pool that refills after a collection is the fix, not the fault.
+	if !ok || s.Has("runtime.doInit") || s.Has("runtime.doInit1") || s[i:].Has("sync.(*Pool).Get") {
 		return setupCall{}, false
 	}
 	return setupCall{s[i:].Culprit().Function, setup}, true

@@ -14,6 +14,7 @@ type Heap struct {
 	// Bytes and Objects were allocated in Span, or since the process started if that is 0.
 	Bytes, Objects stack.Samples
 	Span           time.Duration
+	Period         float64 // the bytes allocated for each sample
 	// Stale says that no collection ran between the snapshots. A heap profile
 	// is as of the last one, so Bytes and Objects are then empty.
 	Stale bool
@@ -22,6 +23,9 @@ type Heap struct {
 	Moments             []Moment      // the distinct snapshots, oldest first
 	Sites               []HeapSite    // those with most in use first
 }
+
+// runtimePeriod is the default of runtime.MemProfileRate.
+const runtimePeriod = 512 << 10
 
 // A Moment is the heap as one collection left it.
 type Moment struct {
@@ -59,6 +63,7 @@ func (g *gathering) joinHeap() {
 	heap.Bytes, heap.Span = g.accumulated(snapshots, "alloc_space")
 	heap.Objects, _ = g.accumulated(snapshots, "alloc_objects")
 	last := snapshots[len(snapshots)-1]
+	heap.Period = float64(cmp.Or(last.Period, runtimePeriod))
 	heap.InUse = gained(nil, column(last.Profile, "inuse_space"))
 	heap.InUseObjects = gained(nil, column(last.Profile, "inuse_objects"))
 	if g.Benchmark() || last.Duration > 0 {

@@ -23,7 +23,7 @@ import (
 )
 
 // runtimeLogging goes before the user's own GODEBUG, in which a later setting wins.
-const runtimeLogging = "gctrace=1,schedtrace=250"
+const runtimeLogging = "gctrace=1,schedtrace=250,memprofilerate=131072"
 
 // A run is a program from its start to its end.
 type run struct {
