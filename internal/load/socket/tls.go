@@ -15,7 +15,7 @@ func DialTLS(network Network, to Address, config *tls.Config, handler Handler) C
 	c.wire = &wire{raw: c.raw}
 	c.tls = tls.Client(c.wire, config)
 	c.next, c.stop = iter.Pull2(c.decrypt)
-	c.next() // writes the hello
+	_, _, _ = c.next() // writes the hello, and then waits for input
 	return c
 }
 
