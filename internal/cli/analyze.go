@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/fleet"
 )
 
 func newAnalyze() *cobra.Command {
@@ -17,7 +18,8 @@ func newAnalyze() *cobra.Command {
 gctrace and schedtrace logs, goroutine dumps, load results and benchmark output.
 
 Files are recognised by content. They may be compressed, in folders or in archives,
-and - is standard input. Give snapshots that carry no time, such as dumps, oldest first.`,
+and - is standard input. Give snapshots that carry no time, such as dumps, oldest first.
+A folder that diagnose filled from several targets is diagnosed as a fleet.`,
 		Example: `  lagwhy analyze shop-20260304-091500.lagwhy
   lagwhy analyze trace.out cpu.pprof heap-before.pprof heap-after.pprof
   kubectl logs deploy/shop | lagwhy analyze -
@@ -31,6 +33,9 @@ and - is standard input. Give snapshots that carry no time, such as dumps, oldes
 		}
 		if err := flags.check(); err != nil {
 			return err
+		}
+		if len(args) == 1 && fleet.IsFolder(args[0]) {
+			return analyzeFleet(cmd, flags, args[0])
 		}
 		if *output != "" {
 			if err := capture.CheckWritable(*output); err != nil {

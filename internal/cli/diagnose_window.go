@@ -23,6 +23,7 @@ type windowFlags struct {
 	output     string
 	repeat     int
 	maxTraceMB int32
+	fleet      bool // output is then a folder, which the fleet checks
 }
 
 func addWindowFlags(cmd *cobra.Command) *windowFlags {
@@ -56,6 +57,9 @@ func (f *windowFlags) options(cmd *cobra.Command) (options collect.Options, err 
 	}
 	if err := f.report.check(); err != nil {
 		return options, err
+	}
+	if f.fleet {
+		return options, nil
 	}
 	if f.output == "" {
 		return options, capture.CheckWritable(capture.DefaultName(cmd.Name(), time.Now()))

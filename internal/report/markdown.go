@@ -29,6 +29,7 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 			}
 		}
 	}
+	r.Fleet.writeMarkdown(&out)
 	r.Benchmarks.writeMarkdown(&out)
 	if verdict := r.Verdict(); verdict != "" {
 		fmt.Fprintf(&out, "\n%s\n", verdict)

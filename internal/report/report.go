@@ -24,6 +24,7 @@ type Report struct {
 	Goroutines  *Goroutines     `json:"goroutines,omitempty"`
 	Workers     []GoroutineTime `json:"goroutine_time,omitempty"` // for a program that serves no requests
 	Benchmarks  *Benchmarks     `json:"benchmarks,omitempty"`
+	Fleet       *Fleet          `json:"fleet,omitempty"`
 	Findings    []Finding       `json:"findings"`
 	Capture     string          `json:"capture,omitempty"` // where the evidence was saved
 }
@@ -91,6 +92,8 @@ type Finding struct {
 	Fix      string    `json:"fix"`
 	Role     string    `json:"role,omitempty"`    // what the culprit does, such as "held by"
 	Ignored  bool      `json:"ignored,omitempty"` // accepted with --ignore
+
+	Instances []string `json:"instances,omitempty"` // of a fleet, those that have it
 }
 
 // Cost is what a finding is ranked by: its share of one of the things that users pay.

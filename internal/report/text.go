@@ -25,6 +25,7 @@ func (r *Report) WriteText(w io.Writer, screen terminal.Screen, verbose bool) er
 		return r.Load.WriteText(w, screen)
 	}
 	p.heading(r)
+	p.fleet(r.Fleet)
 	if r.Requests != nil {
 		p.timeTable(r.Requests)
 		p.handlers(r.Requests.Handlers)

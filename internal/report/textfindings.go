@@ -50,6 +50,7 @@ func (p *page) title(number int, f *Finding, brief bool) {
 		if f.Culprit != nil && f.Culprit.Position() != "" {
 			summary += " (" + f.Culprit.Position() + ")"
 		}
+		summary += when(len(f.Instances) > 0, ", on "+units.Plural(len(f.Instances), "instance"))
 	}
 	if gap := p.Width - terminal.Len(label+summary+f.ID); gap >= 2 {
 		p.line(p.Paint(style, label), p.Paint(summaryStyle, summary), strings.Repeat(" ", gap), p.Paint(terminal.Dim, f.ID))

@@ -74,6 +74,7 @@ func (r *Report) Heading() (name string, what, how []string) {
 			name += " and " + units.Plural(len(r.Inputs)-1, "other")
 		}
 	}
+	what = append(what, r.Fleet.size()...)
 	switch {
 	case r.Load.HasFigures():
 		what = append(what, r.Load.Headline())

@@ -1,0 +1,196 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lagwhy/lagwhy/internal/units"
+)
+
+// FewestPeers is the fewest instances among which one can be told to be the odd one.
+const FewestPeers = 3
+
+// Fleet sets the instances of one service side by side.
+type Fleet struct {
+	Sample     *FleetSample       `json:"sample,omitempty"`
+	Outliers   []Outlier          `json:"outliers"` // the one to look at first, first
+	Mixed      []MixedSetting     `json:"mixed,omitempty"`
+	Median     map[string]float64 `json:"median"` // of each of the instances' figures
+	Instances  []FleetInstance    `json:"instances"`
+	Unanswered []Unanswered       `json:"unanswered"`
+}
+
+// A FleetSample says that only some instances were asked, picked at random.
+type FleetSample struct {
+	Size int    `json:"size"`
+	Of   int    `json:"of"`
+	Seed uint64 `json:"seed"`
+}
+
+// A FleetInstance is the headline of one instance's diagnosis.
+type FleetInstance struct {
+	Name      string             `json:"name"`
+	Target    string             `json:"target"`
+	Capture   string             `json:"capture"`
+	GoVersion string             `json:"go_version,omitempty"`
+	Procs     int                `json:"gomaxprocs,omitempty"`
+	Seconds   float64            `json:"seconds,omitempty"`
+	Figures   map[string]float64 `json:"figures"`  // without those that were not measured
+	Findings  []string           `json:"findings"` // IDs, in its own rank order
+}
+
+// Unanswered is an instance of which there is no evidence.
+type Unanswered struct {
+	Name   string `json:"name"`
+	Target string `json:"target"`
+	Why    string `json:"why"`
+}
+
+// An Outlier is an instance that differs from its peers.
+type Outlier struct {
+	Name        string       `json:"name"`
+	Capture     string       `json:"capture"`
+	Differences []Difference `json:"differences"`
+}
+
+// A Difference is one way in which an outlier stands out.
+type Difference struct {
+	What     string   `json:"what"` // "finding", the name of a figure, or that of a setting
+	Summary  string   `json:"summary"`
+	Finding  string   `json:"finding,omitempty"`
+	Value    *float64 `json:"value,omitempty"`
+	Median   *float64 `json:"median,omitempty"`
+	Function *Frame   `json:"culprit,omitempty"` // that accounts for it
+}
+
+// A MixedSetting is one on which the fleet is split, as during a rollout.
+type MixedSetting struct {
+	What   string         `json:"what"`
+	Name   string         `json:"name"`
+	Values []SettingValue `json:"values"` // the commonest first
+}
+
+// A SettingValue is a value and the instances that have it.
+type SettingValue struct {
+	Value     string   `json:"value"`
+	Instances []string `json:"instances"`
+}
+
+// FleetFigure writes one of an instance's figures in the unit that its name gives.
+func FleetFigure(name string, value float64) string {
+	switch {
+	case strings.HasSuffix(name, "_ms"):
+		return millis(value)
+	case strings.HasSuffix(name, "_share"):
+		return units.Percent(value)
+	case strings.HasSuffix(name, "bytes_per_second"):
+		return units.Bytes(value) + "/s"
+	case strings.Contains(name, "bytes"):
+		return units.Bytes(value)
+	case name == "cpus":
+		return fmt.Sprintf("%.2f", value)
+	case name == "rate":
+		return units.Number(value) + "/s"
+	}
+	return units.Number(value)
+}
+
+// SomeNames lists the first few names, and counts the rest.
+func SomeNames(names []string) string {
+	const most = 4
+	if len(names) > most+1 {
+		return strings.Join(names[:most], ", ") + " and " + units.Plural(len(names)-most, "other")
+	}
+	return strings.Join(names, ", ")
+}
+
+// size says, for the heading, how many instances were measured. f may be nil.
+func (f *Fleet) size() []string {
+	if f == nil {
+		return nil
+	}
+	size := units.Plural(len(f.Instances), "instance")
+	if len(f.Unanswered) > 0 {
+		size = units.Count(len(f.Instances)) + " of " + units.Plural(len(f.Instances)+len(f.Unanswered), "instance")
+	}
+	if s := f.Sample; s != nil {
+		return []string{size, fmt.Sprintf("picked at random from %s (--seed %d)", units.Count(s.Of), s.Seed)}
+	}
+	return []string{size}
+}
+
+// verdict is for a fleet without an outlier.
+func (f *Fleet) verdict() string {
+	if len(f.Instances) < FewestPeers {
+		return fmt.Sprintf("It takes %d instances to tell which one differs from its peers.", FewestPeers)
+	}
+	return "No instance differs from its peers."
+}
+
+func (s *MixedSetting) sentence() string {
+	var values []string
+	for _, v := range s.Values {
+		values = append(values, v.Value+" on "+units.Count(len(v.Instances)))
+	}
+	return s.Name + " is " + SomeNames(values)
+}
+
+// silences joins the instances that gave no evidence for the same reason.
+func (f *Fleet) silences() (sentences []string) {
+	var reasons []string
+	names := map[string][]string{}
+	for _, u := range f.Unanswered {
+		if names[u.Why] == nil {
+			reasons = append(reasons, u.Why)
+		}
+		names[u.Why] = append(names[u.Why], u.Name)
+	}
+	for _, why := range reasons {
+		sentences = append(sentences, strings.Join(names[why], ", ")+": "+why)
+	}
+	return sentences
+}
+
+var fleetColumns = []struct{ key, title string }{
+	{"rate", "requests"}, {"p50_ms", "p50"}, {"p99_ms", "p99"}, {"cpus", "CPUs"},
+	{"in_use_bytes", "heap"}, {"goroutines", "goroutines"}, {"gc_cpu_share", "GC"},
+}
+
+// rows returns a heading, at most limit instances with the outliers first, and
+// the median. When not all fit, the median stands for those that are like it.
+func (f *Fleet) rows(limit int) [][]string {
+	rows := [][]string{{"Instance"}}
+	for _, column := range fleetColumns {
+		if _, measured := f.Median[column.key]; measured {
+			rows[0] = append(rows[0], column.title)
+		}
+	}
+	add := func(name string, figures map[string]float64) {
+		row := []string{name}
+		for _, column := range fleetColumns {
+			if value, ok := figures[column.key]; ok {
+				row = append(row, FleetFigure(column.key, value))
+			} else if _, measured := f.Median[column.key]; measured {
+				row = append(row, "-")
+			}
+		}
+		rows = append(rows, row)
+	}
+	rest := slices.Clone(f.Instances)
+	for _, o := range f.Outliers[:min(len(f.Outliers), limit)] {
+		if i := slices.IndexFunc(rest, func(in FleetInstance) bool { return in.Name == o.Name }); i >= 0 {
+			add("▸ "+o.Name, rest[i].Figures)
+			rest = slices.Delete(rest, i, i+1)
+		}
+	}
+	if len(f.Instances) <= limit {
+		for _, in := range rest {
+			add("  "+in.Name, in.Figures)
+		}
+	}
+	if len(f.Instances) >= FewestPeers {
+		add("  median of "+units.Count(len(f.Instances)), f.Median)
+	}
+	return rows
+}
