@@ -113,7 +113,7 @@ func TestFleetFromPrometheusNamesTheBadInstance(t *testing.T) {
 
 	folder := filepath.Join(t.TempDir(), "shop")
 	c := diagnose("--job", "shop", "--pprof-url", "{host}:{port}/admin", "--load", "http://{host}:{port}/work",
-		"--duration", "3s", "--format", "json", "--fail-on", "problem", "-o", folder).wantStatus(t, 1)
+		"--source", fleettest.Dir(), "--duration", "3s", "--format", "json", "--fail-on", "problem", "-o", folder).wantStatus(t, 1)
 	r := c.fleetReport(t)
 	if len(r.Fleet.Instances) != 5 || len(r.Fleet.Outliers) != 1 || r.Fleet.Outliers[0].Name != instances[3] {
 		t.Fatalf("want five instances, and %s as the one outlier:\n%s", instances[3], &c.stdout)
