@@ -9,8 +9,6 @@ import (
 	"github.com/lagwhy/lagwhy/internal/stack"
 )
 
-func isFootprint(s stack.Stack) bool { return known.Of(s).Any(known.Footprint) }
-
 // column returns one column of a profile, without lagwhy's footprint and without empty samples.
 func column(p *profile.Profile, name string) stack.Samples {
 	i := p.Column(name)
@@ -56,6 +54,10 @@ func gained(before, after stack.Samples) stack.Samples {
 // snapshot, or across a restart, it returns the whole count, over an unknown time.
 func (g *gathering) accumulated(snapshots []snapshot, name string) (stack.Samples, time.Duration) {
 	first, last := snapshots[0], snapshots[len(snapshots)-1]
+	// Both ends of the window are under load, so rates between them are true.
+	if n := len(snapshots); n > 2 && last.part.Phase == capture.After && snapshots[n-2].part.ForcedGC {
+		last = snapshots[n-2]
+	}
 	total := column(last.Profile, name)
 	if last.Duration > 0 { // a delta profile, in which a negative value is noise
 		return gained(nil, total), last.Duration

@@ -29,6 +29,7 @@ type analysis struct {
 	goroutines []*goroutine // by slot
 	sites      []*site      // by stack ID
 	nowhere    *site        // the empty stack
+	crowd      *Cause       // a processor that many short requests kept busy
 	reasons    []reason     // by string ID
 	causes     map[causeKey]*Cause
 	groups     map[string]*Group
@@ -58,6 +59,7 @@ func Analyze(ctx context.Context, source Source, watch func([]exectrace.Event)) 
 	a.collector.pauses = map[*Cause]*histogram{}
 	a.unnamed = a.handler("")
 	a.nowhere = a.site(0)
+	a.crowd = a.cause(causeKey{activity: Processor, blocker: Requesters})
 	for started := false; ; {
 		if err := ctx.Err(); err != nil {
 			return nil, err

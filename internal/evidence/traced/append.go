@@ -33,7 +33,7 @@ func (s *Summary) Append(later *Summary) {
 	blend := func(a, b float64) float64 { return a*mine + b*(1-mine) }
 	a, b := &s.Scheduler, later.Scheduler
 	a.Busy, a.MeanQueue, a.Starved = blend(a.Busy, b.Busy), blend(a.MeanQueue, b.MeanQueue), blend(a.Starved, b.Starved)
-	a.P50, a.P99, a.Max, a.PeakSyscalls = max(a.P50, b.P50), max(a.P99, b.P99), max(a.Max, b.Max), max(a.PeakSyscalls, b.PeakSyscalls)
+	a.P50, a.P99, a.Max = max(a.P50, b.P50), max(a.P99, b.P99), max(a.Max, b.Max)
 
 	s.GC.append(later.GC, shift)
 	s.Pauses = append(s.Pauses, later.Pauses...)

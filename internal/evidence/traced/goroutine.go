@@ -139,7 +139,12 @@ func (a *analysis) identify(g *goroutine, s *site) {
 
 // enter moves g to a new state. Its time so far must have been settled.
 func (a *analysis) enter(g *goroutine, state exectrace.State) {
-	a.countStates(g.state, state)
+	if g.state == exectrace.Runnable {
+		a.countReady(-1)
+	}
+	if state == exectrace.Runnable {
+		a.countReady(1)
+	}
 	g.state, g.entered, g.inherited = state, a.now, false
 }
 

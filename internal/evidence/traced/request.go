@@ -177,14 +177,16 @@ func (a *analysis) wakeFromIdle(g *goroutine) {
 }
 
 func (a *analysis) confirm(g *goroutine, protocol Protocol) {
-	switch r := &g.request; r.phase {
-	case noRequest:
-		a.beginRequest(g, confirmed, protocol, 0)
-		r.clipped = true
-	case replied: // pipelined: it was in the buffer already
+	switch r := &g.request; {
+	case r.phase >= candidate:
+		r.phase = confirmed
+	case r.phase == replied || g.created:
+		// It was in the buffer already: pipelined, or read with the handshake.
+		a.settle(g)
 		a.beginRequest(g, confirmed, protocol, a.now)
 	default:
-		r.phase = confirmed
+		a.beginRequest(g, confirmed, protocol, 0)
+		r.clipped = true
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/known"
-	"github.com/lagwhy/lagwhy/internal/read/exectrace"
 )
 
 const maxProcessors = 1 << 12
@@ -13,8 +12,8 @@ type schedulerState struct {
 	processors []processor
 	latency    histogram
 
-	busy, ready, inSyscall int
-	advancedTo             int64
+	busy, ready int
+	advancedTo  int64
 	// Integrals over time, in nanoseconds.
 	busyTime, readyTime, starvedTime int64
 }
@@ -39,34 +38,25 @@ const (
 	noticeableDelay = int64(200 * time.Microsecond)
 )
 
+// advanceScheduler brings the integrals up to now. It is called before anything that they depend on changes.
 func (a *analysis) advanceScheduler() {
 	s := &a.scheduler
 	d := a.now - s.advancedTo
 	s.advancedTo = a.now
 	s.busyTime += d * int64(s.busy)
-	s.readyTime += d * int64(s.ready)
 	if s.ready > 0 && s.busy < a.summary.Procs && !a.collector.paused {
 		s.starvedTime += d
 	}
 }
 
-func (a *analysis) countStates(from, to exectrace.State) {
+// countReady notes one more goroutine, or one fewer, waiting for a processor.
+func (a *analysis) countReady(change int) {
 	s := &a.scheduler
-	switch from {
-	case exectrace.Runnable:
+	if s.ready == 0 || s.ready+change == 0 {
 		a.advanceScheduler()
-		s.ready--
-	case exectrace.Syscall:
-		s.inSyscall--
 	}
-	switch to {
-	case exectrace.Runnable:
-		a.advanceScheduler()
-		s.ready++
-	case exectrace.Syscall:
-		s.inSyscall++
-		a.summary.Scheduler.PeakSyscalls = max(a.summary.Scheduler.PeakSyscalls, s.inSyscall)
-	}
+	s.ready += change
+	s.readyTime -= int64(change) * a.now // each wait adds its end and takes away its start
 }
 
 func (a *analysis) switchProcessor(id uint64, busy bool) {
@@ -131,12 +121,18 @@ func (a *analysis) rival(g *goroutine, from int64) *Cause {
 	if a.now-from < noticeableDelay || p == nil {
 		return a.plain(Processor, a.nowhere)
 	}
+	// A queue of short requests, as on any busy server.
+	if latest := p.runs[(p.next+len(p.runs)-1)%len(p.runs)]; latest.to <= from {
+		return a.crowdOrHost(p, from)
+	}
 	var byBlocker [Observer + 1]int64
 	var longest [Observer + 1]run
 	oldest := a.now
-	for _, r := range &p.runs {
-		oldest = min(oldest, r.from)
-		if r.from = max(r.from, from); r.to > r.from {
+	for i := range p.runs {
+		oldest = min(oldest, p.runs[i].from)
+		if p.runs[i].to > from {
+			r := p.runs[i]
+			r.from = max(r.from, from)
 			byBlocker[r.blocker] += r.to - r.from
 			if l := &longest[r.blocker]; r.to-r.from > l.to-l.from {
 				*l = r
@@ -150,11 +146,15 @@ func (a *analysis) rival(g *goroutine, from int64) *Cause {
 		}
 	}
 	remembered := a.now - max(from, oldest)
-	switch {
-	case byBlocker[most] > remembered*2/5:
+	if byBlocker[most] > remembered*2/5 {
 		return a.cause(causeKey{activity: Processor, blocker: most, by: longest[most].at})
-	case p.busySince < from+(a.now-from)/2:
-		return a.cause(causeKey{activity: Processor, blocker: Requesters})
+	}
+	return a.crowdOrHost(p, from)
+}
+
+func (a *analysis) crowdOrHost(p *processor, from int64) *Cause {
+	if p.busySince < from+(a.now-from)/2 {
+		return a.crowd
 	}
 	return a.plain(Processor, a.nowhere)
 }
@@ -162,6 +162,7 @@ func (a *analysis) rival(g *goroutine, from int64) *Cause {
 func (a *analysis) finishScheduler() {
 	a.advanceScheduler()
 	s, out := &a.scheduler, &a.summary.Scheduler
+	a.countReady(-s.ready)
 	if a.summary.Procs == 0 {
 		a.summary.Procs = len(s.processors)
 	}

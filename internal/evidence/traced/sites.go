@@ -1,6 +1,8 @@
 package traced
 
 import (
+	"cmp"
+
 	"github.com/lagwhy/lagwhy/internal/known"
 	"github.com/lagwhy/lagwhy/internal/read/exectrace"
 	"github.com/lagwhy/lagwhy/internal/stack"
@@ -122,15 +124,17 @@ const (
 )
 
 func (a *analysis) reason(id exectrace.StringID) reason {
+	if int(id) < len(a.reasons) && a.reasons[id] != unread {
+		return a.reasons[id]
+	}
+	return a.readReason(id)
+}
+
+func (a *analysis) readReason(id exectrace.StringID) reason {
 	for int(id) >= len(a.reasons) {
 		a.reasons = append(a.reasons, unread)
 	}
-	if a.reasons[id] == unread {
-		a.reasons[id] = reasons[a.source.String(id)]
-		if a.reasons[id] == unread {
-			a.reasons[id] = onOther
-		}
-	}
+	a.reasons[id] = cmp.Or(reasons[a.source.String(id)], onOther)
 	return a.reasons[id]
 }
 

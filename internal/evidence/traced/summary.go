@@ -76,7 +76,6 @@ type Scheduler struct {
 	P50, P99, Max time.Duration
 	MeanQueue     float64
 	Starved       float64 // the share of the time with an idle processor and a goroutine waiting for one
-	PeakSyscalls  int     // goroutines in system calls at once, each holding a thread
 }
 
 // GC is the collector's work.
