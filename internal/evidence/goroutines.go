@@ -110,7 +110,7 @@ type census struct {
 
 func (c census) place(s stack.Stack) *Place {
 	// Sources differ in how much of the runtime they show, at either end.
-	key := stack.Stack(slices.DeleteFunc(slices.Clone(s), stack.Frame.Runtime)).Key()
+	key := slices.DeleteFunc(slices.Clone(s), stack.Frame.Runtime).Key()
 	if key == "" {
 		key = s.Key()
 	}

@@ -13,7 +13,11 @@ import (
 // Build compiles the main package pkg, as seen from dir, and returns the binary's path.
 func Build(t testing.TB, dir, pkg string, flags ...string) string {
 	t.Helper()
-	binary, err := build(dir, pkg, filepath.Join(t.TempDir(), filepath.Base(filepath.Join(dir, pkg))), flags...)
+	folder, err := filepath.Abs(filepath.Join(dir, pkg))
+	if err != nil {
+		t.Fatal(err)
+	}
+	binary, err := build(dir, pkg, filepath.Join(t.TempDir(), filepath.Base(folder)), flags...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -105,7 +105,10 @@ func TestRealHTTPServers(t *testing.T) {
 					request := must(http.NewRequest("PUT", server.URL+"?"+c.query, bytes.NewReader(make([]byte, c.body))))
 					request.Close = c.closes
 					response, err := server.Client().Do(request)
-					must(io.Copy(io.Discard, must(response, err).Body))
+					if err != nil {
+						panic(err)
+					}
+					must(io.Copy(io.Discard, response.Body))
 					response.Body.Close()
 				}
 			})
@@ -123,7 +126,10 @@ func TestRealPipelining(t *testing.T) {
 		replies := bufio.NewReader(conn)
 		for range requestCount {
 			response, err := http.ReadResponse(replies, nil)
-			must(response, err).Body.Close()
+			if err != nil {
+				panic(err)
+			}
+			response.Body.Close()
 		}
 	})
 }
