@@ -18,7 +18,7 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 func consume(documents <-chan string, latest *atomic.Value) {
 	for document := range documents {
 		buffer := buffers.Get().(*bytes.Buffer)
-		defer buffers.Put(buffer)
+		defer buffers.Put(buffer) //nolint:staticcheck // this is the fault
 		buffer.Reset()
 		buffer.WriteString(document)
 		latest.Store(sha256.Sum256(buffer.Bytes()))
