@@ -55,9 +55,10 @@ func findChurn(ev *evidence.Evidence) ([]Finding, string) {
 		sentence += ", " + units.Number(100*perRequest) + " for every 100 requests"
 		f.Problem = perRequest >= 0.2
 		opening := func(c *traced.Cause) bool {
-			return c.Traits.Any(known.Dial|known.DialHelper|known.Handshake) || (c.Traits.Any(known.PoolWait) && c.Blocker != traced.Pool)
+			// An HTTP call that is dialling takes whichever comes first: its new connection, or one that another call gives back.
+			return c.Traits.Any(known.Dial|known.DialHelper|known.Handshake) || c.Place().Has("net/http.(*Transport).getConn")
 		}
-		m := measure(&ev.Requests.Cohort, opening)
+		m := measure(&ev.Requests.Cohort, memoise(opening))
 		f.Cost = Cost{Latency, m.meanShare}
 		f.shows(sentence+".", fmt.Sprintf("Dials and handshakes take %s of the requests' time.", units.Percent(m.meanShare)))
 		f.Problem = f.Problem || m.meanShare >= 0.15

@@ -101,7 +101,7 @@ func gcSentence(ev *evidence.Evidence) string {
 
 // gcIdle says why the collector cannot be the cause, if it hardly ran.
 func gcIdle(ev *evidence.Evidence) string {
-	if ev.GC != nil && ev.GC.Count == 0 {
+	if ev.GC != nil && ev.GC.Count == 0 && ev.GC.Unfinished == 0 {
 		return "no cycle ran"
 	}
 	return ""

@@ -2,9 +2,11 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/evidence"
+	"github.com/lagwhy/lagwhy/internal/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/known"
 	"github.com/lagwhy/lagwhy/internal/units"
 )
@@ -37,11 +39,15 @@ func findSlowMarking(ev *evidence.Evidence) ([]Finding, string) {
 	}
 	ruledOut := "a cycle marks for " + units.Duration(gc.Mark())
 	// A small heap that is slow to mark is short of CPU, or has a stalled host.
-	if gc.Mark() < slowMark || gc.Live() < 16<<20 {
+	live := gc.Live()
+	if len(gc.Cycles) == 0 && ev.Heap != nil {
+		live = ev.Heap.InUse.Total()
+	}
+	if gc.Mark() < slowMark || live < 16<<20 {
 		return nil, ruledOut
 	}
 	f := Finding{
-		Summary: fmt.Sprintf("The live heap of %s takes %s to mark", units.Bytes(gc.Live()), units.Duration(gc.Mark())),
+		Summary: fmt.Sprintf("The live heap of %s takes %s to mark", units.Bytes(live), units.Duration(gc.Mark())),
 		Cost:    Cost{CPU, gc.Share()},
 		Fix:     "Give the collector fewer pointers to follow: a slice of structs with a map of indexes, and text in a few large buffers. Or keep less of it in memory.",
 	}
@@ -49,6 +55,8 @@ func findSlowMarking(ev *evidence.Evidence) ([]Finding, string) {
 		if m, hurts := gcImpact(ev); hurts {
 			f.Problem, f.Cost, f.Estimate = true, m.cost(), estimate(ev, m.selects)
 			f.shows(m.sentence("lost time to the collector"))
+		} else {
+			judgeByCoincidence(ev, &f)
 		}
 	}
 	if why := cpuShortage(ev); !f.Problem && why != "" && ev.CPU != nil {
@@ -68,4 +76,23 @@ func findSlowMarking(ev *evidence.Evidence) ([]Finding, string) {
 		}
 	}
 	return []Finding{f}, ruledOut
+}
+
+// judgeByCoincidence catches a tail that the trace mostly misses. While every processor
+// marks, nothing polls the network, so a request waits before the trace can see it.
+func judgeByCoincidence(ev *evidence.Evidence, f *Finding) {
+	var marking time.Duration
+	for _, cycle := range ev.Trace.GC.Cycles {
+		marking += cycle.Mark
+	}
+	during := ev.Requests.Slowest.Where(func(r *traced.Request) bool {
+		return slices.ContainsFunc(ev.Trace.GC.Cycles, func(c traced.Cycle) bool { return r.Start+r.Latency > c.Start && r.Start < c.Start+c.Mark })
+	})
+	coincide, covered := ratio(during.Count(), ev.Requests.Slowest.Count()), ratio(marking, ev.Window)
+	typical, slow := ev.Requests.All.Percentile(0.5), slowLatency(ev)
+	if coincide >= 0.9 && covered >= 0.02 && covered <= 0.6 && slow-typical >= max(2*tailGCFloor, 2*typical) {
+		f.Problem, f.Cost = true, Cost{Tail, ratio(slow-typical, slow)}
+		f.shows(fmt.Sprintf("p99 is %s, and %s of the slowest requests came while it marked, which is %s of the time.",
+			units.Duration(slow), units.Percent(coincide), units.Percent(covered)))
+	}
 }

@@ -24,15 +24,6 @@ func findingID(checkName, function string) string {
 
 func (r *Result) findings(all []check.Finding, load *report.Load, ignore []string) []report.Finding {
 	findings := []report.Finding{}
-	if why, failed := load.MostlyFailed(); failed {
-		what, fix, _ := strings.Cut(why, "). ")
-		findings = append(findings, report.Finding{
-			ID: check.Failing.Name, Check: check.Failing.Name, Severity: report.Problem, Stack: []report.Frame{},
-			Summary:  "Most requests failed, so the figures describe failing and not serving",
-			Cost:     report.Cost{Of: "errors", Share: round(float64(load.Errors) / float64(load.Requests))},
-			Evidence: []string{what + ")."}, Fix: fix,
-		})
-	}
 	taken := map[string]int{}
 	for _, f := range all {
 		finding := r.finding(f)
@@ -41,10 +32,28 @@ func (r *Result) findings(all []check.Finding, load *report.Load, ignore []strin
 		}
 		findings = append(findings, finding)
 	}
+	if why, failed := load.MostlyFailed(); failed {
+		at := 0
+		// Requests that were never answered are a symptom of whatever held them up.
+		for 2*load.GivenUp > load.Errors && at < len(findings) && findings[at].Severity == report.Problem {
+			at++
+		}
+		findings = slices.Insert(findings, at, failingRequests(load, why))
+	}
 	for i, f := range findings {
 		findings[i].Ignored = slices.Contains(ignore, f.ID) || slices.Contains(ignore, f.Check)
 	}
 	return findings
+}
+
+func failingRequests(load *report.Load, why string) report.Finding {
+	what, fix, _ := strings.Cut(why, "). ")
+	return report.Finding{
+		ID: check.Failing.Name, Check: check.Failing.Name, Severity: report.Problem, Stack: []report.Frame{},
+		Summary:  "Most requests failed, so the figures describe failing and not serving",
+		Cost:     report.Cost{Of: "errors", Share: round(float64(load.Errors) / float64(load.Requests))},
+		Evidence: []string{what + ")."}, Fix: fix,
+	}
 }
 
 func (r *Result) finding(f check.Finding) report.Finding {

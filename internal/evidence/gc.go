@@ -16,6 +16,8 @@ type GC struct {
 	Cycles []traced.Cycle
 	Young  bool          // they are among the process's first, when a heap is expected to grow
 	Span   time.Duration // of all runs
+	// Unfinished is how long a cycle had been marking when the trace ended.
+	Unfinished time.Duration
 	// InWindow says that the figures cover the same time as the rest of the evidence.
 	InWindow bool
 
@@ -60,8 +62,11 @@ func (gc *GC) Median(of func(traced.Cycle) float64) float64 {
 	return values[(len(values)-1)/2]
 }
 
-// Mark returns the median length of a mark phase.
+// Mark returns the median length of a mark phase, or if none ended, the least that one will take.
 func (gc *GC) Mark() time.Duration {
+	if len(gc.Cycles) == 0 {
+		return gc.Unfinished
+	}
 	return time.Duration(gc.Median(func(c traced.Cycle) float64 { return float64(c.Mark) }))
 }
 
@@ -81,6 +86,9 @@ func (g *gathering) joinGC() {
 	}
 	if g.GC != nil {
 		g.GC.MMU = g.mmu
+		if g.Trace != nil {
+			g.GC.Unfinished = g.Trace.GC.Unfinished
+		}
 		if g.Procs == 0 {
 			g.Procs = g.GC.Procs
 		}

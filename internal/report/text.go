@@ -25,6 +25,9 @@ func (r *Report) WriteText(w io.Writer, screen terminal.Screen, verbose bool) er
 		return r.Load.WriteText(w, screen)
 	}
 	p.heading(r)
+	if why, failed := r.Load.MostlyFailed(); failed {
+		p.paragraph("", terminal.Plain, why, terminal.Red)
+	}
 	p.fleet(r.Fleet)
 	if r.Requests != nil {
 		p.timeTable(r.Requests)
@@ -203,8 +206,11 @@ func (p *page) footer(r *Report) {
 		labelled(label, n.What+": "+n.How, terminal.Dim)
 		label = ""
 	}
+	failure, _ := r.Load.MostlyFailed()
 	for _, warning := range r.Warnings {
-		labelled("Warning", warning, terminal.Yellow)
+		if warning != failure { // it heads the page
+			labelled("Warning", warning, terminal.Yellow)
+		}
 	}
 	if r.Capture != "" {
 		labelled("Saved", r.Capture, terminal.Dim)

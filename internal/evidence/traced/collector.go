@@ -153,6 +153,9 @@ func (a *analysis) spendOnMarking(g *goroutine, d int64) {
 }
 
 func (a *analysis) finishCollector() {
+	if c := &a.collector; c.inCycle && !c.ours {
+		a.summary.GC.Unfinished = time.Duration(a.now) - c.cycle.Start
+	}
 	for _, cause := range a.summary.Causes {
 		if h := a.collector.pauses[cause]; h != nil {
 			a.summary.Pauses = append(a.summary.Pauses, PauseGroup{

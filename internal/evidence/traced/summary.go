@@ -80,6 +80,7 @@ type Scheduler struct {
 
 // GC is the collector's work.
 type GC struct {
+	Unfinished               time.Duration // how long a cycle had been marking when the trace ended
 	Cycles                   []Cycle
 	PauseTotal, PauseMax     time.Duration
 	Assist, Background, Idle time.Duration
