@@ -47,3 +47,5 @@ require (
 )
 
 replace github.com/lagwhy/lagwhy/agent => ./agent
+
+ignore node_modules

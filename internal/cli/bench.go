@@ -18,6 +18,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/compare"
 	"github.com/lagwhy/lagwhy/internal/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/terminal"
+	"github.com/lagwhy/lagwhy/internal/web"
 )
 
 type benchCommand struct {
@@ -112,6 +113,7 @@ func (c *benchCommand) measure(ctx context.Context) (*bench.Result, error) {
 // compare saves both revisions' captures, and prints their comparison even if that fails.
 func (c *benchCommand) compare(cmd *cobra.Command, result *bench.Result, path string) error {
 	var saveErrs []error
+	var runs []*web.Run
 	side := func(name string, evidence *capture.Capture, options diagnosis.Options, path string) (compare.Side, error) {
 		diagnosed, err := diagnosis.Run(context.WithoutCancel(cmd.Context()), evidence, options)
 		if err != nil {
@@ -126,6 +128,7 @@ func (c *benchCommand) compare(cmd *cobra.Command, result *bench.Result, path st
 				c.Progress.Step("Saved %s", path)
 			}
 		}
+		runs = append(runs, web.NewRun(context.WithoutCancel(cmd.Context()), evidence, diagnosed, ""))
 		return compare.Side{Name: name, Runs: []compare.Run{compare.NewRun(evidence, diagnosed)}}, nil
 	}
 	// The source on disk is not that of the other revision.
@@ -141,7 +144,7 @@ func (c *benchCommand) compare(cmd *cobra.Command, result *bench.Result, path st
 	if err != nil {
 		return err
 	}
-	err = c.comparison.present(cmd, comparison)
+	err = c.comparison.present(cmd, &web.Explorer{Before: runs[0], Run: runs[1], Comparison: comparison})
 	return cmp.Or(errors.Join(saveErrs...), err)
 }
 

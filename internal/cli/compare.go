@@ -12,7 +12,10 @@ import (
 	"github.com/lagwhy/lagwhy/internal/compare"
 	"github.com/lagwhy/lagwhy/internal/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/terminal"
+	"github.com/lagwhy/lagwhy/internal/web"
 )
+
+var errCompareStdin = errors.New("compare does not read standard input: name a file or a pipe, such as <(go test -bench .)")
 
 func newCompare() *cobra.Command {
 	cmd := &cobra.Command{
@@ -36,7 +39,7 @@ repeats: eight a side are enough.`,
 	var f comparisonFlags
 	var options diagnosis.Options
 	flags := cmd.Flags()
-	flags.StringVar(&f.format, "format", "text", "what to print: text, json or markdown")
+	flags.StringVar(&f.format, "format", "text", "what to print: text, json, markdown or html")
 	flags.StringVar(&f.failOn, "fail-on", "", "exit 1 on a `regression`, for CI")
 	addThresholdFlag(cmd, &f)
 	flags.StringSliceVar(&f.ignore, "ignore", nil, "accept the finding with this `ID`, or a check, metric or benchmark of this name")
@@ -46,10 +49,19 @@ repeats: eight a side are enough.`,
 		if err := f.check(cmd); err != nil {
 			return err
 		}
+		if f.format == "html" {
+			opener := pageOpener{Options: options}
+			defer opener.close()
+			explorer, err := opener.comparison(cmd, args[0], args[1])
+			if err != nil {
+				return err
+			}
+			return f.present(cmd, explorer)
+		}
 		var sides [2]compare.Side
 		for i, path := range args {
 			if path == "-" {
-				return errors.New("compare does not read standard input: name a file or a pipe, such as <(go test -bench .)")
+				return errCompareStdin
 			}
 			side, err := compare.Open(cmd.Context(), path, options, terminal.NewProgress(cmd.ErrOrStderr()))
 			if err != nil {
@@ -61,7 +73,7 @@ repeats: eight a side are enough.`,
 		if err != nil {
 			return err
 		}
-		return f.present(cmd, result)
+		return f.present(cmd, &web.Explorer{Comparison: result})
 	}
 	return cmd
 }
@@ -82,8 +94,8 @@ func (f *comparisonFlags) check(cmd *cobra.Command) error {
 	number, marked := strings.CutSuffix(f.thresholdText, "%")
 	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 	switch {
-	case f.format != "text" && f.format != "json" && f.format != "markdown":
-		return fmt.Errorf("a comparison prints as text, json or markdown, not %q", f.format)
+	case f.format != "text" && f.format != "json" && f.format != "markdown" && f.format != "html":
+		return fmt.Errorf("a comparison prints as text, json, markdown or html, not %q", f.format)
 	case f.failOn != "" && f.failOn != "regression":
 		return fmt.Errorf("--fail-on takes regression here, not %q: to fail on a problem, use lagwhy analyze", f.failOn)
 	case f.failOn == "" && cmd.Flags().Changed("threshold"):
@@ -97,8 +109,9 @@ func (f *comparisonFlags) check(cmd *cobra.Command) error {
 	return nil
 }
 
-// present prints the comparison, and applies --fail-on.
-func (f *comparisonFlags) present(cmd *cobra.Command, result *compare.Result) (err error) {
+// present prints the comparison, and applies --fail-on. Only html needs the explorer's runs.
+func (f *comparisonFlags) present(cmd *cobra.Command, explorer *web.Explorer) (err error) {
+	result := explorer.Comparison
 	if f.failOn != "" {
 		result.Gate = result.Check(f.threshold, f.ignore)
 	}
@@ -107,6 +120,8 @@ func (f *comparisonFlags) present(cmd *cobra.Command, result *compare.Result) (e
 		encoder := json.NewEncoder(out)
 		encoder.SetIndent("", "  ")
 		err = encoder.Encode(result)
+	case "html":
+		err = explorer.WriteHTML(out)
 	case "markdown":
 		err = result.WriteMarkdown(out)
 	default:

@@ -29,6 +29,7 @@ type reportFlags struct {
 type renderer func(w io.Writer, f *reportFlags, c *capture.Capture, result *diagnosis.Result) error
 
 var renderers = map[string]renderer{
+	"html": writeHTML,
 	"text": func(w io.Writer, f *reportFlags, _ *capture.Capture, result *diagnosis.Result) error {
 		return result.Report.WriteText(w, terminal.Detect(w), f.verbose)
 	},

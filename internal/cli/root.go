@@ -77,6 +77,7 @@ func newRoot() *cobra.Command {
 		newRun(),
 		newTop(),
 		newVersion(),
+		newView(),
 	)
 	return root
 }

@@ -214,6 +214,7 @@ func (p *page) footer(r *Report) {
 	}
 	if r.Capture != "" {
 		labelled("Saved", r.Capture, terminal.Dim)
+		labelled("", "Explore: lagwhy view "+r.Capture, terminal.Dim)
 	}
 }
 

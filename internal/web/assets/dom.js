@@ -5,7 +5,7 @@
 
 /** @param {Child[]} children */
 export function nodes(children) {
-  return children.flat(2).flatMap(child => child instanceof Node ? [child] : child ? [String(child)] : []);
+  return children.flat(2).filter(Boolean).map(child => child instanceof Node ? child : String(child));
 }
 
 /**

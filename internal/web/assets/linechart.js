@@ -18,6 +18,7 @@ import {bytes, moment, most, sum} from './format.js';
  * @property {number} [top] the highest value that there can be
  * @property {boolean} [logX]
  * @property {boolean} [stacked]
+ * @property {boolean} [legend] false where a table beside it is the legend
  * @property {boolean} [whole] the values are counts
  * @property {(index: number) => void} [choose] is given the point that was clicked
  *
@@ -99,7 +100,7 @@ export function lineChart(options, xs = [], series = [], bands = []) {
   /** @param {number[]} newXs @param {Series[]} newSeries @param {Band[]} [newBands] */
   function update(newXs, newSeries, newBands = []) {
     [xs, series, bands] = [newXs, newSeries, newBands];
-    fill(key, series.length > 1 && legend(series));
+    fill(key, series.length > 1 && options.legend !== false && legend(series));
     surface.draw();
   }
   update(xs, series, bands);

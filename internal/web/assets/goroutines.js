@@ -1,0 +1,91 @@
+// Goroutines by group, down to the slowest individuals, and the program's own tasks and regions.
+import {ask, bundle} from './api.js';
+import {card, fill, h, later, legend, meter} from './dom.js';
+import {duration, moment, number, plural, short, sum} from './format.js';
+import {activityNames, hues, needsTrace, place} from './parts.js';
+import {go, link, remember, timelineLink} from './route.js';
+import {figure, table} from './table.js';
+
+/** @param {Times} times */
+const total = times => sum(Object.values(times), time => time ?? 0);
+
+/** The activities that any of the rows spent time on. @param {{times: Times}[]} rows */
+const activitiesOf = rows => Object.keys(activityNames).filter(name => rows.some(row => row.times[name]));
+
+/** @template {{times: Times}} Row @param {Row[]} rows @returns {import('./table.js').Column<Row>[]} */
+function timeColumns(rows) {
+  const names = activitiesOf(rows);
+  /** @type {Record<string, string>} */
+  const titles = {runnable: 'Ready', syscall: 'Syscall', waiting: 'Other'};
+  return [
+    {title: 'Share of its time', kind: 'split', cell: row => meter(names.map(name => ({share: (row.times[name] ?? 0) / total(row.times), colour: hues[name], label: activityNames[name]})))},
+    ...names.map(name => figure(titles[name] ?? activityNames[name].replace(/^./, first => first.toUpperCase()), (/** @type {Row} */ row) => row.times[name] ?? 0, duration)),
+  ];
+}
+
+/** @param {Group} group */
+async function membersCard(group) {
+  const members = await ask('group', {id: group.id});
+  return card(short(group.function) || '(unknown)', [
+    h('span', 'hint', members.length < group.count ? `the ${members.length} slowest of ${plural(group.count, 'goroutine')}` : plural(group.count, 'goroutine')),
+    !bundle && h('a', {class: 'button push', href: link('timeline', {group: group.id})}, 'Show in the timeline →'),
+  ], table(members, [
+    {title: 'Goroutine', kind: 'wide', cell: g => bundle ? `G${g.id}` : h('a', {href: timelineLink(g.start, g.end, g.id)}, `G${g.id}`)},
+    figure('Lifetime', g => g.end - g.start, duration), ...timeColumns(members),
+  ], {sort: 'Running', height: '360px'}));
+}
+
+/** @param {Annotation[]} annotations */
+function annotationCards(annotations) {
+  const slowest = h('div', 'fills');
+  /** @param {Annotation} one */
+  const choose = one => fill(slowest, card(one.name, `the slowest of ${plural(one.count, one.activity)}`, table(one.slowest, [
+    figure('Took', span => span.end - span.start, duration),
+    {title: 'Started', kind: 'wide', cell: span => h('a', {href: timelineLink(span.start, span.end, span.goroutine)}, moment(span.start, 1e5))},
+  ], {sort: 'Took', height: '300px'})));
+  choose(annotations[0]);
+  return h('div', 'halves', card('Tasks and regions', null, table(annotations, [
+    {title: 'Name', kind: 'wide', by: one => one.name, cell: one => [one.name, ' ', h('span', 'hint', one.activity)]},
+    figure('Count', one => one.count, number), figure('Total', one => one.total, duration), figure('Mean', one => one.total / one.count, duration),
+  ], {sort: 'Total', height: '300px', choose, chosen: one => one === annotations[0]})), slowest);
+}
+
+/** @param {Record<string, string | undefined>} params */
+async function traced(params) {
+  const trace = await ask('trace'), members = h('div');
+  const groups = (trace.groups ?? []).filter(group => group.count && (params.system || !group.system));
+  const first = groups.find(group => String(group.id) === params.group) ?? groups.find(group => group.function === params.fn) ?? groups.at(0);
+  /** @param {Group} group */
+  const open = group => fill(members, later('', membersCard(group)));
+  if (first) open(first);
+  return [
+    card('Goroutines by where they start', [h('span', 'hint', `${number(trace.goroutines)} in ${duration(trace.duration)} of trace`),
+      h('button', {'id': 'system', 'class': 'push', 'aria-pressed': String(Boolean(params.system)), 'onclick': () => go({system: params.system ? '' : 1})}, 'Include the runtime’s')],
+    legend(activitiesOf(groups).map(name => ({label: activityNames[name], colour: hues[name]}))),
+    table(groups, [
+      {title: 'Function', kind: 'wide', by: group => group.function, cell: group => h('code', {title: group.function}, short(group.function) || '(never ran in the trace)')},
+      figure('Count', group => group.count, number), ...timeColumns(groups),
+    ], {sort: 'Running', height: '360px', chosen: group => group === first, choose(group) {
+      remember({group: group.id});
+      open(group);
+    }})),
+    members,
+    trace.annotations && annotationCards(trace.annotations),
+  ];
+}
+
+/** @param {Summary} summary @param {Record<string, string | undefined>} params */
+export function goroutinesView({trace, report: {goroutines}, profiles}, params) {
+  if (!trace && !goroutines) return needsTrace('No goroutines to show', 'They come from an execution trace, a goroutine profile or a dump.');
+  const snapshot = goroutines && card('At the last snapshot', plural(goroutines.count, 'goroutine'), table(goroutines.groups ?? [], [
+    figure('Count', group => group.count, number),
+    figure('Growth', group => group.growth ?? 0, growth => `${growth > 0 ? '+' : ''}${number(growth)}`),
+    {title: 'Where', kind: 'wide', cell: place},
+    {title: '', kind: 'number', cell: group => group.state},
+  ], {
+    sort: 'Count', height: '360px', chosen: group => group.function === params.fn,
+    choose: profiles?.includes('goroutine') ? group => { location.hash = link('profiles', {profile: 'goroutine', focus: group.function.split('[')[0], fn: group.function}); } : undefined,
+  }));
+  const times = trace ? later('Opening the trace', traced(params)) : needsTrace('Where their time went is not known', 'That takes an execution trace.');
+  return trace && !params.fn ? [times, snapshot] : [snapshot, times];
+}

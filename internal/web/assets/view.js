@@ -1,0 +1,83 @@
+// The page of lagwhy view: its tabs, its keys, and the drawing of whichever view the URL names.
+import {ask} from './api.js';
+import {hideTip} from './chart.js';
+import {compareView} from './compare.js';
+import {empty, fill, h, switchTheme, topBar} from './dom.js';
+import {findingsView} from './findings.js';
+import {goroutinesView} from './goroutines.js';
+import {memoryView} from './memory.js';
+import {profilesView} from './profiles.js';
+import {requestsView} from './requests.js';
+import {current, link} from './route.js';
+import {timelineView} from './timeline.js';
+
+const summary = await ask('summary'), {report} = summary;
+
+/** @type {{name: string, title: string, present: unknown, draw: (summary: Summary, params: Record<string, string | undefined>) => Child | Promise<Child>}[]} */
+const views = [
+  {name: 'findings', title: 'Findings', present: true, draw: findingsView},
+  {name: 'requests', title: 'Requests', present: report.requests, draw: requestsView},
+  {name: 'profiles', title: 'Profiles', present: summary.profiles, draw: profilesView},
+  {name: 'timeline', title: 'Timeline', present: summary.trace, draw: timelineView},
+  {name: 'goroutines', title: 'Goroutines', present: summary.trace || report.goroutines, draw: goroutinesView},
+  {name: 'memory', title: 'Memory and GC', present: report.gc || report.memory, draw: memoryView},
+  {name: 'compare', title: 'Compare', present: summary.comparison, draw: compareView},
+];
+
+const shortcuts = [
+  ['1 to 7', 'Go to a view'], ['/', 'Search'], ['t', 'Light or dark'], ['?', 'This list'],
+  ['↑ ↓ Enter', 'Move in a table, and choose'], ['↑ ↓ ← → Enter', 'Move in a flame graph, and zoom'],
+  ['w s a d', 'Zoom and pan the timeline'], ['Esc', 'Zoom out, or clear the selection'],
+];
+const help = h('dialog', {class: 'card', onclick: () => help.close()}, h('h2', '', 'Keys'),
+  shortcuts.map(([keys, effect]) => h('div', 'pair', h('span', '', effect), h('kbd', '', keys))));
+
+const problems = (summary.findings ?? []).filter(finding => finding.severity === 'problem' && !finding.ignored).length;
+const tabs = views.map((view, i) => h('a', {href: link(view.name), class: !view.present && 'absent'},
+  view.title, i === 0 && problems > 0 && h('span', 'badge bad', problems)));
+const main = h('main', {class: 'rows', tabindex: -1});
+document.body.append(topBar(summary.name, h('nav', {'aria-label': 'Views'}, tabs),
+  h('button', {title: 'Keys (?)', 'aria-label': 'Show the keys', onclick: () => help.showModal()}, '?')), main, help);
+
+let drawing = 0;
+
+async function draw() {
+  const {view: name, params} = current(), turn = ++drawing;
+  const view = views.find(one => one.name === (name || (summary.comparison && 'compare'))) ?? views[0];
+  tabs.forEach((tab, i) => { tab.ariaCurrent = views[i] === view ? 'page' : null; });
+  main.ariaBusy = 'true';
+  /** @type {Child} */
+  let content;
+  try {
+    content = await view.draw(summary, params);
+  } catch (error) {
+    if (error instanceof TypeError) console.error(error);
+    content = h('div', 'card', empty('This cannot be shown', /** @type {Error} */ (error).message),
+      h('p', 'centred', h('a', {href: link(view.name)}, `Back to ${view.title}`)));
+  }
+  if (turn !== drawing) return;
+  const focused = document.activeElement?.id, same = main.dataset.view === view.name;
+  // Holding the height keeps the page from jumping while the charts find their size.
+  main.style.minHeight = same ? `${Math.min(main.offsetHeight, scrollY + innerHeight - 48)}px` : '';
+  hideTip();
+  fill(main, content);
+  main.dataset.view = view.name;
+  main.ariaBusy = null;
+  document.title = `${view.title} · ${summary.name} · lagwhy`;
+  if (!same) scrollTo(0, 0);
+  else if (focused) document.getElementById(focused)?.focus({preventScroll: true});
+}
+
+addEventListener('hashchange', draw);
+addEventListener('keydown', event => {
+  const typing = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+  if (typing || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+  const view = views[Number(event.key) - 1], search = document.getElementById('search');
+  if (view) location.hash = link(view.name);
+  else if (event.key === 't') switchTheme();
+  else if (event.key === '?') help.showModal();
+  else if (event.key === '/' && search) search.focus();
+  else return;
+  event.preventDefault();
+});
+await draw();

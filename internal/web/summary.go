@@ -1,0 +1,97 @@
+package web
+
+import (
+	"net/url"
+
+	"github.com/lagwhy/lagwhy/internal/compare"
+	"github.com/lagwhy/lagwhy/internal/report"
+)
+
+// A summary is the first answer: the report in words, and which views have evidence.
+type summary struct {
+	Name       string           `json:"name"`
+	What       []string         `json:"what,omitempty"`
+	How        []string         `json:"how,omitempty"`
+	Verdict    string           `json:"verdict"`
+	Report     *report.Report   `json:"report"`
+	Findings   []finding        `json:"findings,omitempty"`
+	Vitals     []report.Vital   `json:"vitals,omitempty"`
+	LoadVitals []report.Vital   `json:"load_vitals,omitempty"`
+	Tables     []report.Table   `json:"tables,omitempty"`
+	TimeRows   []report.TimeRow `json:"time_rows,omitempty"`
+	TailName   string           `json:"tail_name"`
+	Activities any              `json:"activities"`
+
+	Trace      bool          `json:"trace"`
+	Profiles   []string      `json:"profiles,omitempty"`
+	Comparison *compare.Page `json:"comparison,omitempty"`
+	Diffs      []string      `json:"diffs,omitempty"` // the profiles that both sides have
+}
+
+type finding struct {
+	report.Finding
+	Places   []report.Related `json:"places,omitempty"`
+	Estimate string           `json:"estimate,omitempty"`
+}
+
+func (e *Explorer) summary(url.Values) (any, error) {
+	r := e.Report
+	s := summary{
+		Verdict: r.Verdict(), Report: r, Vitals: r.Vitals(), LoadVitals: r.Load.Vitals(), Tables: r.Tables(),
+		Activities: report.Activities, Trace: e.Evidence.Trace != nil, Profiles: e.profileNames(),
+	}
+	s.Name, s.What, s.How = r.Heading()
+	if r.Requests != nil {
+		s.TimeRows, s.TailName = r.Requests.Rows(), r.Requests.TailName()
+	}
+	for _, f := range r.Findings {
+		shown := finding{Finding: f, Places: f.Places()}
+		if f.Estimate != nil {
+			shown.Estimate = f.Estimate.Sentence()
+		}
+		s.Findings = append(s.Findings, shown)
+	}
+	if e.Comparison != nil {
+		s.Comparison, s.Diffs = new(e.Comparison.Page()), e.sharedProfiles()
+	}
+	return s, nil
+}
+
+// memoryAnswer is what the report leaves out of the heap's and the collector's history.
+type memoryAnswer struct {
+	Cycles  []cycle    `json:"cycles,omitempty"`
+	Moments []float64  `json:"moments,omitempty"` // bytes in use at each heap profile
+	Sites   []heapSite `json:"sites,omitempty"`
+}
+
+type cycle struct {
+	Start  int64 `json:"start"`
+	Mark   int64 `json:"mark"`
+	Goal   int64 `json:"goal"`
+	Live   int64 `json:"live"`
+	Forced bool  `json:"forced,omitempty"`
+}
+
+type heapSite struct {
+	frame
+	InUse []float64 `json:"in_use"`
+}
+
+func (e *Explorer) memory(url.Values) (any, error) {
+	const mostSites = 50
+	var m memoryAnswer
+	if gc := e.Evidence.GC; gc != nil {
+		for _, c := range gc.Cycles {
+			m.Cycles = append(m.Cycles, cycle{int64(c.Start), int64(c.Mark), c.Goal, c.Live, c.ForcedBy != nil})
+		}
+	}
+	if heap := e.Evidence.Heap; heap != nil {
+		for _, moment := range heap.Moments {
+			m.Moments = append(m.Moments, moment.InUse)
+		}
+		for _, site := range heap.Sites[:min(len(heap.Sites), mostSites)] {
+			m.Sites = append(m.Sites, heapSite{newFrame(site.Frame), site.InUse})
+		}
+	}
+	return m, nil
+}
