@@ -74,6 +74,7 @@ func newRoot() *cobra.Command {
 		newExport(),
 		newList(),
 		newLoad(),
+		newProbe(),
 		newRun(),
 		newTop(),
 		newVersion(),

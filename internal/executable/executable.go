@@ -40,6 +40,7 @@ type image struct {
 	base    uint64
 	movable bool
 	dwarf   func() (*dwarf.Data, error)
+	section func(name string) []byte // set for ELF only
 }
 
 // Open opens the binary at path.

@@ -1,9 +1,11 @@
 package executable
 
 import (
+	"bytes"
 	"debug/elf"
 	"debug/macho"
 	"debug/pe"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"io"
@@ -49,9 +51,35 @@ func readELF(file *elf.File) (image, error) {
 	if i := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "runtime.text" }); i >= 0 {
 		m.goText = symbols[i].Value
 	} else if file.Section(".init") != nil {
-		return image{}, errors.New("was linked with C and stripped, so its addresses cannot be placed")
+		if m.goText = textFromModule(file, lines.Addr, m.lineTable); m.goText < text.Addr || m.goText >= text.Addr+text.Size {
+			return image{}, errors.New("was linked with C and stripped, so its addresses cannot be placed")
+		}
+	}
+	m.section = func(name string) []byte {
+		if section := file.Section(name); section != nil {
+			data, _ := section.Data() // a damaged section is as good as none
+			return data
+		}
+		return nil
 	}
 	return m, nil
+}
+
+// textFromModule finds where Go's code starts in the runtime's moduledata,
+// which begins with the addresses of the line table and of its names. It returns 0 if it cannot.
+func textFromModule(file *elf.File, address uint64, lineTable []byte) uint64 {
+	const textAt = 22 * 8
+	names, _ := nameTable(lineTable)
+	start := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, address), address+names)
+	for _, name := range []string{".go.module", ".noptrdata"} {
+		if section := file.Section(name); section != nil {
+			data, _ := section.Data()
+			if i := bytes.Index(data, start); i >= 0 && i+textAt+8 <= len(data) {
+				return binary.LittleEndian.Uint64(data[i+textAt:])
+			}
+		}
+	}
+	return 0
 }
 
 func readMachO(file *macho.File) (image, error) {
