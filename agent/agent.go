@@ -166,6 +166,8 @@ func (a *Agent) route(w http.ResponseWriter, r *http.Request) {
 		a.serveInfo(w)
 	case "GET /debug/lagwhy/metrics":
 		a.serveMetrics(w, r)
+	case "GET /debug/lagwhy/host":
+		a.serveHost(w, r)
 	case "POST /debug/lagwhy/capture":
 		a.holdCapture(w, r)
 	case "POST /debug/lagwhy/capture/finish":

@@ -12,6 +12,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/read/dump"
 	"github.com/lagwhy/lagwhy/internal/read/escape"
 	"github.com/lagwhy/lagwhy/internal/read/exectrace"
+	"github.com/lagwhy/lagwhy/internal/read/host"
 	"github.com/lagwhy/lagwhy/internal/read/loadresult"
 	"github.com/lagwhy/lagwhy/internal/read/logtext"
 	"github.com/lagwhy/lagwhy/internal/read/profile"
@@ -35,6 +36,7 @@ type recogniser struct {
 // recognisers are tried in order. A new reader adds a line here.
 var recognisers = []recogniser{
 	{kind: Trace, head: traceHeader.Match, inspect: inspectTrace},
+	{kind: Host, head: host.Recognise},
 	{kind: Load, head: loadresult.Recognise},
 	{kind: OtherProfile, head: isBinaryProfile, inspect: inspectProfile},
 	{kind: OtherProfile, text: profile.Recognise, line: opensTextProfile, words: textProfileWords, inspect: inspectProfile},

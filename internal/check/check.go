@@ -27,10 +27,12 @@ var All = []*Check{
 	blockingIO,
 	schedulerDelay,
 	cpuHotspot,
+	cpuThrottling,
 	stackGrowth,
 	goroutineLeak,
 	overload,
 	heapLeak,
+	descriptorLimit,
 }
 
 // A Check looks for one kind of cause.

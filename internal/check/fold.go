@@ -32,8 +32,8 @@ type rule struct {
 
 // rules are tried in order: an effect goes to the first cause that claims it.
 var rules = []rule{
-	{"gc-assist gc-marking gc-tuning allocation repeated-setup cpu-hotspot slow-wait blocking-io", "cpu-throttling", whenEffect(holderStalled)},
-	{"scheduler-delay", "cpu-throttling", always},
+	{"gc-assist gc-marking gc-tuning allocation repeated-setup slow-wait blocking-io", "cpu-throttling", whenEffect(holderStalled)},
+	{"scheduler-delay cpu-hotspot", "cpu-throttling", always},
 
 	// Leaked goroutines keep their memory, and the collector has to mark it.
 	{"heap-leak gc-marking gc-assist gc-tuning descriptor-limit", "goroutine-leak overload", unlessCause(symptom)},

@@ -19,15 +19,16 @@ var heapLeak = &Check{
 			parent, piled-up defers or finalizers. A cache that fills at a steady rate for longer than the window cannot be told from a leak.`,
 		Measures: `Bytes in use by allocation site, at each collection that a heap snapshot saw. A function must gain 6 MB
 			(a profile samples every 512 kB) and not be slowing down; growth that slows is a note. Without heap
-			profiles, the live heap in the GC log or the trace gives the trend, but no culprit.`,
+			profiles, the live heap in the GC log or the trace gives the trend, but no culprit. With the host's counters: resident memory that
+			gains 16 MB beyond what the runtime holds, without slowing down, and a cgroup at its memory limit.`,
 		Fixes: []string{
 			"Bound the map or slice that keeps the values, or remove entries when they are done with.",
 			"Copy a small part of a large string or slice with strings.Clone or bytes.Clone before keeping it.",
 			"Move the body of an endless loop that defers into a function of its own.",
 		},
 	},
-	Needs: []*Need{needHeapSeries, needGCTrend},
-	Run:   findHeapLeaks,
+	Needs: []*Need{needHeapSeries, needGCTrend, needHost},
+	Run:   withResidentMemory(findHeapLeaks),
 }
 
 const (

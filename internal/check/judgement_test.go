@@ -145,7 +145,7 @@ func TestFoldingNeverHidesThatThereIsAProblem(t *testing.T) {
 func TestRulesNameChecksThatExist(t *testing.T) {
 	for _, r := range rules {
 		for name := range strings.FieldsSeq(r.effects + " " + r.causes) {
-			if !slices.ContainsFunc(All, func(c *Check) bool { return c.Name == name }) && name != "cpu-throttling" && name != "descriptor-limit" {
+			if !slices.ContainsFunc(All, func(c *Check) bool { return c.Name == name }) {
 				t.Errorf("there is no check %s", name)
 			}
 		}

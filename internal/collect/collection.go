@@ -208,6 +208,7 @@ func (c *collection) record(start time.Time) {
 	if c.Target != nil {
 		c.startRecordings(&group, start.Add(length))
 	}
+	c.startHost(window, &group)
 	if c.PID != 0 {
 		for _, sample := range c.options.Samplers {
 			group.Go(func() { sample(window, c.PID, c.capture, c.miss) })

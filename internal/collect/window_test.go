@@ -96,7 +96,7 @@ func window(ctx context.Context, t *testing.T, options collect.Options) *capture
 func snapshots(c *capture.Capture, phase capture.Phase) string {
 	var kinds []string
 	for _, part := range c.Parts {
-		if part.Phase == phase {
+		if part.Phase == phase && part.Kind != capture.Host {
 			kinds = append(kinds, string(part.Kind)+map[bool]string{true: "!"}[part.ForcedGC])
 		}
 	}

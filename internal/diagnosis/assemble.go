@@ -17,7 +17,7 @@ func (r *Result) assemble(verdict check.Verdict, options Options) *report.Report
 		Schema: report.Schema, Service: service(ev), Load: report.NewLoad(ev.Load),
 		Inputs: []report.Input{}, RuledOut: []report.RuledOut{}, NotMeasured: []report.NotMeasured{},
 		CPU: cpuSection(ev), GC: gcSection(ev), Memory: r.memorySection(), Scheduler: schedulerSection(ev),
-		Goroutines: goroutineSection(ev), Workers: workerSection(ev), Benchmarks: report.NewBenchmarks(ev.Benchmarks),
+		Host: hostSection(ev), Goroutines: goroutineSection(ev), Workers: workerSection(ev), Benchmarks: report.NewBenchmarks(ev.Benchmarks),
 	}
 	out.Requests = requestSection(ev, out.Load)
 	out.Findings = r.findings(verdict.Findings, out.Load, options.Ignore)
@@ -56,6 +56,12 @@ func (r *Result) notMeasured(verdict check.Verdict) []report.NotMeasured {
 		if !ev.Benchmark() {
 			add(fmt.Sprintf("%s (needs %s)", strings.Join(unmet.Checks, ", "), unmet.Need.What), how)
 		}
+	}
+	if h := ev.Host; h != nil && !h.SawCgroup {
+		add("CPU throttling", "the service's cgroup cannot be seen from here: run lagwhy in its container or on its host, or add lagwhy's agent")
+	}
+	if h := ev.Host; h != nil && len(h.Descriptors) == 0 {
+		add("open descriptors", "run lagwhy as the service's user")
 	}
 	has := func(kind capture.Kind) bool {
 		return slices.ContainsFunc(ev.Used, func(p capture.Part) bool { return p.Kind == kind })

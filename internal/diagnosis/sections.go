@@ -125,6 +125,9 @@ func (r *Result) memorySection() *report.Memory {
 	if resident := ev.Resident(); resident != nil {
 		section.Runtime = int64(resident.Runtime)
 	}
+	if ev.Host != nil {
+		section.Resident = int64(ev.Host.Resident.Last())
+	}
 
 	// The lines that keep most, and those that allocate most: they are seldom the same.
 	byLine := func(samples stack.Samples) ([]stack.Group[stack.Frame], map[stack.Frame]float64) {

@@ -34,6 +34,7 @@ type Evidence struct {
 	Block      *Contention
 	Mutex      *Contention
 	Threads    *Threads
+	Host       *Host
 	Metrics    *metrics.File
 	Benchmarks *benchmark.Set
 	Escapes    *escape.Report

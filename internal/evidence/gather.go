@@ -15,6 +15,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/read/benchmark"
 	"github.com/lagwhy/lagwhy/internal/read/dump"
 	"github.com/lagwhy/lagwhy/internal/read/escape"
+	"github.com/lagwhy/lagwhy/internal/read/host"
 	"github.com/lagwhy/lagwhy/internal/read/loadresult"
 	"github.com/lagwhy/lagwhy/internal/read/metrics"
 	"github.com/lagwhy/lagwhy/internal/read/profile"
@@ -114,6 +115,11 @@ func (g *gathering) read(ctx context.Context, part capture.Part) error {
 	case capture.Metrics:
 		return readWith(g, part, metrics.Read, func(file *metrics.File) []string {
 			g.Metrics = file
+			return file.Warnings
+		})
+	case capture.Host:
+		return readWith(g, part, host.Read, func(file *host.File) []string {
+			g.Host = newHost(file)
 			return file.Warnings
 		})
 	case capture.Benchmark:

@@ -22,6 +22,7 @@ type Report struct {
 	Memory      *Memory         `json:"memory,omitempty"`
 	Scheduler   *Scheduler      `json:"scheduler,omitempty"`
 	Goroutines  *Goroutines     `json:"goroutines,omitempty"`
+	Host        *Host           `json:"host,omitempty"`
 	Workers     []GoroutineTime `json:"goroutine_time,omitempty"` // for a program that serves no requests
 	Benchmarks  *Benchmarks     `json:"benchmarks,omitempty"`
 	Fleet       *Fleet          `json:"fleet,omitempty"`

@@ -134,6 +134,7 @@ func (r *Report) Vitals() []Vital {
 		add("Goroutines", phrases...)
 		add("Dumped by", g.Crash)
 	}
+	add("Host", r.Host.phrases()...)
 	return vitals
 }
 
