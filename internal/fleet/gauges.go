@@ -52,18 +52,27 @@ var gauges = []gauge{
 // wholeTailIsSlow looks past a p99, which in a short window is one or two
 // requests, to the mean of the slowest, which are at least ten.
 func wholeTailIsSlow(m *member, all []*member, _, _ float64) bool {
-	mean := func(m *member) (sum float64) {
-		for _, ms := range m.slowest {
+	return m.requests >= 5*fewestSamples && tailExceeds(m, all, func(m *member) float64 { return m.tail(0.2) }, tailFloor)
+}
+
+// tailExceeds reports whether m's tail is twice its peers', and at least floor more.
+func tailExceeds(m *member, all []*member, tail func(*member) float64, floor float64) bool {
+	excess := beyondPeers(m, all, tail)
+	return excess >= floor && excess >= tail(m)/2
+}
+
+// tail returns the mean time of the slowest requests. Whatever needs a processor
+// stretches at random on a busy host, so it counts for only the given part of itself.
+func (m *member) tail(part float64) (sum float64) {
+	for activity, ms := range m.slowest {
+		switch activity {
+		case "lock", "channel", "network", "timer":
 			sum += ms
+		default:
+			sum += part * ms
 		}
-		return sum
 	}
-	var means []float64
-	for _, peer := range all {
-		means = append(means, mean(peer))
-	}
-	usual := median(means)
-	return m.requests >= 5*fewestSamples && mean(m) >= 2*usual && mean(m)-usual >= tailFloor
+	return sum
 }
 
 // beyondChance takes arrivals as random, so that a count varies by its root.
@@ -142,7 +151,7 @@ func (g gauge) explainTime(d *report.Difference, m *member, all []*member) {
 		d.Function, _ = accountant(m, all, "cpu_per_request_ms", cpuTime)
 	}
 	for _, f := range m.findings {
-		if f.problem && (f.cost.Of == "latency" || f.cost.Of == "tail") {
+		if f.problem && f.ofLatency() {
 			d.Function = cmp.Or(d.Function, f.culprit)
 		}
 	}

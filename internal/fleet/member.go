@@ -47,6 +47,8 @@ type sighting struct {
 	culprit     *report.Frame
 }
 
+func (s sighting) ofLatency() bool { return s.cost.Of == "latency" || s.cost.Of == "tail" }
+
 // A setting is something that all instances are expected to have the same.
 type setting struct{ key, label string }
 

@@ -23,8 +23,7 @@ type merger struct {
 type merged struct {
 	report.Finding
 	teller    string
-	position  int     // in the teller's report
-	total     float64 // of the instances' costs
+	position  int // in the teller's report
 	instances []string
 	hurt      []string // those on which it is a problem
 }
@@ -53,7 +52,7 @@ func (m *merger) add(member *member, r *report.Report) {
 		if cmp.Or(cmp.Compare(tier(f), tier(known.Finding)), cmp.Compare(position, known.position), cmp.Compare(known.Cost.Share, f.Cost.Share)) < 0 {
 			known.Finding, known.teller, known.position = f, member.Name, position
 		}
-		known.total, known.instances = known.total+f.Cost.Share, append(known.instances, member.Name)
+		known.instances = append(known.instances, member.Name)
 		if f.Severity == report.Problem {
 			known.hurt = append(known.hurt, member.Name)
 		}
@@ -88,8 +87,9 @@ func (m *merger) report() *report.Report {
 		r.NotMeasured = append(r.NotMeasured, report.NotMeasured{What: missing.subject + ", on " + missing.who(n), How: missing.text})
 	}
 	// Each instance has ranked causes before their effects. Among those of one rank, what costs the fleet most comes first.
+	costs := m.costs()
 	slices.SortStableFunc(m.findings, func(a, b *merged) int {
-		return cmp.Or(cmp.Compare(tier(a.Finding), tier(b.Finding)), cmp.Compare(a.position, b.position), cmp.Compare(b.total, a.total))
+		return cmp.Or(cmp.Compare(tier(a.Finding), tier(b.Finding)), cmp.Compare(a.position, b.position), cmp.Compare(costs[b.ID], costs[a.ID]))
 	})
 	for _, f := range m.findings {
 		finding := f.Finding
@@ -97,6 +97,21 @@ func (m *merger) report() *report.Report {
 		r.Findings = append(r.Findings, finding)
 	}
 	return r
+}
+
+// costs sums each finding's shares over the instances. A share of latency counts for more on an instance that is slower than the rest.
+func (m *merger) costs() map[string]float64 {
+	costs, usual := map[string]float64{}, median(figuresOf(m.members, "p99_ms"))
+	for _, member := range m.members {
+		for _, f := range member.findings {
+			cost := f.cost.Share
+			if f.ofLatency() && usual > 0 {
+				cost *= max(member.Figures["p99_ms"]/usual, 1)
+			}
+			costs[f.id] += cost
+		}
+	}
+	return costs
 }
 
 func (f *merged) where(fleet int) string {

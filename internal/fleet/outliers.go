@@ -23,17 +23,17 @@ func compare(members []*member) *report.Fleet {
 		}
 	}
 	found := differences{}
-	found.inFindings(members)
 	for _, g := range gauges {
 		found.inGauge(members, g)
 	}
+	found.inFindings(members)
 	fleet.Mixed = found.inSettings(members)
 	for _, m := range members {
 		if len(found[m]) > 0 {
 			fleet.Outliers = append(fleet.Outliers, report.Outlier{Name: m.Name, Capture: m.Capture, Differences: found[m]})
 		}
 	}
-	// Differences are in the order in which they were looked for: findings, figures, settings.
+	// Differences are in order: findings, figures, settings.
 	weight := func(o report.Outlier) int {
 		switch first := o.Differences[0]; {
 		case first.Finding != "":
@@ -56,6 +56,8 @@ func few(n, all int) bool { return all >= report.FewestPeers && 3*n <= all }
 
 // inFindings notes problems that few instances have. Peers on which the same
 // finding costs half as much count as having it: they are just under its threshold.
+// A busy host gives alike instances a bad moment each, so a problem of latency
+// counts only beside a figure that differs, or longer waits than the peers have.
 func (found differences) inFindings(members []*member) {
 	costs := map[string][]float64{}
 	for _, m := range members {
@@ -68,8 +70,10 @@ func (found differences) inFindings(members []*member) {
 		}
 	}
 	for _, m := range members {
+		const waitFloor = 5 // milliseconds
+		var own []report.Difference
 		for _, f := range m.findings {
-			if !f.problem {
+			if !f.problem || (f.ofLatency() && len(found[m]) == 0 && !tailExceeds(m, members, func(m *member) float64 { return m.tail(0) }, waitFloor)) {
 				continue
 			}
 			alike := len(slices.DeleteFunc(slices.Clone(costs[f.id]), func(cost float64) bool { return cost < min(f.cost.Share, 1)/2 }))
@@ -80,8 +84,9 @@ func (found differences) inFindings(members []*member) {
 			if alike > 1 {
 				who = "It and " + units.Plural(alike-1, "other") + " have"
 			}
-			found[m] = append(found[m], report.Difference{What: "finding", Summary: who + " this problem: " + f.summary, Finding: f.id, Function: f.culprit})
+			own = append(own, report.Difference{What: "finding", Summary: who + " this problem: " + f.summary, Finding: f.id, Function: f.culprit})
 		}
+		found[m] = append(own, found[m]...)
 	}
 }
 

@@ -21,12 +21,13 @@ import (
 
 // A sketch is an instance's ten seconds, in the few figures from which its diagnosis is made up.
 type sketch struct {
-	rate, p50, p99, tail, gc float64
-	cpu, bytes, heap         map[string]float64 // by function: ms and bytes a request, and bytes
-	goroutines               map[string]int
-	process                  capture.Process
-	library                  string // its version, which only a file's path gives
-	findings                 []report.Finding
+	rate, p50, p99, gc float64
+	tail, assist       float64            // the slowest requests' ms in calls, and in marking
+	cpu, bytes, heap   map[string]float64 // by function: ms and bytes a request, and bytes
+	goroutines         map[string]int
+	process            capture.Process
+	library            string // its version, which only a file's path gives
+	findings           []report.Finding
 }
 
 func usual() *sketch {
@@ -58,7 +59,7 @@ func (s *sketch) result() *diagnosis.Result {
 	r := &report.Report{
 		Service: &report.Service{Name: "shop", Target: "http://shop", GoVersion: s.process.GoVersion, Procs: s.process.GOMAXPROCS, Seconds: window.Seconds()},
 		Requests: &report.Requests{Count: int64(requests), Rate: s.rate, P50: s.p50, P99: s.p99,
-			Typical: map[string]float64{"running": s.p50}, Slowest: map[string]float64{"network": s.tail}},
+			Typical: map[string]float64{"running": s.p50}, Slowest: map[string]float64{"network": s.tail, "gc_assist": s.assist}},
 		CPU: &report.CPU{PerRequest: cpu.Total() / 1e6 / requests}, GC: &report.GC{CPUShare: s.gc}, Goroutines: &report.Goroutines{}, Findings: s.findings,
 		Memory: &report.Memory{InUse: int64(ev.Heap.InUse.Total()), AllocatedRate: ev.Heap.Rate(ev.Heap.Bytes.Total()), BytesPerRequest: ev.Heap.Bytes.Total() / requests},
 	}
@@ -102,22 +103,31 @@ func TestTheOddInstance(t *testing.T) {
 		change func(*sketch)
 		want   string
 	}{
-		"slow":             {func(s *sketch) { s.p50 = 9 }, "pod-2 p50_ms"},
-		"slow tail":        {func(s *sketch) { s.p99, s.tail = 90, 120 }, "pod-2 p99_ms"},
-		"one stall":        {func(s *sketch) { s.p99, s.tail = 90, 22 }, ""},
-		"fast":             {func(s *sketch) { s.p50, s.p99 = 0.1, 0.2 }, ""},
-		"hot":              {func(s *sketch) { s.rate = 1500 }, "pod-2 rate, pod-2 cpus main.render"},
-		"starved":          {func(s *sketch) { s.rate, s.cpu["main.tick"] = 20, 10 }, "pod-2 rate"},
-		"computing":        {func(s *sketch) { s.cpu["main.parse"], s.p50 = 4, 7 }, "pod-2 p50_ms main.parse, pod-2 cpu_per_request_ms main.parse"},
-		"allocating":       {func(s *sketch) { s.bytes["main.copy"], s.gc = 200e3, 0.2 }, "pod-2 bytes_per_request main.copy, pod-2 gc_cpu_share"},
-		"holding":          {func(s *sketch) { s.heap["main.cache"] = 400e6 }, "pod-2 in_use_bytes main.cache"},
-		"crowded":          {func(s *sketch) { s.goroutines["main.watch"] = 900 }, "pod-2 goroutines main.watch"},
-		"other release":    {func(s *sketch) { s.process.GoVersion = "go1.24.1" }, "pod-2 go_version"},
-		"other settings":   {func(s *sketch) { s.process.GOMAXPROCS, s.process.GOGC = 64, 10 }, "pod-2 gogc, pod-2 gomaxprocs"},
-		"default spelt":    {func(s *sketch) { s.process.GOGC = 100 }, ""},
-		"other library":    {func(s *sketch) { s.library = "v0.9.0" }, "pod-2 module"},
-		"not described":    {func(s *sketch) { s.process = capture.Process{} }, ""},
-		"its own problem":  {func(s *sketch) { s.findings = []report.Finding{finding("purge", report.Problem, 0.6)} }, "pod-2 finding main.purge"},
+		"slow":            {func(s *sketch) { s.p50 = 9 }, "pod-2 p50_ms"},
+		"slow tail":       {func(s *sketch) { s.p99, s.tail = 90, 120 }, "pod-2 p99_ms"},
+		"one stall":       {func(s *sketch) { s.p99, s.tail = 90, 22 }, ""},
+		"fast":            {func(s *sketch) { s.p50, s.p99 = 0.1, 0.2 }, ""},
+		"hot":             {func(s *sketch) { s.rate = 1500 }, "pod-2 rate, pod-2 cpus main.render"},
+		"starved":         {func(s *sketch) { s.rate, s.cpu["main.tick"] = 20, 10 }, "pod-2 rate"},
+		"computing":       {func(s *sketch) { s.cpu["main.parse"], s.p50 = 4, 7 }, "pod-2 p50_ms main.parse, pod-2 cpu_per_request_ms main.parse"},
+		"allocating":      {func(s *sketch) { s.bytes["main.copy"], s.gc = 200e3, 0.2 }, "pod-2 bytes_per_request main.copy, pod-2 gc_cpu_share"},
+		"holding":         {func(s *sketch) { s.heap["main.cache"] = 400e6 }, "pod-2 in_use_bytes main.cache"},
+		"crowded":         {func(s *sketch) { s.goroutines["main.watch"] = 900 }, "pod-2 goroutines main.watch"},
+		"other release":   {func(s *sketch) { s.process.GoVersion = "go1.24.1" }, "pod-2 go_version"},
+		"other settings":  {func(s *sketch) { s.process.GOMAXPROCS, s.process.GOGC = 64, 10 }, "pod-2 gogc, pod-2 gomaxprocs"},
+		"default spelt":   {func(s *sketch) { s.process.GOGC = 100 }, ""},
+		"other library":   {func(s *sketch) { s.library = "v0.9.0" }, "pod-2 module"},
+		"not described":   {func(s *sketch) { s.process = capture.Process{} }, ""},
+		"its own problem": {func(s *sketch) { s.tail, s.findings = 25, []report.Finding{finding("purge", report.Problem, 0.6)} }, "pod-2 finding main.purge"},
+		"a bad moment": {func(s *sketch) {
+			s.p99, s.assist, s.findings = 80, 70, []report.Finding{finding("mark", report.Problem, 0.6)}
+		}, ""},
+		"held up for long": {func(s *sketch) {
+			s.p99, s.assist, s.findings = 300, 250, []report.Finding{finding("mark", report.Problem, 0.6)}
+		}, "pod-2 finding main.mark, pod-2 p99_ms main.mark"},
+		"leaking": {func(s *sketch) {
+			s.findings = []report.Finding{{ID: "leak", Severity: report.Problem, Cost: report.Cost{Of: "growth", Share: 0.5}}}
+		}, "pod-2 finding"},
 		"only its note":    {func(s *sketch) { s.findings = []report.Finding{finding("purge", report.Note, 0.6)} }, ""},
 		"accepted problem": {func(s *sketch) { s.findings = []report.Finding{{ID: "purge", Severity: report.Problem, Ignored: true}} }, ""},
 	} {
@@ -157,7 +167,7 @@ func TestAFleetThatVariesHasNoOutlier(t *testing.T) {
 		"a wide spread": func(i int, s *sketch) { s.p50 = []float64{2, 10, 20, 30, 55}[i] },
 		"a finding at its threshold": func(i int, s *sketch) {
 			if s.findings = []report.Finding{finding("purge", report.Note, 0.2)}; i == 0 {
-				s.findings = []report.Finding{finding("purge", report.Problem, 0.3)}
+				s.tail, s.findings = 25, []report.Finding{finding("purge", report.Problem, 0.3)}
 			}
 		},
 		"too few samples": func(i int, s *sketch) {
@@ -205,13 +215,24 @@ func TestFindingsMergeInRankOrder(t *testing.T) {
 	collecttest.WantText(t, r.Findings[0].Evidence, "On 3 of 4 instances", "a problem only on pod-1, pod-2", "those of pod-2")
 }
 
+func TestTheSlowInstancesProblemComesFirst(t *testing.T) {
+	r := fleetOf(5, func(i int, s *sketch) {
+		if s.findings = []report.Finding{finding("mark", report.Problem, 0.9)}; i == 4 {
+			s.p99, s.findings = 400, []report.Finding{finding("purge", report.Problem, 0.6)}
+		}
+	})
+	if r.Findings[0].ID != "purge" {
+		t.Errorf("%s comes before what makes one instance fifty times slower", r.Findings[0].ID)
+	}
+}
+
 func TestNamesStayText(t *testing.T) {
 	const name = "a|<b>\x1b[31m"
 	m := newMerger()
 	for i := range 3 {
 		s := usual()
 		if i == 0 {
-			s.findings = []report.Finding{finding("purge", report.Problem, 0.6)}
+			s.tail, s.findings = 25, []report.Finding{finding("purge", report.Problem, 0.6)}
 		}
 		result := s.result()
 		m.add(newMember(fmt.Sprint(name, i), name, result), result.Report)
