@@ -45,8 +45,7 @@ type analysis struct {
 	collector collectorState
 }
 
-// Analyze reads a trace to its end. If watch is not nil, it sees every batch of events too.
-func Analyze(ctx context.Context, source Source, watch func([]exectrace.Event)) (*Summary, error) {
+func newAnalysis(source Source) *analysis {
 	a := &analysis{
 		source:   source,
 		causes:   map[causeKey]*Cause{},
@@ -60,6 +59,12 @@ func Analyze(ctx context.Context, source Source, watch func([]exectrace.Event)) 
 	a.unnamed = a.handler("")
 	a.nowhere = a.site(0)
 	a.crowd = a.cause(causeKey{activity: Processor, blocker: Requesters})
+	return a
+}
+
+// Analyze reads a trace to its end. If watch is not nil, it sees every batch of events too.
+func Analyze(ctx context.Context, source Source, watch func([]exectrace.Event)) (*Summary, error) {
+	a := newAnalysis(source)
 	for started := false; ; {
 		if err := ctx.Err(); err != nil {
 			return nil, err
