@@ -79,6 +79,7 @@ func newRoot() *cobra.Command {
 		newTop(),
 		newVersion(),
 		newView(),
+		newWatch(),
 	)
 	return root
 }

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -79,6 +80,9 @@ func (w *Watcher) State() State {
 
 // listOf copies items into a slice that JSON never writes as null.
 func listOf[T any](items []T) []T { return append([]T{}, items...) }
+
+// Title names what is watched.
+func (s State) Title() string { return cmp.Or(s.Name, s.Target) }
 
 // Line writes the state for a terminal, with what matters most first.
 func (s State) Line() string {
