@@ -148,8 +148,10 @@ func (o *watchOutput) saved(incident watch.Incident, r *report.Report) {
 	o.progress.Clear()
 	screen := terminal.Detect(o.stdout)
 	fmt.Fprintf(o.stdout, "\n%s\n", screen.Paint(terminal.Bold, incident.Time.Format(time.DateTime)+"  "+incident.Fired()))
-	for _, line := range terminal.Wrap(incident.Slowest, screen.Width) {
-		fmt.Fprintln(o.stdout, screen.Paint(terminal.Plain, line))
+	if incident.Slowest != "" {
+		for _, line := range terminal.Wrap(incident.Slowest, screen.Width) {
+			fmt.Fprintln(o.stdout, screen.Paint(terminal.Plain, line))
+		}
 	}
 	fmt.Fprintln(o.stdout)
 	_ = r.WriteText(o.stdout, screen, o.flags.verbose) // the capture is saved, and the watch goes on

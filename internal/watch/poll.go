@@ -22,7 +22,6 @@ const (
 	snapshotLimit = 20 * time.Second // for a profile, from a service that may be overloaded
 	replyLimit    = 64 << 20
 	retryEvery    = time.Second
-	mostGaps      = 200
 )
 
 // A subject is the process that answers at the target, and the way to poll it.
@@ -129,8 +128,20 @@ func programName(argument string) string {
 func (w *Watcher) poll(ctx context.Context) {
 	s := locked(w, func() subject { return w.subject })
 	var last totals
+	// After a restart, a Prometheus endpoint may come up later than pprof.
+	const lookEvery = 10 * time.Second
+	var lookAgain time.Time
 	for wait := time.Duration(0); sleep(ctx, wait); {
 		asked := time.Now()
+		if _, scraped := s.source.(*prometheusSource); scraped {
+			lookAgain = asked.Add(lookEvery)
+		} else if !lookAgain.IsZero() && asked.After(lookAgain) {
+			lookAgain = asked.Add(lookEvery)
+			if better, _ := w.findPrometheus(ctx); better != nil && !s.agent {
+				s.source = better
+				w.setSubject(s)
+			}
+		}
 		now, err := s.source.read(ctx)
 		if ctx.Err() != nil {
 			return
@@ -167,15 +178,19 @@ func (w *Watcher) reconnect(ctx context.Context, old subject, since time.Time, c
 		if err != nil {
 			continue
 		}
-		w.mu.Lock()
-		w.subject = s
-		w.mu.Unlock()
+		w.setSubject(s)
 		if cause == nil || !s.process.Started.Equal(old.process.Started) || (s.pid != old.pid && s.pid != 0 && old.pid != 0) {
 			w.noteRestart()
 		}
 		return s
 	}
 	return old
+}
+
+func (w *Watcher) setSubject(s subject) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.subject = s
 }
 
 // fellFrom reports whether a sum is less than it was, as happens only when the process is a new one.
@@ -216,57 +231,3 @@ func (t totals) since(last totals) []value {
 
 // betweenCollections is a little more than the runtime lets pass without one.
 const betweenCollections = 150 * time.Second
-
-func (w *Watcher) down() bool { return len(w.gaps) > 0 && w.gaps[len(w.gaps)-1].To.IsZero() }
-
-func (w *Watcher) addGap(gap Gap) {
-	w.gaps = append(slices.Delete(w.gaps, 0, max(len(w.gaps)+1-mostGaps, 0)), gap)
-}
-
-func (w *Watcher) beginGap(since time.Time, cause error) {
-	why := cause.Error()
-	if failure, ok := cause.(*collect.Failure); ok { //nolint:errorlint // a wrapper would have more to say
-		why = failure.Cause
-	}
-	w.mu.Lock()
-	begins := !w.down()
-	if begins {
-		w.addGap(Gap{From: since, Why: why})
-		w.outages++
-	}
-	w.mu.Unlock()
-	if begins {
-		w.options.Tell("Lost the target, and will keep trying: " + why)
-	}
-}
-
-func (w *Watcher) endGap() {
-	w.mu.Lock()
-	if !w.down() {
-		w.mu.Unlock()
-		return
-	}
-	gap := &w.gaps[len(w.gaps)-1]
-	gap.To = time.Now()
-	length := gap.To.Sub(gap.From)
-	w.mu.Unlock()
-	w.options.Tell("The target is back after " + units.Duration(length))
-}
-
-// noteRestart marks the gap in which the target restarted, and forgets what was true only of the old process.
-func (w *Watcher) noteRestart() {
-	w.mu.Lock()
-	now, last := time.Now(), len(w.gaps)-1
-	if w.down() || (last >= 0 && !w.gaps[last].Restarted && now.Sub(w.gaps[last].To) < heapEvery) {
-		w.gaps[last].Restarted = true
-	} else {
-		w.addGap(Gap{From: now, To: now, Why: "the target restarted", Restarted: true})
-	}
-	w.restarts++
-	w.readings, w.heap, w.goroutines = nil, newGrowth(capture.Heap), newGrowth(capture.Goroutine)
-	for _, a := range w.alarms {
-		a.over = false
-	}
-	w.mu.Unlock()
-	w.options.Tell("The target has restarted")
-}

@@ -13,12 +13,12 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/read/exectrace"
-	"github.com/lagwhy/lagwhy/internal/units"
 )
 
 const (
 	// streamLength bounds one request for a trace: a target queues in memory what its client does not read.
 	streamLength = time.Hour
+	briefStream  = 2 * time.Minute
 	// traceLag is how late a generation may arrive. net/http/pprof never flushes, so its end waits for the next.
 	traceLag = 3 * time.Second
 )
@@ -28,32 +28,51 @@ const (
 func (w *Watcher) keepRecording(ctx, watching context.Context) {
 	mustStream := w.options.Trace || slices.ContainsFunc(w.options.Triggers, Trigger.onRequests)
 	length := streamLength
-	for failures := 0; ctx.Err() == nil; {
-		began := time.Now()
+	for failures, brief := 0, 0; ctx.Err() == nil; {
+		began, upsets := time.Now(), w.upsets()
 		if !mustStream && locked(w, func() bool { return w.subject.agent }) && w.fly(ctx) == nil {
 			continue
 		}
 		generations, err := w.stream(ctx, watching, length)
 		switch {
+		case ctx.Err() != nil:
 		case generations > 0:
 			failures = 0
-		case err != nil && strings.Contains(err.Error(), "WriteTimeout") && length > 2*time.Second:
+			if brief++; time.Since(began) > briefStream || w.upsets() != upsets {
+				brief = 0
+				w.warn("brief", "")
+			} else if brief == 3 {
+				w.warn("brief", "The trace keeps being cut short, and a capture holds only its last piece: "+
+					"reach pprof without a proxy, on an http.Server that has no WriteTimeout")
+			}
+		case strings.Contains(err.Error(), "WriteTimeout") && length > 2*time.Second:
 			length = (length / 2).Truncate(time.Second) // Go 1.22 refuses to outlast it
 			continue
+		case errors.As(err, new(unusableTrace)):
+			// Asking again would get the same, and the old tracer is slow to start.
+			w.warn("trace", noTrace+err.Error())
+			for w.upsets() == upsets && time.Since(began) < streamLength/4 && sleep(ctx, retryEvery) {
+			}
+		case locked(w, w.down):
+			failures = 0
 		default:
 			// The first failures may be an outage that the poll has yet to see, or the last stream winding down.
-			if failures++; failures > 2 && ctx.Err() == nil && !locked(w, w.down) {
-				w.warn("trace", fmt.Sprintf("There is no trace, so no request latency, and a capture would lack the seconds before: %v", err))
+			if failures++; failures > 1 {
+				w.warn("trace", noTrace+err.Error())
 			}
 		}
-		if err == nil && length < time.Minute {
-			w.warn("timeout", fmt.Sprintf("The server's WriteTimeout cuts the trace every %s, and a capture holds only the last piece: "+
-				"serve pprof from an http.Server of its own", units.Duration(length)))
-		}
 		// Each start of a trace stops the world for a moment.
-		sleep(ctx, time.Until(began.Add(min(retryEvery<<min(failures, 4), 10*retryEvery))))
+		sleep(ctx, time.Until(began.Add(retryEvery<<min(failures, 3))))
 	}
 }
+
+const noTrace = "There is no trace, so no request latency, and a capture would lack the seconds before: "
+
+// An unusableTrace is a reply that cannot be followed, such as the trace of Go 1.21.
+type unusableTrace struct{ error }
+
+// upsets counts outages and restarts.
+func (w *Watcher) upsets() int { return locked(w, func() int { return w.outages + w.restarts }) }
 
 // fly holds the agent's flight recorder. It fails only if the recorder did not start.
 func (w *Watcher) fly(ctx context.Context) error {
@@ -88,7 +107,7 @@ func (w *Watcher) stream(ctx, watching context.Context, length time.Duration) (g
 	defer response.Body.Close()
 	splitter, err := exectrace.NewSplitter(response.Body)
 	if err != nil {
-		return 0, err
+		return 0, unusableTrace{err}
 	}
 	r := &ring{header: splitter.Header(), keep: w.options.Before + traceLag, room: w.options.MaxTrace}
 	live := traced.Live{Longest: w.options.MaxStall + w.slowestLimit() + 2*traceLag}
@@ -170,56 +189,4 @@ func periodValues(p traced.Period, at time.Time) (values []value) {
 		}
 	}
 	return values
-}
-
-// A ring is the latest generations of one streamed trace.
-type ring struct {
-	header []byte
-	keep   time.Duration
-	room   int64 // bytes
-
-	chunks []exectrace.Chunk
-	size   int64
-	zero   time.Time // when the trace's clock began, on this machine's clock
-	short  bool      // the oldest generation went for lack of room
-	full   bool      // a newer one was refused, to keep the start of an incident
-}
-
-// add appends a generation. While held for an incident, the ring gives up none.
-func (r *ring) add(chunk exectrace.Chunk, arrived time.Time, held bool) {
-	// The generation that arrived soonest gives the best estimate.
-	if zero := arrived.Add(-time.Duration(chunk.End)); r.zero.IsZero() || zero.Before(r.zero) {
-		r.zero = zero
-	}
-	if held && (r.full || r.size+chunk.Size > r.room) {
-		r.full = true
-		return
-	}
-	if r.full { // it has missed generations
-		r.chunks, r.size, r.full = nil, 0, false
-	}
-	r.chunks, r.size = append(r.chunks, chunk), r.size+chunk.Size
-	// Half of the room is left for the stall itself.
-	for !held && len(r.chunks) > 1 {
-		old := time.Duration(chunk.End-r.chunks[0].End) > r.keep+time.Duration(chunk.End-chunk.Start)
-		if !old && r.size <= r.room/2 {
-			break
-		}
-		r.size, r.short = r.size-r.chunks[0].Size, !old
-		r.chunks = slices.Delete(r.chunks, 0, 1)
-	}
-}
-
-func (r *ring) wall(t int64) time.Time { return r.zero.Add(time.Duration(t)) }
-
-func (r *ring) start() time.Time { return r.wall(r.chunks[0].Start) }
-func (r *ring) end() time.Time   { return r.wall(r.chunks[len(r.chunks)-1].End) }
-
-// trace returns the ring as it stands. The reader stays valid as the ring moves on.
-func (r *ring) trace() io.Reader {
-	readers := []io.Reader{bytes.NewReader(r.header)}
-	for _, chunk := range r.chunks {
-		readers = append(readers, bytes.NewReader(chunk.Data))
-	}
-	return io.MultiReader(readers...)
 }

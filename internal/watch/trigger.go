@@ -85,6 +85,7 @@ type alarm struct {
 	over     bool      // at the last value
 	lastOver time.Time // when it last was
 	spent    bool      // it is part of a saved incident, and has not yet been quiet for the cooldown
+	saved    float64   // its peak in that incident
 	firings  int
 }
 
@@ -100,5 +101,7 @@ func (a *alarm) update(v value, cooldown time.Duration) bool {
 	if a.lastOver = v.at; !wasOver {
 		a.firings++
 	}
-	return !a.spent
+	// Small spikes that keep coming are one incident, and must not hide a stall of another order.
+	const farWorse = 4
+	return !a.spent || (figures[a.Figure].unit == seconds && v.amount > farWorse*a.saved)
 }

@@ -74,14 +74,6 @@ type Watcher struct {
 	heap, goroutines *growth
 }
 
-// A Gap is a time for which the target did not answer, or a restart between two polls.
-type Gap struct {
-	From      time.Time `json:"from"`
-	To        time.Time `json:"to,omitzero"` // zero while it lasts
-	Why       string    `json:"why"`
-	Restarted bool      `json:"restarted,omitempty"`
-}
-
 // New connects to the target, and checks that captures can be saved.
 func New(ctx context.Context, options Options) (*Watcher, error) {
 	w := &Watcher{
@@ -147,8 +139,8 @@ func (w *Watcher) observe(ctx context.Context, values []value) {
 				w.saving.Go(func() { w.record(ctx, r) })
 			}
 			if a.over && w.recording != nil && (due || w.recording.firing(a) != nil) {
-				a.spent = true
 				w.recording.note(a, v)
+				a.spent, a.saved = true, w.recording.firing(a).Peak
 			}
 		}
 	}

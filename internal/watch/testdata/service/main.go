@@ -49,6 +49,18 @@ func remember() {
 	sessions = append(sessions, make([]byte, 1<<20))
 }
 
+// fill gives the heap profile 2 to the depth distinct stacks, as a large program has.
+func fill(depth int) {
+	if depth == 0 {
+		prices.Lock()
+		garbage = make([]byte, 2<<20)
+		prices.Unlock()
+		return
+	}
+	fill(depth - 1)
+	fill(depth - 1)
+}
+
 func longPoll(_ http.ResponseWriter, r *http.Request) { time.Sleep(length(r)) }
 
 func length(r *http.Request) time.Duration {
@@ -85,6 +97,7 @@ func main() {
 			}
 		}()
 	})
+	work.HandleFunc("/fill", func(http.ResponseWriter, *http.Request) { fill(11); runtime.GC() })
 	work.HandleFunc("/pauses", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, otherPauses()) })
 
 	var profiles net.Addr
