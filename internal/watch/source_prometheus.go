@@ -32,7 +32,7 @@ type prometheusSource struct {
 func (*prometheusSource) name() string { return "prometheus" }
 
 // errStopsTheWorld is for a client that calls runtime.ReadMemStats at each scrape.
-var errStopsTheWorld = errors.New("its Prometheus client stops the world at each scrape: upgrade to client_golang 1.13 or newer, or add the agent")
+var errStopsTheWorld = errors.New("its Prometheus client stops the world at each scrape: use a current client_golang, or add the agent")
 
 // findPrometheus returns the service's endpoint if it can be used. Only one that was asked for can be an error.
 func (w *Watcher) findPrometheus(ctx context.Context) (source, error) {
