@@ -8,6 +8,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/collect"
+	"github.com/lagwhy/lagwhy/internal/known"
 	"github.com/lagwhy/lagwhy/internal/read/profile"
 )
 
@@ -26,7 +27,7 @@ func (*pprofSource) name() string { return "pprof" }
 
 // heapEvery is the least time between heap profiles. A large one takes longer to write, and comes less often.
 const (
-	heapEvery          = 5 * time.Second
+	heapEvery          = 10 * time.Second
 	heapBytesPerSecond = 4 << 10
 )
 
@@ -83,10 +84,13 @@ func (s *pprofSource) readHeap(ctx context.Context, t *totals) error {
 	return nil
 }
 
+// total leaves out what writing profiles for lagwhy costs, which is most of an idle service's garbage.
 func total(p *profile.Profile, column string) (sum float64) {
 	if i := p.Column(column); i >= 0 {
 		for _, sample := range p.Samples {
-			sum += float64(sample.Values[i])
+			if sample.Values[i] != 0 && !known.Of(p.Stack(sample)).Any(known.Footprint) {
+				sum += float64(sample.Values[i])
+			}
 		}
 	}
 	return sum

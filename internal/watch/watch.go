@@ -129,6 +129,9 @@ func (w *Watcher) observe(ctx context.Context, values []value) {
 		if !w.series[v.figure].add(v) {
 			continue
 		}
+		if v.figure == Requests && v.amount == 0 {
+			w.series[P50].latest.lasts, w.series[P99].latest.lasts = 0, 0
+		}
 		for _, a := range w.alarms {
 			if a.Figure != v.figure {
 				continue

@@ -80,7 +80,8 @@ function capturesCard({triggers, incidents, recording, dir}) {
       h('code', 'command', '--trigger \'latency>300ms\''));
   }
   return card('Captures', `in ${dir}`,
-    h('div', 'bar', triggers.map(one => h('span', {class: one.over ? 'badge bad' : 'badge good', title: `Over its limit ${plural(one.firings, 'time')}`}, one.trigger))),
+    h('div', 'bar', triggers.map(one => h('span', {class: one.over ? 'badge bad' : 'badge good', title: `Over its limit ${plural(one.firings, 'time')}`},
+      one.trigger, one.firings > 0 && ` ×${one.firings}`))),
     recording && h('div', 'incident bar', h('span', 'spinner'), 'Recording until it is over'),
     !recording && !incidents.length && h('p', 'faint', 'No trigger has fired yet.'),
     incidents.toReversed().map(incidentRow));

@@ -15,11 +15,11 @@ const needsMore = 'This needs the agent, a Prometheus endpoint (--metrics URL) o
 
 /** Each line is a figure, its label and its colour. @type {{title: string, lines: string[][], format: (value: number) => string, absent?: string, wide?: boolean}[]} */
 const panels = [
-  {title: 'Request latency', lines: [['p50', 'p50', 'green'], ['p99', 'p99', 'blue'], ['latency', 'slowest', 'red']], format: seconds, absent: needsTrace, wide: true},
+  {title: 'Request latency', lines: [['latency', 'slowest', 'red'], ['p99', 'p99', 'blue'], ['p50', 'p50', 'green']], format: seconds, absent: needsTrace, wide: true},
   {title: 'Requests', lines: [['requests', '', 'blue']], format: rate, absent: needsTrace},
   {title: 'CPU, of one core', lines: [['cpu', '', 'amber']], format: value => `${number(100 * value)}%`, absent: needsMore},
   {title: 'Memory', lines: [['heap', 'heap', 'blue'], ['live', 'live', 'green'], ['resident', 'resident', 'grey']], format: bytes},
-  {title: 'Allocation', lines: [['allocation', '', 'pink']], format: value => `${bytes(value)}/s`, absent: 'A rate needs two collections, and there have not been two yet.'},
+  {title: 'Allocation a second', lines: [['allocation', '', 'pink']], format: bytes, absent: 'A rate needs two collections, and there have not been two yet.'},
   {title: 'Collections', lines: [['gc', '', 'pink']], format: rate, absent: needsMore},
   {title: 'Pauses', lines: [['pause', 'longest', 'red']], format: seconds, absent: needsMore},
   {title: 'Scheduler latency', lines: [['scheduler', 'p99', 'amber']], format: seconds, absent: 'This needs the agent, go_sched_latencies_seconds at a Prometheus endpoint, or a streamed trace (--trace).'},
@@ -60,7 +60,8 @@ function resample({points, lasts}, times, step, gaps) {
 /** @param {(typeof panels)[number]} panel */
 function chartCard(panel) {
   const chart = lineChart({label: panel.title, format: panel.format, formatX: clock, height: panel.wide ? 170 : 130, whole: panel.format === number}, [], []);
-  const now = h('span', 'now push'), absent = h('p', 'hint', panel.absent ?? 'The service has not given this yet.');
+  const now = h('span', 'now push'), absent = h('p', 'hint',
+    (panel.absent ?? 'The service has not given this yet.').split(/(--\w+)/).map((text, i) => i % 2 ? h('code', '', text) : text));
   const element = h('section', {class: panel.wide ? 'card wide' : 'card', id: `chart-${panel.lines[0][0]}`},
     h('header', '', h('h2', '', panel.title), now), chart.element, absent);
 
