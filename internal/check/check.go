@@ -121,6 +121,21 @@ func (f *Finding) relates(role string, s stack.Stack) {
 	}
 }
 
+// relatesCallers adds the user's code that calls the culprit, where the culprit is
+// the user's too. It is often a helper that every call goes through.
+func (f *Finding) relatesCallers() {
+	own := ownFrames(f.Stack)
+	if len(own) == 0 {
+		own = ownFrames(f.Reached)
+	}
+	if len(own) < 2 || own[0] != f.Culprit {
+		return
+	}
+	// The first that is in another file is past the helper's own layers.
+	i := max(slices.IndexFunc(own, func(caller stack.Frame) bool { return caller.File != f.Culprit.File }), 1)
+	f.relates("called by", own[i:])
+}
+
 // shows adds the sentences of evidence that are not empty.
 func (f *Finding) shows(sentences ...string) {
 	for _, s := range sentences {

@@ -48,6 +48,7 @@ func findChurn(ev *evidence.Evidence) ([]Finding, string) {
 	dial := groups[0].Samples.Heaviest()
 	f := Finding{Fix: churnFix(dial), marks: inHandshakes}
 	f.blames("dialled by", dial)
+	f.relatesCallers()
 	f.Summary = f.Culprit.Short() + " keeps opening new connections"
 	sentence := "It opens " + units.Number(perSecond) + " a second"
 	if ev.Serves() {

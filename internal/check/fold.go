@@ -165,6 +165,7 @@ func (f *Finding) absorb(effect *Finding) {
 	}
 	// An effect that is the same cost under another name adds nothing to the story.
 	retold := effect.Cost.Of == CPU && f.cpu > 0 && (effect.Check == "cpu-hotspot" || effect.Check == "allocation")
+	retold = retold || (f.Check == "connection-churn" && effect.Check == "pool-starvation")
 	switch {
 	case retold:
 	case len(effect.Evidence) == 0 || slices.Contains(f.Evidence, effect.Evidence[0]):

@@ -17,7 +17,7 @@ var gcAssist = &Check{
 			idle machine this shows in no average: GC is a small share of the CPU, and its pauses are short.`,
 		Measures: `Each request's time in assists and sweeping, in the collector's pauses, and waiting for a processor
 			that the collector had. It is a problem when that adds 6 ms and is 30% of the slowest requests, in cycles
-			that are that long as a rule. The culprit is the code that makes most of the garbage.`,
+			that are that long as a rule and that CPU samples bear out. The culprit is the code that makes most of the garbage.`,
 		Fixes: []string{
 			"Reuse the memory that the culprit allocates, in a sync.Pool or a buffer that the caller owns.",
 			"Raise GOGC, or set GOMEMLIMIT, so that fewer requests meet a cycle.",
@@ -34,11 +34,23 @@ func gcImpact(ev *evidence.Evidence) (impact, bool) {
 	selects := func(c *traced.Cause) bool {
 		return !isForced(c) && (isCollection(c) || (c.Doing != nil && isCollection(c.Doing)))
 	}
+	works := collectorWorks(ev)
 	return worstHit(everyone(ev), selects, func(m impact) bool {
 		// One cycle can be slow because the host stalled it. The usual cycle must be long enough to do this.
 		usual := ev.GC.Mark() >= min(m.excess()/4, tailGCFloor)
-		return m.hurtsTypical(time.Millisecond) || (usual && m.hurtsTail(tailGCFloor))
+		return works && (m.hurtsTypical(time.Millisecond) || (usual && m.hurtsTail(tailGCFloor)))
 	})
+}
+
+// collectorWorks reports whether collection took real CPU time. On a host that
+// is short of CPU a trifling cycle also lasts long, but earns no samples.
+func collectorWorks(ev *evidence.Evidence) bool {
+	if ev.CPU == nil {
+		return true
+	}
+	used := time.Duration(ev.CPU.Samples.Where(with(collectorWork)).Total())
+	perCycle := used / time.Duration(max(ev.GC.Count, 1))
+	return used >= 6*evidence.SamplePeriod && (perCycle >= tailGCFloor || used >= ev.Window/20)
 }
 
 func findAssists(ev *evidence.Evidence) ([]Finding, string) {

@@ -43,6 +43,7 @@ func findGoroutineLeaks(ev *evidence.Evidence) ([]Finding, string) {
 		}
 		f := Finding{Problem: true, Cost: Cost{Growth, p.share(ev)}, Fix: leakFix(p.stack)}
 		p.blame(&f, "parked in")
+		f.relatesCallers()
 		f.Summary = "Goroutines pile up in " + p.stack.Culprit().Short() + " and never finish"
 		f.shows(p.sentence(ev))
 		// One forgotten Close can leave goroutines of several kinds.

@@ -4,6 +4,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/evidence"
 	"github.com/lagwhy/lagwhy/internal/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/known"
+	"github.com/lagwhy/lagwhy/internal/stack"
 )
 
 var poolStarvation = &Check{
@@ -30,14 +31,17 @@ var poolStarvation = &Check{
 }
 
 func tellOfPool(_ *evidence.Evidence, f *Finding, story queueStory) {
+	if pool := story.waiting.Culprit(); pool.Own() && pool.Function != story.blocker.Culprit().Function {
+		story.waiting, story.blocker = pastPool(story.waiting, story.blocker), pastPool(story.blocker, story.waiting)
+	}
 	holder, holderIsOwn := story.blocker.Caller()
 	waiter, _ := story.waiting.Caller()
-	story.blame(f, "held by", "whoever has a slot")
 	// Where the holders are the waiters, the line that asks for a slot says more than the one that returns it.
+	role := "held by"
 	if !holderIsOwn || holder.Function == waiter.Function {
-		f.Related = nil
-		f.blames("waiting", story.waiting)
+		role, story.blocker = "waiting", story.waiting
 	}
+	story.blame(f, role, "whoever has a slot")
 	switch {
 	case story.waiting.Has("database/sql.(*DB).conn"):
 		f.Summary = "Requests wait for a database connection: the pool is used up"
@@ -49,7 +53,21 @@ func tellOfPool(_ *evidence.Evidence, f *Finding, story queueStory) {
 		f.Summary = "Requests wait for a slot of a bounded pool"
 		f.Fix = "Raise the pool's size if what is behind it can take more, or hold a slot for less."
 	}
-	if story.does(traced.Timer) {
-		f.Fix += " Do not sleep while holding one."
+	switch {
+	case story.does(traced.Timer):
+		f.Fix = "Do not sleep while holding one. Failing that: " + lowerFirst(f.Fix)
+	case story.does(traced.Network) && story.doing.Traits.Any(known.RoundTrip) && story.waiting.Has("database/sql.(*DB).conn"):
+		f.Fix = "Make the HTTP call before the transaction or after it, not while holding a connection. Failing that, raise db.SetMaxOpenConns."
 	}
+}
+
+// pastPool drops the frames of a pool that the user wrote: the methods of the type
+// that both the waiter and the holder are in.
+func pastPool(s, other stack.Stack) stack.Stack {
+	pool := other.Culprit().Receiver()
+	i := s.CulpritIndex()
+	for pool != "" && i >= 0 && i+1 < len(s) && s[i].Receiver() == pool && !s[i+1].Standard() {
+		s, i = s[i+1:], 0
+	}
+	return s
 }

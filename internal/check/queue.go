@@ -263,5 +263,5 @@ func (s queueStory) blame(f *Finding, role, subject string) {
 
 // does reports whether the blocker mostly does one of the given things.
 func (s queueStory) does(activities ...traced.Activity) bool {
-	return s.doing != nil && slices.Contains(activities, s.doing.Activity)
+	return s.doing != nil && slices.Contains(activities, activityOf(s.doing))
 }

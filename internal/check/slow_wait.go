@@ -19,8 +19,8 @@ var slowWait = &Check{
 		LooksFor: `A retry's back-off, a token's renewal, a cache miss, or a backend that is sometimes slow. A wait that
 			every request pays is the service's honest work, and is not a problem.`,
 		Measures: `Network and timer waits of each handler's slowest requests beside its typical ones, followed through the
-			goroutines that wait on a request's behalf. It is a problem when it adds 15 ms, is 30% of the slowest requests,
-			and is three times what the typical request pays.`,
+			goroutines that wait on a request's behalf. It is a problem when it adds 20 ms, is three times what the typical
+			request pays there, and either adds 80 ms or makes the slowest requests four times the typical.`,
 		Fixes: []string{
 			"Refresh tokens and cached values ahead of time, in the background.",
 			"Shorten the first back-off of a retry, and find out why the call fails.",
@@ -31,14 +31,18 @@ var slowWait = &Check{
 	Run:   findSlowWaits,
 }
 
-const tailWaitFloor = 15 * time.Millisecond
+const tailWaitFloor = 20 * time.Millisecond
 
 func findSlowWaits(ev *evidence.Evidence) ([]Finding, string) {
 	selects := func(c *traced.Cause) bool {
 		return c.Activity == traced.Network || c.Activity == traced.Timer || (c.Activity == traced.Channel && c.Blocker == traced.Nobody)
 	}
 	cohorts := handlers(ev)
-	hurts := func(m impact) bool { return m.hurtsTail(tailWaitFloor) && m.tail >= 3*m.typical && !isStallOfAll(m) }
+	hurts := func(m impact) bool {
+		// A request that makes one call more than another is doing more work. This looks for a wait out of all proportion.
+		stark := m.tailLatency >= 4*m.typicalLatency || m.excess() >= 4*tailWaitFloor
+		return m.hurtsTail(tailWaitFloor) && stark && m.tail >= 3*m.typical && !isStallOfAll(m)
+	}
 	key := func(c *traced.Cause) string { return c.Activity.String() + " " + callSite(c.Place()) }
 	waits := findWaits(cohorts, selects, key, hurts)
 	var findings []Finding
@@ -73,10 +77,7 @@ func isStallOfAll(m impact) bool {
 func slowWaitFinding(ev *evidence.Evidence, w wait) Finding {
 	f := Finding{Problem: true, Cost: Cost{Tail, w.tailShare()}}
 	f.blames("waiting", w.heaviest((*traced.Cause).Place))
-	// The frame that only the slow requests' path has says more than a helper that every call uses.
-	if own := ownFrames(f.Stack); len(own) > 1 && w.typicalShare() < 0.01 {
-		f.relates("called by", own[1:])
-	}
+	f.relatesCallers()
 	w.mark(&f)
 	typical := "The typical request does not wait there."
 	if w.typicalShare() >= 0.01 {

@@ -141,6 +141,9 @@ func forcedCollections(ev *evidence.Evidence) []Finding {
 		Fix: "Remove the call, and let the runtime pace itself. To bound memory, set GOMEMLIMIT.",
 	}
 	f.blames("forced by", callers.Heaviest())
+	if i := f.Stack.CulpritIndex(); i > 0 {
+		f.Summary = f.Culprit.Short() + " forces garbage collections with " + f.Stack[i-1].Short()
+	}
 	f.shows(fmt.Sprintf("%s of %s were forced. Each stops the world twice, and they mark for %s of the time.",
 		units.Count(len(callers)), units.Plural(len(ev.Trace.GC.Cycles), "cycle"), units.Percent(marking)))
 	if ev.Serves() && 2*len(callers) > len(ev.Trace.GC.Cycles) {

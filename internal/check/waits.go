@@ -158,10 +158,18 @@ func isCollection(c *traced.Cause) bool {
 	return c.Activity == traced.Assist || c.Activity == traced.Sweep || c.Blocker == traced.Collector
 }
 
+// activityOf counts a wait for a pipe as a system call, though the network poller ends it.
+func activityOf(c *traced.Cause) traced.Activity {
+	if c.Activity == traced.Network && c.Traits.Any(known.File) {
+		return traced.Syscall
+	}
+	return c.Activity
+}
+
 // describe says what a blocker was doing, to follow "it".
 func describe(doing *traced.Cause) string {
 	var does string
-	switch doing.Activity {
+	switch activityOf(doing) {
 	case traced.Running:
 		does = "computes"
 	case traced.Processor:
@@ -175,7 +183,7 @@ func describe(doing *traced.Cause) string {
 		if doing.Traits.Any(known.Sync) {
 			does = "waits for the disk to sync"
 		} else if doing.Traits.Any(known.File) {
-			does = "reads or writes a file"
+			does = "reads or writes a file or a pipe"
 		}
 	case traced.Assist, traced.Sweep:
 		does = "does the garbage collector's work"

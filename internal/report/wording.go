@@ -111,7 +111,8 @@ func (r *Report) Vitals() []Vital {
 		add("CPU", millis(1000*c.Seconds)+" used", when(c.Busy > 0, units.Percent(c.Busy)+" busy"), when(c.PerRequest > 0, millis(c.PerRequest)+" a request"))
 	}
 	if m := r.Memory; m != nil {
-		add("Memory", bytes(m.InUse)+" in use", bytes(m.Allocated)+" allocated", when(m.BytesPerRequest > 0, units.Bytes(m.BytesPerRequest)+" a request"),
+		// A heap profile samples, so none of a small heap may be in it.
+		add("Memory", when(m.InUse > 0, bytes(m.InUse)+" in use"), when(m.Allocated > 0, bytes(m.Allocated)+" allocated"), when(m.BytesPerRequest > 0, units.Bytes(m.BytesPerRequest)+" a request"),
 			when(m.Runtime > 0, bytes(m.Runtime)+" held by the runtime"), when(m.Resident > 0, bytes(m.Resident)+" resident"))
 	}
 	if gc := r.GC; gc != nil && gc.Cycles == 0 {

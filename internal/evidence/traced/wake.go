@@ -35,7 +35,7 @@ func (a *analysis) unblock(e *exectrace.Event) {
 		a.explain(w)
 	}
 	if g.inherited {
-		g.forgotAt = a.now
+		g.remember(episode{0, a.now, a.inheritedWait(w)})
 	}
 	ended := &g.at.ended
 	if g.inherited && g.group != nil {
@@ -45,6 +45,18 @@ func (a *analysis) unblock(e *exectrace.Event) {
 	g.since, g.wokeAt, g.pausedAt = a.now, a.now, a.pauseClock()
 	a.enter(g, exectrace.Runnable)
 	a.wakeFromIdle(g)
+}
+
+// inheritedWait returns the likeliest cause of a wait that began before the trace, which gives no reason for it.
+func (a *analysis) inheritedWait(w wake) *Cause {
+	switch at := w.sleeper.at; {
+	case w.waker != nil && w.by.foreign:
+		return a.plain(Channel, at)
+	case at.stack.Has("time.Sleep") || at.traits.Any(known.Select|known.ChanReceive):
+		return a.plain(Timer, at)
+	default:
+		return a.plain(Network, at)
+	}
 }
 
 // explain spends the sleeper's wait on its causes.
