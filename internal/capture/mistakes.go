@@ -23,7 +23,7 @@ func isUnknown(err error) bool {
 }
 
 const whatIsRead = "lagwhy reads captures, pprof profiles, execution traces, goroutine dumps, logs with GODEBUG=gctrace=1 " +
-	"or schedtrace lines, folded stacks, and load and benchmark results"
+	"or schedtrace lines, folded stacks, perf script output, and load and benchmark results"
 
 // mistakes are files that people bring in place of evidence, by their first bytes.
 var mistakes = []struct {
@@ -34,7 +34,7 @@ var mistakes = []struct {
 		[]string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe", "MZ\x90\x00"},
 		"is a program, not evidence about one. Pass it with --binary beside a profile, or start it with lagwhy run",
 	},
-	{[]string{"PERFILE2"}, "is perf's own data file. " + foldPerf},
+	{[]string{"PERFILE2"}, "is perf's own data file. Convert it: perf script -i FILE | lagwhy analyze -"},
 	{[]string{"\x28\xb5\x2f\xfd"}, "is compressed with zstd. Unpack it first, or pipe it: zstd -dc FILE | lagwhy analyze -"},
 	{[]string{"\xfd7zXZ\x00"}, "is compressed with xz. Unpack it first, or pipe it: xz -dc FILE | lagwhy analyze -"},
 	{[]string{"BZh91AY&SY"}, "is compressed with bzip2. Unpack it first, or pipe it: bzip2 -dc FILE | lagwhy analyze -"},
@@ -62,11 +62,6 @@ func knownMistake(head []byte) error {
 	return nil
 }
 
-const foldPerf = "lagwhy reads it as folded stacks: perf script | stackcollapse-perf.pl > perf.folded"
-
-// perfScript matches a sample's line, which ends with its event, and the first frame under it.
-var perfScript = regexp.MustCompile(`(?m) \d+\.\d+: .*: *\r?\n\s+[0-9a-f]+ .*\(.*\)\s*$`)
-
 var pageTitle = regexp.MustCompile(`(?is)<title[^>]*>\s*(.*?)\s*</title>`)
 
 // unrecognised says what a file of no known kind seems to be.
@@ -87,8 +82,6 @@ func unrecognised(head []byte, size int64) error {
 		return unknownError("is a binary file of no kind that lagwhy knows")
 	case text == "" && size <= headSize:
 		return errors.New("is empty but for white space. Take it again")
-	case perfScript.Match(head):
-		return errors.New("is the output of perf script. " + foldPerf)
 	case hasSignature(head):
 		return unknownError("is the manifest of a capture that was unzipped")
 	case size <= messageSize && strings.Count(text, "\n") < 2 && utf8.ValidString(text) && serverWords.MatchString(text):

@@ -141,7 +141,7 @@ func TestUnusableFileNamesTheCause(t *testing.T) {
 	manifest := func(text string) string { return zipped(file{manifestName, `{"type": "lagwhy capture", ` + text}) }
 	for want, data := range map[string]string{
 		"is empty":                  "",
-		"perf script":               "dd 297 6667.771: 101 cpu-clock: \n\t 414b3b read (/lib/libc.so)\n",
+		"perf script":               "PERFILE2\x68\x00",
 		"white space":               "\r\n",
 		"--binary":                  "\x7fELF\x02\x01",
 		"give the address to":       "<html><title>/debug/pprof/</title>",

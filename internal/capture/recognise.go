@@ -198,6 +198,9 @@ func inspectProfile(it *item, part *Part) error {
 		return fmt.Errorf("cannot be read: %w", err)
 	}
 	part.Kind, part.Taken, it.build = Kind(p.Kind), p.Time, buildOf(p)
+	if p.PeriodType == profile.KernelClock {
+		part.Kind = Kernel // so that it is not added to Go's profile of the same time
+	}
 	// Empty block and mutex profiles are the same bytes. Only the name is left to go by.
 	if p.Ambiguous && bytes.Contains(bytes.ToLower([]byte(lastElement(it.name))), []byte(Mutex)) {
 		part.Kind = Mutex

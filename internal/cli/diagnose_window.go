@@ -13,6 +13,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/collect"
+	"github.com/lagwhy/lagwhy/internal/collect/kernel"
 	"github.com/lagwhy/lagwhy/internal/terminal"
 )
 
@@ -23,6 +24,7 @@ type windowFlags struct {
 	output     string
 	repeat     int
 	maxTraceMB int32
+	kernel     bool
 	fleet      bool // output is then a folder, which the fleet checks
 }
 
@@ -31,6 +33,7 @@ func addWindowFlags(cmd *cobra.Command) *windowFlags {
 	flags.StringVarP(&f.output, "output", "o", "", "save the capture in this `FILE`, or with --repeat in this folder (default NAME-DATE-TIME.lagwhy)")
 	flags.IntVar(&f.repeat, "repeat", 1, "measure `N` times, into a folder of captures for lagwhy compare")
 	flags.Int32Var(&f.maxTraceMB, "max-trace-mb", collect.DefaultMaxTrace>>20, "stop the execution trace at `N` megabytes")
+	flags.BoolVar(&f.kernel, "kernel", false, "also sample stacks through C and the kernel, for top, export and view with --profile kernel (Linux, as root)")
 	flags.Lookup("insecure").Usage = "do not verify the certificates of the pprof endpoints or of the server under load"
 	flags.Lookup("requests").Hidden = true
 	return f
@@ -41,6 +44,9 @@ func (f *windowFlags) options(cmd *cobra.Command) (options collect.Options, err 
 	options = collect.Options{
 		Command: cmd.Name(), Duration: f.load.duration, MaxTrace: int64(f.maxTraceMB) << 20,
 		Progress: terminal.NewProgress(cmd.ErrOrStderr()),
+	}
+	if f.kernel {
+		options.Samplers = []collect.Sampler{{What: kernel.What, Sample: kernel.Sample}}
 	}
 	if err := f.load.refuse("cannot end a recording, whose length is set as it begins: use --duration", []string{"requests"}); err != nil {
 		return options, err

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -112,5 +113,19 @@ func TestHost(t *testing.T) {
 				t.Errorf("want %s %q, saying %q; got %s\n%s", c.check, c.want, c.says, text, &run.stdout)
 			}
 		})
+	}
+}
+
+func TestKernelStacks(t *testing.T) {
+	collecttest.NeedLinux(t)
+	if os.Geteuid() != 0 {
+		testenv.Lacks(t, "needs root, to sample the kernel")
+	}
+	saved := filepath.Join(t.TempDir(), "busy.lagwhy")
+	run := newCollector(t, "run", filepath.Join(testenv.Root(), "internal", "collect", "kernel", "testdata", "busy"), "--kernel", "--duration", "2s", "-o", saved)
+	collecttest.WantText(t, &run.wantStatus(t, 0).stdout, "Kernel", "under syscall.read from main.handle")
+	folded := newCollector(t, "export", saved, "--profile", "kernel", "--format", "folded").wantStatus(t, 0).stdout.String()
+	if !regexp.MustCompile(`main\.handle;os\.\(\*File\)\.Read;.*;vfs_read`).MatchString(folded) {
+		t.Errorf("no stack leads from the handler into the kernel:\n%s", folded)
 	}
 }

@@ -209,10 +209,14 @@ func (c *collection) record(start time.Time) {
 		c.startRecordings(&group, start.Add(length))
 	}
 	c.startHost(window, &group)
-	if c.PID != 0 {
-		for _, sample := range c.options.Samplers {
-			group.Go(func() { sample(window, c.PID, c.capture, c.miss) })
-		}
+	for _, sampler := range c.options.Samplers {
+		group.Go(func() {
+			if c.PID == 0 {
+				c.miss(sampler.What, errors.New("they need the process on this Linux machine: run lagwhy there as root, with --pid if it does not own the port"))
+			} else if err := sampler.Sample(window, c.PID, c.capture); err != nil {
+				c.miss(sampler.What, err)
+			}
+		})
 	}
 	if c.Release != nil {
 		c.Release()

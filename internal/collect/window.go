@@ -43,10 +43,12 @@ type Subject struct {
 	Ending  func()                      // told that it is ending by itself
 }
 
-// A Sampler watches a process on this machine through the window. It runs when
-// the subject's PID is known, adds its parts to c, and returns once ctx ends.
-// It calls miss for what it could not get; the error says how to get it.
-type Sampler func(ctx context.Context, pid int, c *capture.Capture, miss func(what string, how error))
+// A Sampler watches a process on this machine through the window.
+type Sampler struct {
+	What string // names its evidence where that is missing
+	// Sample adds its parts to c, and returns once ctx ends. An error says how to get what it could not.
+	Sample func(ctx context.Context, pid int, c *capture.Capture) error
+}
 
 // A Result is what came of one subject. Both fields are set when a process
 // never became ready: the capture then shows what it was doing instead.

@@ -300,10 +300,11 @@ func testIdentity(t *testing.T, service string) {
 	collecttest.NeedLinux(t)
 	address, process := collecttest.Start(t, service, "-password", "hunter2")
 	options, sampled := observing(t, address, 1), 0
-	options.Samplers = []collect.Sampler{func(ctx context.Context, pid int, _ *capture.Capture, _ func(string, error)) {
+	options.Samplers = []collect.Sampler{{What: "samples", Sample: func(ctx context.Context, pid int, _ *capture.Capture) error {
 		<-ctx.Done()
 		sampled = pid
-	}}
+		return nil
+	}}}
 	want := capture.Process{GoVersion: runtime.Version(), Main: capture.Module{Path: "example.com/service"}, GOGC: 150, MemoryLimit: 1 << 30}
 	check := func(how string, want capture.Process, pid int) {
 		sampled = 0

@@ -35,6 +35,7 @@ type Evidence struct {
 	Mutex      *Contention
 	Threads    *Threads
 	Host       *Host
+	Kernel     stack.Samples // CPU nanoseconds, with stacks that go on into the kernel
 	Metrics    *metrics.File
 	Benchmarks *benchmark.Set
 	Escapes    *escape.Report

@@ -95,7 +95,7 @@ func (g *gathering) read(ctx context.Context, part capture.Part) error {
 	case capture.Trace:
 		return g.readTrace(ctx, part)
 	case capture.CPU, capture.Heap, capture.Block, capture.Mutex, capture.Goroutine, capture.GoroutineLeak,
-		capture.ThreadCreate, capture.OtherProfile:
+		capture.ThreadCreate, capture.OtherProfile, capture.Kernel:
 		return g.readProfile(part)
 	case capture.RuntimeLog:
 		return readWith(g, part, runtimelog.Read, func(log *runtimelog.Log) []string {
@@ -185,7 +185,7 @@ func (g *gathering) warnOf(part capture.Part, warnings []string) {
 // join works out each kind of evidence, in the order in which they need one another.
 func (g *gathering) join() {
 	for _, kind := range slices.Sorted(maps.Keys(g.profiles)) {
-		if kind != capture.CPU {
+		if kind != capture.CPU && kind != capture.Kernel {
 			g.profiles[kind] = g.inOrder(g.profiles[kind])
 		}
 	}
@@ -193,6 +193,7 @@ func (g *gathering) join() {
 	g.joinScheduler()
 	g.joinWindow()
 	g.joinRequests()
+	g.joinKernel()
 	g.joinCPU()
 	g.joinHeap()
 	g.joinGC()

@@ -55,7 +55,7 @@ func start(t *testing.T, binary string) *child {
 func (c *child) call(t *testing.T, name string, count int) (median time.Duration) {
 	t.Helper()
 	fmt.Fprintln(c.in, name, count)
-	if _, err := fmt.Fscanln(c.out, &median, new(int64)); err != nil {
+	if _, err := fmt.Fscanln(c.out, &median); err != nil {
 		t.Fatalf("the target died: %v", err)
 	}
 	return median

@@ -82,7 +82,7 @@ type ArgumentBucket struct {
 }
 
 // costPerCall is about what the two probes of a call take. benchmarks/probe measures it.
-const costPerCall = 5 * time.Microsecond
+const costPerCall = 10 * time.Microsecond
 
 // Heat returns a warning if a function is called so often that the probes slow its program, and otherwise "".
 func Heat(calls int64, elapsed time.Duration) string {
@@ -185,8 +185,8 @@ func (t *tally) result(calls, returns int64, elapsed time.Duration, caller func(
 		return units.Milliseconds(min(time.Duration(t.latencies.ValueAtPercentile(percentile)), longest))
 	}
 	r.Latency = &Latency{Mean: t.all.mean(), P50: at(50), P90: at(90), P99: at(99), Max: units.Milliseconds(longest)}
-	if r.P50 < units.Milliseconds(4*costPerCall) {
-		r.Warnings = append(r.Warnings, "calls are so short that the probes' own microseconds are much of the times shown")
+	if r.P50 < units.Milliseconds(10*costPerCall) {
+		r.Warnings = append(r.Warnings, "these calls are short, and each time includes the probes' own, typically "+units.Duration(costPerCall/2))
 	}
 	powers := slices.Sorted(maps.Keys(t.byLatency))
 	for power := powers[0]; power <= powers[len(powers)-1]; power++ {

@@ -23,6 +23,7 @@ type Report struct {
 	Scheduler   *Scheduler      `json:"scheduler,omitempty"`
 	Goroutines  *Goroutines     `json:"goroutines,omitempty"`
 	Host        *Host           `json:"host,omitempty"`
+	Kernel      *Kernel         `json:"kernel,omitempty"`
 	Workers     []GoroutineTime `json:"goroutine_time,omitempty"` // for a program that serves no requests
 	Benchmarks  *Benchmarks     `json:"benchmarks,omitempty"`
 	Fleet       *Fleet          `json:"fleet,omitempty"`

@@ -136,6 +136,7 @@ func (r *Report) Vitals() []Vital {
 		add("Dumped by", g.Crash)
 	}
 	add("Host", r.Host.phrases()...)
+	add("Kernel", r.Kernel.phrases()...)
 	return vitals
 }
 

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
@@ -26,8 +27,20 @@ func isStandardPath(importPath string) bool {
 	return standardRoots[root]
 }
 
-// Standard reports whether the frame's code is in the standard library or the runtime.
+// KernelFile is the File of a frame in the operating system's kernel.
+const KernelFile = "[kernel]"
+
+// Unnamed returns the name for code of which only the object is known, such as
+// <libc.so.6>. Square brackets would be taken for type arguments.
+func Unnamed(object string) string {
+	return "<" + cmp.Or(strings.Trim(object[strings.LastIndexByte(object, '/')+1:], "[]"), "unknown") + ">"
+}
+
+// Standard reports whether the frame's code is in the standard library, the runtime or the kernel.
 func (f Frame) Standard() bool {
+	if f.File == KernelFile {
+		return true
+	}
 	pkg := f.Package()
 	if pkg == "" {
 		// Assembly routines such as gcWriteBarrier, and the compiler's type:.eq functions.
@@ -56,7 +69,7 @@ func inStandardFile(file string) bool {
 func (f Frame) Runtime() bool {
 	pkg := f.Package()
 	return pkg == "runtime" || strings.HasPrefix(pkg, "internal/") || strings.HasPrefix(pkg, "runtime/internal/") ||
-		(pkg == "" && f.Standard())
+		(pkg == "" && f.Standard()) || f.File == KernelFile
 }
 
 // Own reports whether the frame is in the user's own code: neither the

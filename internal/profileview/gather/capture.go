@@ -16,7 +16,7 @@ import (
 const Allocs = "allocs"
 
 // Names lists the profiles that can be asked for. The last four are derived from a trace.
-var Names = []string{"cpu", "heap", Allocs, "block", "mutex", "goroutine", "goroutineleak", "threadcreate", "net", "sync", "syscall", "sched"}
+var Names = []string{"cpu", "heap", Allocs, "block", "mutex", "goroutine", "goroutineleak", "threadcreate", "kernel", "net", "sync", "syscall", "sched"}
 
 // kindOf returns the kind of part that holds the named profile.
 func kindOf(name string) capture.Kind {

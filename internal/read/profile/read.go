@@ -19,7 +19,7 @@ const (
 
 var (
 	// ErrNotProfile is returned for input in none of the formats that Read knows.
-	ErrNotProfile = errors.New("not a profile in pprof, debug=1 or folded format")
+	ErrNotProfile = errors.New("not a profile in pprof, debug=1, perf script or folded format")
 	// ErrTooLarge is returned for input past MaxBytes or MaxCalls.
 	ErrTooLarge = errors.New("the profile is too large")
 

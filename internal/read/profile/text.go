@@ -47,10 +47,10 @@ func Recognise(head []byte) bool {
 			return true
 		}
 	}
-	return isFolded(head)
+	return isPerfScript(head) || isFolded(head)
 }
 
-// readText reads a debug=1 profile or folded stacks. Of several debug=1 profiles in one log it takes the last.
+// readText reads a debug=1 profile, perf script's output or folded stacks. Of several debug=1 profiles in one log it takes the last.
 func readText(data []byte) (*Profile, error) {
 	var t *textProfile
 	profiles := 0
@@ -62,6 +62,9 @@ func readText(data []byte) (*Profile, error) {
 		} else if t != nil {
 			t.read(strings.TrimSpace(lines.Text()))
 		}
+	}
+	if t == nil && isPerfScript(data[:min(len(data), foldedHead)]) {
+		return readPerfScript(data)
 	}
 	if t == nil {
 		return readFolded(data)

@@ -20,6 +20,7 @@ const kinds = {
   goroutine: ['Goroutines', 'Where each goroutine was'],
   goroutineleak: ['Leaks', 'Goroutines that nothing can wake'],
   threadcreate: ['Threads', 'Where threads were made'],
+  kernel: ['Kernel', 'Time on a processor, with stacks that go on through C and the kernel'],
   net: ['Network', 'Time waiting for the network, from the trace'],
   sync: ['Sync', 'Time waiting on locks and channels, from the trace'],
   syscall: ['System calls', 'Time in system calls, from the trace'],

@@ -1,5 +1,5 @@
 // Target calls functions that are hard to probe. For each line "NAME COUNT" on
-// its input it makes so many calls, and prints their median and mean in nanoseconds.
+// its input it makes so many calls, and prints their median in nanoseconds.
 package main
 
 import (
@@ -15,6 +15,7 @@ var cases = map[string]func(i int){
 	"grows":     func(i int) { inNewGoroutine(func() { grows(i) }) },
 	"recursive": func(int) { inNewGoroutine(func() { recursive(99) }) },
 	"sleeps":    func(int) { sleeps(2 * time.Millisecond) },
+	"spins":     func(int) { spins(200 * time.Microsecond) },
 	"moves": func(int) {
 		var group sync.WaitGroup
 		for range 10 {
@@ -47,15 +48,13 @@ func main() {
 			return
 		}
 		times, run := make([]time.Duration, count), cases[name]
-		var total time.Duration
 		for i := range times {
 			start := time.Now()
 			run(i)
 			times[i] = time.Since(start)
-			total += times[i]
 		}
 		slices.Sort(times)
-		fmt.Println(int64(times[count/2]), int64(total)/int64(count))
+		fmt.Println(int64(times[count/2]))
 	}
 }
 
@@ -95,6 +94,13 @@ func recursive(depth int) int {
 func sleeps(d time.Duration) {
 	runtime.Gosched()
 	time.Sleep(d)
+}
+
+//go:noinline
+func spins(d time.Duration) {
+	for start := time.Now(); time.Since(start) < d; {
+		sink++
+	}
 }
 
 //go:noinline
