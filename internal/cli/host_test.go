@@ -35,7 +35,7 @@ func newQuota(t *testing.T) string {
 	}
 	folder, err := os.MkdirTemp(parent, "lagwhy-test-")
 	if err != nil {
-		t.Skipf("this machine does not allow a new cgroup: %v", err) // nor need CI's: counter files cover the parsing
+		testenv.Lacks(t, "this machine does not allow a new cgroup: %v", err)
 	}
 	t.Cleanup(func() {
 		if err := os.Remove(folder); err != nil {
@@ -43,7 +43,7 @@ func newQuota(t *testing.T) string {
 		}
 	})
 	if _, err := os.Stat(filepath.Join(folder, file)); err != nil {
-		t.Skipf("a new cgroup has no CPU controller: %v", err)
+		testenv.Lacks(t, "a new cgroup has no CPU controller: %v", err)
 	}
 	if err := os.WriteFile(filepath.Join(folder, file), []byte(quota), 0); err != nil {
 		t.Fatal(err)

@@ -22,7 +22,7 @@ func TestPlacesAgreeWithObjdump(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			if c.objdump[0] == "objdump" && runtime.GOOS+runtime.GOARCH != "linuxamd64" {
-				t.Skip("binutils reads its own machine's code")
+				testenv.Lacks(t, "needs binutils for Linux on amd64")
 			}
 			listing := exec.Command(testenv.Program(t, c.objdump[0]), c.objdump[1:]...)
 			listing.Env = listing.Environ()
