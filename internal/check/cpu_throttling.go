@@ -19,7 +19,8 @@ var cpuThrottling = &Check{
 			From inside, that looks like slow code and slow calls, while the mean CPU use can be far below the limit.`,
 		Measures: `The cgroup's throttled time, read every 20 ms and set against each request in the trace (from Go 1.25), or
 			against each second of the load. It is a problem when three stalls or more explain 30% and 5 ms of the slowest requests'
-			time, or a quarter of the typical one's. Other throttling, GOMAXPROCS above the quota, stolen time from 5% and a
+			time, or a quarter of the typical one's, or when a service that uses all its quota falls far behind
+			the load. Other throttling, GOMAXPROCS above the quota, stolen time from 5% and a
 			machine filled by other processes are notes.`,
 		Fixes: []string{
 			"Raise the CPU limit, or remove it and keep only a request or a weight.",
@@ -41,7 +42,9 @@ var needHost = &Need{
 const (
 	fewestStalls  = 3
 	shortestStall = 5 * time.Millisecond // that is blamed
-	muchStolen    = 0.05
+	// pinned is the share of the time stalled from which the quota, and not the machine, is all the CPU there is.
+	pinned     = 0.25
+	muchStolen = 0.05
 )
 
 func findThrottling(ev *evidence.Evidence) ([]Finding, string) {
@@ -93,7 +96,10 @@ func quotaFinding(ev *evidence.Evidence) (f Finding, ruledOut string) {
 		if cost, sentence := stallCost(ev); sentence != "" {
 			f.Problem, f.Cost, f.Summary = true, cost, "The CPU quota stops the process, and requests wait for its next period"
 			f.shows(sentence)
-		} else if placesRequests(ev) || placesLoad(ev) {
+			if h.Stalled() >= pinned {
+				f.marks |= cpuIsShort
+			}
+		} else if placesRequests(ev) || (placesLoad(ev) && h.Stalled() < pinned) {
 			ruledOut = "throttling does not explain the slow requests"
 			f.Summary, f.Cost.Share = "The CPU quota stops the process at times, but that is not why requests are slow", h.Stalled()/10
 		}
@@ -154,7 +160,27 @@ func stallCost(ev *evidence.Evidence) (cost Cost, sentence string) {
 		consider(Cost{Tail, ratio(added, p99)}, 0.5, added,
 			fmt.Sprintf("The load's p99 is %s, and the seconds that were that slow had stalls of about %s.", units.Duration(p99), units.Duration(stall)))
 	}
+	// Past that, a backlog builds up, and requests wait far longer than any one stall.
+	q := ev.Host.Quota
+	if l := ev.Load; l != nil && ev.Host.Stalled() >= pinned && q.ThrottledPeriods.Gain() >= 0.9*q.Periods.Gain() && sentence == "" &&
+		l.Duration > 0 && float64(l.Prompt) < 0.5*l.Offered*l.Duration.Seconds() && (!ev.Serves() || needsCPUShare(ev) >= 0.5) {
+		return Cost{Limit, ev.Host.Stalled()}, fmt.Sprintf("The service uses all of its quota, and falls behind the %s requests a second that it is sent.", units.Number(l.Offered))
+	}
 	return cost, sentence
+}
+
+// waitsForCPU reports whether a wait is for a goroutine that needs only CPU time to end it.
+func waitsForCPU(c *traced.Cause) bool {
+	return c.Doing != nil && (c.Doing.Activity == traced.Running || c.Doing.Activity == traced.Processor || (c.Doing.Activity == traced.Lock && c.Activity == traced.Lock))
+}
+
+// needsCPU returns the part of a request that a stall would lengthen.
+func needsCPU(r *traced.Request) time.Duration {
+	return r.Time[traced.Running] + r.Time[traced.Processor] + r.Time[traced.Assist] + r.Time[traced.Sweep] + r.Time[traced.Pause] + r.Lost(waitsForCPU)
+}
+
+func needsCPUShare(ev *evidence.Evidence) float64 {
+	return ratio(ev.Requests.All.Mean(needsCPU), ev.Requests.All.MeanLatency())
 }
 
 // lostToStalls estimates what the stalls added to a request. A stall in the middle
@@ -170,9 +196,8 @@ func lostToStalls(ev *evidence.Evidence, r *traced.Request) time.Duration {
 			last = inside
 		}
 	}
-	needsCPU := r.Time[traced.Running] + r.Time[traced.Processor] + r.Time[traced.Assist] + r.Time[traced.Sweep] + r.Time[traced.Pause]
 	// What the quickest requests take, this one would have taken anyway.
-	return max(min(overlap, needsCPU+last, r.Latency-ev.Requests.All[0].Latency), 0)
+	return max(min(overlap, needsCPU(r)+last, r.Latency-ev.Requests.All[0].Latency), 0)
 }
 
 // stallInSlowSeconds returns the median, over the steps of the load that had its slowest requests, of the longest stall in each.

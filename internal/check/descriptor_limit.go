@@ -60,8 +60,8 @@ func findDescriptorShortage(ev *evidence.Evidence) ([]Finding, string) {
 		f.Problem = left < time.Hour
 		f.shows(fmt.Sprintf("At %s a second, the limit would be reached in about %s.", units.Number(open.Rate()), units.Duration(left)))
 	}
-	if kind != "" {
-		f.shows(fmt.Sprintf("About %s of them are of the kind %q.", count(ev.Host.DescriptorKinds[kind]), kind))
+	if kind != "" && kind != "other" {
+		f.shows(fmt.Sprintf("About %s of them are %ss.", count(ev.Host.DescriptorKinds[kind]), kind))
 	}
 	if opener := busiestOpener(ev, kind); opener != nil {
 		f.blames("most opened by", opener)

@@ -12,6 +12,7 @@ const (
 	symptom             marks = 1 << iota // something else set the pace that it could not keep
 	cpuIsShort                            // found while the CPU had run out
 	holderStalled                         // the blocker mostly waited for a processor
+	holderOnCPU                           // the blocker mostly ran, waited to run, or was itself in the queue
 	holderInGC                            // the blocker mostly did the collector's work
 	inSyscalls                            // the CPU time is mostly in system calls
 	inHandshakes                          // the cost is mostly in opening connections
@@ -34,6 +35,8 @@ type rule struct {
 var rules = []rule{
 	{"gc-assist gc-marking gc-tuning allocation repeated-setup slow-wait blocking-io", "cpu-throttling", whenEffect(holderStalled)},
 	{"scheduler-delay cpu-hotspot", "cpu-throttling", always},
+	{queues, "cpu-throttling", func(effect, cause *Finding) bool { return effect.marks.has(holderOnCPU) && cause.marks.has(cpuIsShort) }},
+	{queues + " slow-wait blocking-io gc-assist", "cpu-throttling", sameTime},
 
 	// Leaked goroutines keep their memory, and the collector has to mark it.
 	{"heap-leak gc-marking gc-assist gc-tuning descriptor-limit", "goroutine-leak overload", unlessCause(symptom)},
@@ -92,6 +95,11 @@ func whenCause(mark marks) func(effect, cause *Finding) bool {
 
 func unlessCause(mark marks) func(effect, cause *Finding) bool {
 	return func(_, cause *Finding) bool { return !cause.marks.has(mark) }
+}
+
+// sameTime reports whether two findings claim so much of the same latency that it must be the same time.
+func sameTime(effect, cause *Finding) bool {
+	return effect.Cost.Of == cause.Cost.Of && (cause.Cost.Of == Tail || cause.Cost.Of == Latency) && effect.Cost.Share+cause.Cost.Share > 1
 }
 
 // sameCode reports whether one finding's culprit calls the other's, or the user's code reaches both from one function.

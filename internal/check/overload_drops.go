@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/lagwhy/lagwhy/internal/evidence"
+	"github.com/lagwhy/lagwhy/internal/read/host"
 	"github.com/lagwhy/lagwhy/internal/units"
 )
 
@@ -34,7 +35,7 @@ func withKernelDrops(ev *evidence.Evidence, findings []Finding) []Finding {
 		f.shows(fmt.Sprintf("%s were dropped at its UDP sockets, %s a second. No profile or trace shows them.", count(dropped), units.Number(h.UDPDrops.Rate())))
 	}
 	// The counter is shared by the whole network namespace: this process's own queue must bear it out.
-	if refused := h.ListenOverflows.Gain(); refused >= fewestDrops && h.AcceptQueue.Peak() >= 2 {
+	if refused := h.ListenOverflows.Gain(); refused >= fewestDrops && backedUp(h.AcceptQueue) {
 		blame(refused, "Connections arrive faster than the service accepts them",
 			"Do no work in the accept loop, and have clients reuse connections. A larger net.core.somaxconn absorbs bursts only.")
 		f.shows(fmt.Sprintf("A listen queue overflowed %s times, while up to %s connections waited in the service's. A client tries again after a second or more.",
@@ -52,4 +53,15 @@ func withKernelDrops(ev *evidence.Evidence, findings []Finding) []Finding {
 		findings[0].shows(f.Evidence...)
 	}
 	return findings
+}
+
+// backedUp reports whether an accept queue was long, or seldom empty as a short one that overflows is.
+func backedUp(queue host.Series) bool {
+	waiting := 0
+	for _, p := range queue {
+		if p.Value >= 4 {
+			waiting++
+		}
+	}
+	return queue.Peak() >= 100 || 2*waiting > len(queue)
 }

@@ -93,6 +93,9 @@ func (q queue) finding(ev *evidence.Evidence, w wait, cost string) Finding {
 	if w.share(func(c *traced.Cause) bool { return c.Doing != nil && c.Doing.Activity == traced.Processor }) > 0.5 && !f.marks.has(holdsThroughSyscall) {
 		f.marks |= holderStalled
 	}
+	if w.share(waitsForCPU) > 0.5 {
+		f.marks |= holderOnCPU
+	}
 	if w.share(func(c *traced.Cause) bool { return c.Doing != nil && c.Doing.Traits.Any(known.Dial|known.Handshake) }) > 0.5 {
 		f.marks |= inHandshakes
 	}

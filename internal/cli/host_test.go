@@ -64,6 +64,7 @@ func TestHost(t *testing.T) {
 	}{
 		{args: "compute", quota: true, check: "cpu-throttling", want: report.Problem, says: "quota is 0.1 CPUs"},
 		{args: "compute", quota: true, remote: true, check: "cpu-throttling", want: report.Problem, says: "quota is 0.1 CPUs"},
+		{args: "indexer", quota: true, check: "cpu-throttling", want: report.Problem, says: "quota is 0.1 CPUs"},
 		{args: "compute", check: "cpu-throttling"},
 		{args: "backend", quota: true, check: "cpu-throttling", want: report.Note, says: "not why requests are slow"},
 		{args: "files", check: "descriptor-limit", want: report.Problem, says: "main.readSettings"},

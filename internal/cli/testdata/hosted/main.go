@@ -28,7 +28,7 @@ func main() {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(err)
 	handler := map[string]func() func(){
-		"compute": compute, "backend": backend, "files": files, "mmap": mmap, "datagrams": datagrams, "accept": accept,
+		"compute": compute, "backend": backend, "indexer": indexer, "files": files, "mmap": mmap, "datagrams": datagrams, "accept": accept,
 	}[os.Args[1]]()
 	fmt.Println(collector.Addr(), listener.Addr())
 	check(http.Serve(listener, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { handler() })))
@@ -77,6 +77,24 @@ func backend() func() {
 		if requests.Add(1)%20 == 0 {
 			time.Sleep(1500 * time.Millisecond)
 		}
+	}
+}
+
+// indexer spends the quota in the background, and its requests are stopped in an innocent lock and call.
+func indexer() func() {
+	go func() {
+		for range time.Tick(330 * time.Millisecond) {
+			burn(22 * time.Millisecond)
+		}
+	}()
+	var mu sync.Mutex
+	return func() {
+		mu.Lock()
+		for i := range 20_000 {
+			sink += i
+		}
+		mu.Unlock()
+		time.Sleep(10 * time.Millisecond)
 	}
 }
 
