@@ -55,7 +55,9 @@ func (p *page) line(parts ...string) {
 func (p *page) paragraph(label string, labelStyle terminal.Style, text string, style terminal.Style) {
 	indent := terminal.Len(label)
 	if indent > p.Width/4 {
-		p.line(p.Paint(labelStyle, label))
+		if strings.TrimSpace(label) != "" {
+			p.line(p.Paint(labelStyle, label))
+		}
 		label, indent = "  ", 2
 	}
 	for _, line := range terminal.Wrap(terminal.Clean(text), p.Width-indent) {
@@ -214,7 +216,11 @@ func (p *page) footer(r *Report) {
 	}
 	if r.Capture != "" {
 		labelled("Saved", r.Capture, terminal.Dim)
-		labelled("", "Explore: lagwhy view "+r.Capture, terminal.Dim)
+		file := r.Capture
+		if strings.ContainsAny(file, " &;()$'") {
+			file = "'" + strings.ReplaceAll(file, "'", `'\''`) + "'"
+		}
+		labelled("", "Explore: lagwhy view "+file, terminal.Dim)
 	}
 }
 

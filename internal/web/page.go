@@ -36,7 +36,7 @@ type document struct {
 	Page
 	Policy, Nonce, Data string
 	CSS                 template.CSS
-	Imports             template.JS
+	Imports             template.HTML // our own names and base64; the template does not take an import map for a script
 }
 
 // Mux serves the page at / and the modules and styles under /assets/. Add what the page asks for.
@@ -78,7 +78,7 @@ func (p Page) writeFile(w io.Writer, data any) error {
 	if err != nil {
 		return err
 	}
-	d.Imports = template.JS(imports)
+	d.Imports = template.HTML(imports)
 	return pageTemplate.Execute(w, d)
 }
 

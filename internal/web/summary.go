@@ -2,8 +2,10 @@ package web
 
 import (
 	"net/url"
+	"slices"
 
 	"github.com/lagwhy/lagwhy/internal/compare"
+	"github.com/lagwhy/lagwhy/internal/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -60,6 +62,7 @@ func (e *Explorer) summary(url.Values) (any, error) {
 // memoryAnswer is what the report leaves out of the heap's and the collector's history.
 type memoryAnswer struct {
 	Cycles  []cycle    `json:"cycles,omitempty"`
+	FromLog bool       `json:"from_log"`          // the cycles are on the process's clock, and not the trace's
 	Moments []float64  `json:"moments,omitempty"` // bytes in use at each heap profile
 	Sites   []heapSite `json:"sites,omitempty"`
 }
@@ -81,6 +84,8 @@ func (e *Explorer) memory(url.Values) (any, error) {
 	const mostSites = 50
 	var m memoryAnswer
 	if gc := e.Evidence.GC; gc != nil {
+		trace := e.Evidence.Trace
+		m.FromLog = trace == nil || !slices.EqualFunc(gc.Cycles, trace.GC.Cycles, func(a, b traced.Cycle) bool { return a.Start == b.Start })
 		for _, c := range gc.Cycles {
 			m.Cycles = append(m.Cycles, cycle{int64(c.Start), int64(c.Mark), c.Goal, c.Live, c.ForcedBy != nil})
 		}

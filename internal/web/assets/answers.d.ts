@@ -88,7 +88,7 @@ interface Answers {
   requests: Stories;
   memory: {
     cycles?: { start: number; mark: number; goal: number; live: number; forced?: boolean }[];
-    moments?: number[]; sites?: (Frame & { in_use: number[] })[];
+    from_log: boolean; moments?: number[]; sites?: (Frame & { in_use: number[] })[];
   };
   profile: { flame: Flame; samples: string[]; labels?: { text: string; filter: string; total: number }[]; warnings?: string[] };
   graph: Graph;

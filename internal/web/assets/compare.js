@@ -4,7 +4,7 @@ import {card, empty, fill, h, later, segments} from './dom.js';
 import {flameGraph, searchBox} from './flame.js';
 import {inUnit} from './format.js';
 import {notices} from './parts.js';
-import {functionName, profileOptions} from './profiles.js';
+import {profileOptions} from './profiles.js';
 import {go} from './route.js';
 import {costs, matcher} from './stacks.js';
 import {figure, table} from './table.js';
@@ -16,7 +16,7 @@ const tones = {better: 'good', gone: 'good', worse: 'bad', new: 'bad'};
 function tableCard({title, rows}) {
   /** @type {import('./table.js').Column<CompareRow>[]} */
   const columns = [
-    {title: '', kind: 'wide', cell: row => h('span', {class: row.nested && 'nested faint', title: row.label}, row.label)},
+    {title, kind: 'wide', cell: row => h('span', {class: row.nested && 'nested faint', title: row.label}, row.label)},
     {title: 'Before', kind: 'number', cell: row => row.before},
     {title: 'After', kind: 'number', cell: row => row.after},
     {title: 'Change', kind: 'number', cell: row => h('b', tones[row.verdict] ?? '', row.change)},
@@ -24,7 +24,7 @@ function tableCard({title, rows}) {
   if (rows.some(row => row.verdict)) {
     columns.push({title: 'Verdict', kind: 'number', cell: row => [h('span', 'hint', row.p, ' '), row.verdict && h('span', `badge ${tones[row.verdict] ?? ''}`, row.verdict)]});
   }
-  return card(title, null, table(rows, columns));
+  return h('section', 'card titled', table(rows, columns));
 }
 
 /** @param {string} profile @param {Record<string, string | undefined>} params @param {HTMLElement} controls */
@@ -41,7 +41,7 @@ async function difference(profile, params, controls) {
     const matches = matcher(text, 'i');
     graph.search(text);
     fill(list, table(rows.filter(row => matches(row.frame.function)), [
-      {title: 'Function', kind: 'wide', cell: row => functionName(row.frame)},
+      {title: 'Function', kind: 'wide', cell: row => h('code', {title: row.frame.function}, row.frame.short)},
       figure('Total before', row => row.before.cum, format), figure('Total after', row => row.cum, format),
       change('Change', row => row.cum - row.before.cum), change('Change in self', row => row.flat - row.before.flat),
     ], {sort: 'Change in self', height: '260px', choose: row => graph.select(row.index)}));
@@ -59,12 +59,12 @@ export function compareView({comparison, diffs}, params) {
   return [
     h('div', 'heading', h('h1', '', comparison.summary), h('p', 'faint', `${comparison.title} · ${comparison.basis}. The other views show the after side.`)),
     notices(comparison.gate), notices(comparison.warnings),
-    h('div', 'halves', h('div', 'rows', comparison.metrics?.map(tableCard)), h('div', 'rows',
+    h('div', 'columns', comparison.metrics?.map(tableCard),
       comparison.fates && card('Findings', null, h('dl', 'terms', comparison.fates.map(one => [
         h('dt', '', h('span', `badge ${tones[one.fate] ?? ''}`, one.fate)), h('dd', '', h('div', '', one.summary), h('div', 'hint', `${one.severity}: ${one.detail}`))]))),
-      comparison.moves?.map(tableCard),
-      comparison.trust?.map(note => h('p', 'hint', note)))),
+      comparison.trust?.map(note => h('p', 'hint', note))),
     diffs ? card('Difference', [segments('Profile', profileOptions(diffs), profile, name => go({profile: name, zoom: ''})), controls], later('Reading the profiles', difference(profile, params, controls)))
       : h('div', 'card', empty('No flame graph of the difference', 'It takes a profile of the same kind on both sides.')),
+    comparison.moves && h('div', 'halves', comparison.moves.map(tableCard)),
   ];
 }

@@ -13,6 +13,8 @@ const evidenceOf = {
   'channel-contention': ['requests', 'sync', 'block'],
   'connection-churn': ['requests', 'net', 'goroutines'],
   'cpu-hotspot': ['cpu', 'requests'],
+  'cpu-throttling': ['requests', 'cpu', 'timeline'],
+  'descriptor-limit': ['goroutines'],
   'gc-assist': ['requests', 'allocs', 'memory'],
   'gc-marking': ['memory', 'heap', 'requests'],
   'gc-tuning': ['memory', 'allocs'],
@@ -62,7 +64,7 @@ function findingCard(summary, finding) {
       h('code', {class: 'faint', title: `ID, for --ignore: ${finding.id}`}, finding.check),
       share > 0 && h('span', 'hint push', `${percent(share)} of ${costs[of] ?? of}`)),
     h('h2', '', finding.summary),
-    h('ul', 'evidence', [...finding.evidence ?? [], finding.estimate].map(sentence => sentence && h('li', '', sentence))),
+    h('ul', 'evidence', [...finding.evidence ?? [], finding.estimate].map(sentence => sentence && h('li', '', unbroken(sentence)))),
     finding.places && h('dl', 'terms places', finding.places.map(frame => [h('dt', '', frame.role),
       h('dd', '', place(frame), frame.version && h('span', 'hint', ` · ${frame.module} ${frame.version}`), sourceLine(frame))])),
     h('p', 'fix', h('b', '', 'Fix '), finding.fix),
@@ -83,8 +85,11 @@ function timeCard({time_rows: rows, activities, tail_name: tail}) {
   ]));
 }
 
+/** Keeps a figure and its unit on one line. @param {string} text */
+const unbroken = text => text.replace(/(\d) (?=\p{L})/gu, '$1\u00a0');
+
 /** @param {string[][]} pairs @param {string} [kind] */
-const terms = (pairs, kind = '') => h('dl', `terms ${kind}`, pairs.map(([term, text]) => [h('dt', '', term), h('dd', '', text)]));
+const terms = (pairs, kind = '') => h('dl', `terms ${kind}`, pairs.map(([term, text]) => [h('dt', '', term), h('dd', '', unbroken(text))]));
 
 /** @param {Summary} summary */
 function loadCard({load_vitals: vitals, report}) {

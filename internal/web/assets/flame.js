@@ -69,6 +69,7 @@ export function flameGraph(frames, stacks, {format, total, inverted, differentia
 
   /** @param {CanvasRenderingContext2D} pen */
   function paint(pen) {
+    const all = differential ? `all: ${format(root.base)} → ${format(root.value)}` : `all: ${format(root.value - root.base)}`;
     const keyed = surface.canvas.matches(':focus-visible');
     for (const {call, x, width} of boxes) {
       const y = call.depth * rowHeight;
@@ -82,8 +83,11 @@ export function flameGraph(frames, stacks, {format, total, inverted, differentia
         pen.stroke();
       }
       pen.fillStyle = colour(hits && !hits[call.frame] ? 'faint' : 'ink');
-      const all = differential ? `all: ${format(root.base)} → ${format(root.value)}` : `all: ${format(root.value - root.base)}`;
-      fitText(pen, call === root ? all : frames[call.frame].short, x + 5, y + rowHeight / 2 + 0.5, width - 9);
+      if (width < 30) continue;
+      // Where room is short, a function's own name says more than its package's.
+      const name = call === root ? all : frames[call.frame].short;
+      const fitting = [name, name.replace(/^[^.]*\./, ''), name.replace(/^[^.]*\.(\(.*?\)\.)?/, '')];
+      fitText(pen, fitting.find(text => pen.measureText(text).width <= width - 9) ?? fitting[2], x + 5, y + rowHeight / 2 + 0.5, width - 9);
     }
   }
 

@@ -6,7 +6,7 @@ import {duration, moment, most, number} from './format.js';
 
 /** @typedef {{from: number, to: number, low: number, high: number}} Region of start times and latencies */
 
-const left = 58, margin = 96, top = 40, floor = 290, rowCount = 36;
+const left = 58, margin = 128, top = 40, floor = 290, rowCount = 36;
 
 /**
  * @param {Story[]} requests
@@ -14,8 +14,9 @@ const left = 58, margin = 96, top = 40, floor = 290, rowCount = 36;
  * @param {{region?: Region, picked: Story[], marks: [string, number][], opened: () => Story | undefined, select: (region?: Region) => void}} state
  */
 export function heatMap(requests, length, {region, picked, marks, opened, select}) {
-  const low = Math.max(requests.reduce((least, r) => Math.min(least, r.latency), Infinity), 100) / 1.15;
-  const high = Math.max(most(requests, r => r.latency) * 1.15, low * 2);
+  // The first is the fastest that finished. An unfinished one may have only just begun.
+  const low = Math.max(requests[0].latency, 100) / 1.3;
+  const high = Math.max(most(requests, r => r.latency) * 1.3, low * 2);
   const y = logarithmic(low, high, floor, top), rowHeight = (floor - top) / rowCount;
   const surface = new Surface('Heat map of request latency over time', floor + 24, paint);
   const xScale = () => linear(0, length, left, surface.width - margin);
@@ -57,19 +58,19 @@ export function heatMap(requests, length, {region, picked, marks, opened, select
       if (!count) return;
       rows[cell % rowCount] += count;
       const heat = Math.log(count) / Math.log(Math.max(fullest, 4));
-      pen.fillStyle = inSelection[cell] ? blend('cool', 'hot', heat) : blend('mist', 'grey', 0.25 + 0.75 * heat);
+      pen.fillStyle = inSelection[cell] ? blend('cool', 'hot', heat) : blend('mist', 'grey', 0.1 + 0.6 * heat);
       pen.fillRect(left + Math.floor(cell / rowCount) * width, top + cell % rowCount * rowHeight, width - 0.75, rowHeight - 0.75);
     });
-    pen.fillStyle = colour('mist');
+    pen.fillStyle = colour('grey');
     const widest = most(rows, count => count);
-    rows.forEach((count, row) => count && pen.fillRect(x.to + 8, top + row * rowHeight, Math.max(1, (margin - 12) * count / widest), rowHeight - 0.75));
+    rows.forEach((count, row) => count && pen.fillRect(x.to + 8, top + row * rowHeight, Math.max(1, 36 * count / widest), rowHeight - 0.75));
     let lastLabel = Infinity;
     for (const [name, latency] of marks) {
       const at = Math.round(y.at(latency));
       pen.fillStyle = colour('soft');
-      for (let dash = left; dash < x.to + 8; dash += 6) pen.fillRect(dash, at, 2, 1);
+      for (let dash = left; dash < x.to + 48; dash += 6) pen.fillRect(dash, at, 2, 1);
       pen.fillStyle = colour('ink');
-      pen.fillText(`${name} ${duration(latency)}`, x.to + 12, lastLabel = Math.min(at, lastLabel - 13));
+      pen.fillText(`${name} ${duration(latency)}`, x.to + 52, lastLabel = Math.min(at, lastLabel - 13));
     }
     paintCollector(pen, x);
     paintSelection(pen, x);
@@ -77,7 +78,7 @@ export function heatMap(requests, length, {region, picked, marks, opened, select
 
   /** @param {CanvasRenderingContext2D} pen @param {import('./chart.js').Scale} x */
   function paintCollector(pen, x) {
-    [['gc', 'GC', 'lilac'], ['pause', 'Pauses', 'wine']].forEach(([kind, name, hue], row) => {
+    [['gc', 'GC', 'violet'], ['pause', 'Pauses', 'wine']].forEach(([kind, name, hue], row) => {
       const at = 4 + 16 * row;
       pen.fillStyle = colour('faint');
       pen.fillText(name, left - 8 - pen.measureText(name).width, at + 6);
@@ -86,7 +87,7 @@ export function heatMap(requests, length, {region, picked, marks, opened, select
       pen.fillStyle = colour(hue);
       for (const span of spansOf(whole, kind)) {
         const width = Math.max(x.at(span.end) - x.at(span.start), 1);
-        pen.globalAlpha = clamp((x.at(span.covered) - left) / width, 0.4, 1);
+        pen.globalAlpha = clamp((x.at(span.covered) - left) / width, 0.55, 1);
         pen.fillRect(x.at(span.start), at, width, 11);
       }
       pen.globalAlpha = 1;

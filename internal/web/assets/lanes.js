@@ -45,12 +45,13 @@ export function layOut(zoom, followed) {
 /** What a span is, in a few words. @param {Zoom} zoom @param {Lane} lane @param {Span} span */
 export function spanTitle(zoom, lane, span) {
   if (lane.kind === 'proc' && span.activity === 'running') return `G${span.goroutine} ${short(zoom.groups[span.group ?? 0] ?? '')}`;
-  return zoom.texts[span.text ?? 0] || activityNames[span.activity];
+  const text = zoom.texts[span.text ?? 0];
+  return !text || text === span.activity ? activityNames[span.activity] : text;
 }
 
 /** The span at a point, or within two pixels of it. @param {Row} row @param {Scale} x @param {number} px @param {number} py */
 export function spanAt(row, x, px, py) {
-  const level = Math.floor((py - row.y) / rowHeight);
+  const level = Math.floor(Math.min(py - row.y, row.height - 1) / rowHeight);
   /** @param {number} slack */
   const near = slack => row.lane?.spans?.find(span => (span.row ?? 0) === level && x.at(span.start) - slack <= px && px <= x.at(span.end) + slack);
   return near(0) ?? near(2);
@@ -82,15 +83,16 @@ function paintLane(pen, zoom, row, lane, x, chosen) {
   for (const span of lane.spans ?? []) {
     const from = Math.max(x.at(span.start), gutter - 1), to = Math.min(x.at(span.end), x.to + 1), y = row.y + (span.row ?? 0) * rowHeight;
     if (to < from) continue;
-    const width = Math.max(to - from, 1), busy = lane.kind !== 'goroutine' || span.row || ['running', 'assist', 'sweep', 'worker', 'syscall'].includes(span.activity);
+    const width = Math.max(to - from, 1), busy = lane.kind !== 'goroutine' || span.row || ['running', 'assist', 'sweep', 'worker'].includes(span.activity);
     // A goroutine's waits are paler than its work, and spans that stand for several are as pale as they are sparse.
     pen.globalAlpha = (busy ? 1 : 0.42) * (span.count > 1 ? clamp(span.covered / (span.end - span.start), 0.35, 1) : 1);
     pen.fillStyle = colour(hues[span.activity]);
     pen.fillRect(from, y + 1, width > 4 ? width - 0.75 : width, rowHeight - 2);
     pen.globalAlpha = 1;
-    if (width > 40 && span.count === 1) {
+    const title = width > 36 && span.count === 1 && spanTitle(zoom, lane, span);
+    if (title && (width > 130 || pen.measureText(title).width < width - 9 || (lane.kind === 'proc' && width > 48))) {
       pen.fillStyle = colour(!busy ? 'ink' : span.activity === 'pause' ? 'card' : span.activity === 'running' ? 'on-blue' : 'on-hue');
-      fitText(pen, spanTitle(zoom, lane, span), from + 5, y + rowHeight / 2 + 0.5, width - 9);
+      fitText(pen, title, from + 5, y + rowHeight / 2 + 0.5, width - 9);
     }
     if (chosen && span.start === chosen.start && span.goroutine === chosen.goroutine && span.activity === chosen.activity) {
       pen.strokeStyle = colour('ink');

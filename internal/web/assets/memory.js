@@ -7,8 +7,6 @@ import {place} from './parts.js';
 import {go, link, timelineLink} from './route.js';
 import {figure, table} from './table.js';
 
-/** @typedef {NonNullable<Answers['memory']['cycles']>} Cycles */
-
 const siteHues = ['blue', 'amber', 'green', 'pink', 'sky', 'red'];
 
 /** @param {Zoom} zoom */
@@ -22,11 +20,11 @@ function tracedHeap(zoom) {
   ], spansOf(zoom, 'gc').map(span => ({from: span.start, to: span.start + span.covered, colour: 'violet'}))).element;
 }
 
-/** @param {Cycles} cycles */
-function cyclesCard(cycles) {
+/** @param {Answers['memory']} memory */
+function cyclesCard({cycles = [], from_log: fromLog}) {
   if (!cycles.length) return card('Cycles', null, empty('No cycle was recorded', 'A longer trace may catch one. So does the log of a program run with:', 'GODEBUG=gctrace=1'));
   const step = (cycles[cycles.length - 1].start - cycles[0].start) / cycles.length / 10 || 1e6;
-  return card('Cycles', 'what each left alive, and its goal',
+  return card('Cycles', `what each left alive, and its goal${fromLog ? '; times are from the process’s start' : ''}`,
     cycles.length > 1 && lineChart({label: 'Live heap at each cycle', format: bytes, height: 150}, cycles.map(cycle => cycle.start), [
       {label: 'live', colour: 'blue', style: 'area', values: cycles.map(cycle => cycle.live || NaN)},
       {label: 'goal', colour: 'soft', style: 'dashed', values: cycles.map(cycle => cycle.goal || NaN)}]).element,
@@ -56,7 +54,7 @@ function sitesCard({moments, sites = []}, fn) {
 
 /** @param {string} costs */
 function utilisationCard(costs) {
-  return card('Minimum mutator utilisation', !bundle && h('div', 'push', segments('Costs', [['', 'All GC'], ['assists', 'With assists'], ['pauses', 'Pauses']], costs, name => go({costs: name}))),
+  return card('Minimum mutator utilisation', !bundle && h('div', 'push', segments('Costs', [['', 'All GC'], ['assists', 'Pauses and assists'], ['pauses', 'Pauses']], costs, name => go({costs: name}))),
     h('p', 'hint', 'The least share of the processors left to the program in any window of each length. Click for that window.'),
     later('Reading the trace', ask('mmu', {costs}).then(points => lineChart({
       label: 'Minimum mutator utilisation', format: percent, formatX: duration, logX: true, top: 1,
@@ -79,7 +77,7 @@ export async function memoryView({trace, report: {gc, memory, scheduler}}, param
   return [
     h('div', 'card', figures(headline.flatMap(([name, value, format]) => value === undefined ? [] : [[name, format(value)]]))),
     trace && card('Heap and goal', 'shaded while the collector marks', later('Opening the trace', overview().then(tracedHeap))),
-    h('div', 'halves', sitesCard(history, params.fn), cyclesCard(history.cycles ?? [])),
+    h('div', 'halves', sitesCard(history, params.fn), cyclesCard(history)),
     trace && h('div', 'halves', utilisationCard(params.costs ?? ''),
       card('Run queue', null, h('p', 'hint', 'Goroutines that were ready and had no processor, at each moment’s peak.'),
         later('Opening the trace', overview().then(zoom => lineChart({label: 'Run queue', format: number, whole: true}, timesOf(zoom), [

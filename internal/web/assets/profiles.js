@@ -31,7 +31,7 @@ const kinds = {
 export const profileOptions = names => names.map(name => [name, kinds[name]?.[0] ?? 'Other']);
 
 /** @param {FlameFrame} frame */
-export const functionName = frame => h('span', {title: frame.function}, swatch(origins[frame.origin].colour), h('code', '', frame.short));
+const functionName = frame => h('span', {title: frame.function}, swatch(origins[frame.origin].colour), h('code', '', frame.short));
 
 /** @param {Summary} summary @param {Record<string, string | undefined>} params */
 export function profilesView({profiles}, params) {
@@ -117,7 +117,7 @@ async function explore(profile, params, controls) {
       tab !== 'calls' && unfiltered(),
       tab === 'source' ? later('Finding the source', ask('source', about).then(listings => sourceCode(listings, format)))
         : tab === 'code' ? later('Disassembling', ask('disassembly', about).then(routines => machineCode(routines, format)))
-          : [calls('Called by', -1, 'Nothing: goroutines start here.'), calls('Calls', 1, 'Nothing that has a cost.')]));
+          : [calls('Called by', -1, 'It has no caller: goroutines start here.'), calls('Calls', 1, 'It calls nothing that has a cost.')]));
   }
   drawDetail();
 
@@ -137,7 +137,9 @@ async function explore(profile, params, controls) {
 
 /** @param {string} profile @param {boolean} hasSamples */
 function whyEmpty(profile, hasSamples) {
-  if (hasSamples) return empty('No stack passes the filters', 'Clear Focus or Ignore, above, to see the whole profile.');
+  if (hasSamples) {
+    return [empty('No stack passes the filters', 'Nothing in this profile matches them.'), h('p', 'centred', h('a', {href: link('profiles', {profile})}, 'Show the whole profile'))];
+  }
   if (profile !== 'block' && profile !== 'mutex') return empty('This profile has no samples', 'Nothing of this kind happened while it was taken.');
   return empty('This profile has no samples', 'Either nothing waited, or it is off. Sync shows the same waits from a trace. A program turns it on with:',
     profile === 'block' ? 'runtime.SetBlockProfileRate(10_000)' : 'runtime.SetMutexProfileFraction(10)');

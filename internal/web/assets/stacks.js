@@ -53,6 +53,7 @@ export function neighbours(stacks, index, step) {
 
 /** A Call is a node of the tree of stacks. Its children are made when first asked for, so a large profile costs only what is in sight. */
 export class Call {
+  depth = 0;
   value = 0;
   base = 0;
   /** A stack is as wide as the larger of its figures, so what has gone stays in sight. */
@@ -67,8 +68,7 @@ export class Call {
     this.frame = frame;
     this.parent = parent;
     this.inverted = inverted;
-    /** @type {number} */
-    this.depth = parent ? parent.depth + 1 : 0;
+    if (parent) this.depth = parent.depth + 1;
   }
 
   /** @param {FlameStack} stack */

@@ -33,7 +33,7 @@ export function table(rows, columns, options = {}) {
       draw();
       element.querySelectorAll('th')[i].querySelector('button')?.focus();
     };
-    const falling = rows.length > 0 && (typeof column.by?.(rows[0]) === 'number') !== reversed;
+    const falling = (typeof column.by?.(rows[0]) === 'number') !== reversed;
     return h('th', {class: column.kind === 'number' && 'number', 'aria-sort': sorted === column && (falling ? 'descending' : 'ascending')},
       column.by ? h('button', {onclick: sort}, column.title) : column.title);
   }
@@ -70,7 +70,7 @@ export function table(rows, columns, options = {}) {
       limit *= 4;
       draw();
     };
-    fill(element, h('table', '', h('thead', '', h('tr', '', columns.map(heading))), h('tbody', '', ordered.slice(0, limit).map(line))),
+    fill(element, rows.length && h('table', '', h('thead', '', h('tr', '', columns.map(heading))), h('tbody', '', ordered.slice(0, limit).map(line))),
       !rows.length && h('p', 'hint padded', options.none ?? 'None.'),
       rows.length > limit && h('p', 'padded', h('button', {onclick: more}, `Show more of ${number(rows.length)}`)));
   }

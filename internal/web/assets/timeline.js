@@ -34,7 +34,7 @@ function timeline(trace, whole, params) {
     const x = xScale();
     xAxis(pen, x, () => '', 0, height, 0);
     paintRows(pen, zoom, rows, x, state);
-    pen.fillStyle = colour('red');
+    pen.fillStyle = colour('soft');
     for (const edge of mark ?? []) if (edge >= from) pen.fillRect(x.at(edge), 0, 1, height);
     pen.fillStyle = colour('accent');
     pen.globalAlpha = 0.18;
@@ -47,7 +47,7 @@ function timeline(trace, whole, params) {
     pen.fillStyle = colour('inset');
     pen.fillRect(gutter, 0, x.to - gutter, 28);
     pen.fillStyle = colour('grey');
-    busy.forEach((value, i) => pen.fillRect(gutter + i * step, 28, step, -26 * value / peak));
+    busy.forEach((value, i) => pen.fillRect(Math.floor(gutter + i * step), 28, Math.ceil(step), -26 * value / peak));
     pen.strokeStyle = pen.fillStyle = colour('accent');
     const window = new Path2D(`M${x.at(from)} .5H${Math.max(x.at(to) - 0.5, x.at(from) + 2)}V27.5H${x.at(from)}z`);
     pen.stroke(window);
@@ -159,7 +159,7 @@ function timeline(trace, whole, params) {
   }
 
   /** @param {number} py */
-  const rowAt = py => rows.find(row => row.y <= py && py < row.y + row.height);
+  const rowAt = py => rows.find(row => row.y <= py && py < row.y + row.height + 2);
   lanes.tip((px, py) => {
     const row = rowAt(py), span = row && px >= gutter && spanAt(row, xScale(), px, py);
     pointer = px;

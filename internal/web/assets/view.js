@@ -65,7 +65,7 @@ async function draw() {
   main.ariaBusy = null;
   document.title = `${view.title} · ${summary.name} · lagwhy`;
   if (!same) scrollTo(0, 0);
-  else if (focused) document.getElementById(focused)?.focus({preventScroll: true});
+  else if (focused) setTimeout(() => document.getElementById(focused)?.focus({preventScroll: true})); // after what later() has at hand
 }
 
 addEventListener('hashchange', draw);
