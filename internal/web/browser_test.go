@@ -24,6 +24,9 @@ type browser struct {
 	console *console
 }
 
+// patience is for a starved machine: a passing test waits only as long as it must.
+const patience = time.Minute
+
 type console struct {
 	sync.Mutex
 	messages []string
@@ -92,7 +95,7 @@ func (b browser) text(selector string) string {
 // until waits for a condition to hold.
 func (b browser) until(format string, args ...any) {
 	b.Helper()
-	for deadline := time.Now().Add(time.Minute); !evaluate[bool](b, "Boolean("+format+")", args...); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !evaluate[bool](b, "Boolean("+format+")", args...); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.Fatalf("%s never held at %s, which shows:\n%s", fmt.Sprintf(format, args...), evaluate[string](b, "location.hash"), b.text("body"))
 		}

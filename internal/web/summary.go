@@ -1,12 +1,16 @@
 package web
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 
 	"github.com/lagwhy/lagwhy/internal/compare"
+	"github.com/lagwhy/lagwhy/internal/evidence"
 	"github.com/lagwhy/lagwhy/internal/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/profileview/gather"
 	"github.com/lagwhy/lagwhy/internal/report"
+	"github.com/lagwhy/lagwhy/internal/stack"
 )
 
 // A summary is the first answer: the report in words, and which views have evidence.
@@ -19,6 +23,7 @@ type summary struct {
 	Findings   []finding        `json:"findings,omitempty"`
 	Vitals     []report.Vital   `json:"vitals,omitempty"`
 	LoadVitals []report.Vital   `json:"load_vitals,omitempty"`
+	Fleet      []report.Vital   `json:"fleet,omitempty"`
 	Tables     []report.Table   `json:"tables,omitempty"`
 	TimeRows   []report.TimeRow `json:"time_rows,omitempty"`
 	TailName   string           `json:"tail_name"`
@@ -34,12 +39,13 @@ type finding struct {
 	report.Finding
 	Places   []report.Related `json:"places,omitempty"`
 	Estimate string           `json:"estimate,omitempty"`
+	Absent   []string         `json:"absent,omitempty"` // the profiles in which the culprit has no sample
 }
 
 func (e *Explorer) summary(url.Values) (any, error) {
 	r := e.Report
 	s := summary{
-		Verdict: r.Verdict(), Report: r, Vitals: r.Vitals(), LoadVitals: r.Load.Vitals(), Tables: r.Tables(),
+		Verdict: r.Verdict(), Report: r, Vitals: r.Vitals(), LoadVitals: r.Load.Vitals(), Fleet: r.Fleet.Vitals(), Tables: r.Tables(),
 		Activities: report.Activities, Trace: e.Evidence.Trace != nil, Profiles: e.profileNames(),
 	}
 	s.Name, s.What, s.How = r.Heading()
@@ -48,6 +54,9 @@ func (e *Explorer) summary(url.Values) (any, error) {
 	}
 	for _, f := range r.Findings {
 		shown := finding{Finding: f, Places: f.Places()}
+		if f.Culprit != nil {
+			shown.Absent = e.profilesWithout(f.Culprit.Function)
+		}
 		if f.Estimate != nil {
 			shown.Estimate = f.Estimate.Sentence()
 		}
@@ -57,6 +66,23 @@ func (e *Explorer) summary(url.Values) (any, error) {
 		s.Comparison, s.Diffs = new(e.Comparison.Page()), e.sharedProfiles()
 	}
 	return s, nil
+}
+
+// profilesWithout keeps a finding from linking to a profile that was off, or whose sampling missed it.
+func (r *Run) profilesWithout(function string) []string {
+	ev := r.Evidence
+	heap := cmp.Or(ev.Heap, &evidence.Heap{})
+	var names []string
+	for name, samples := range map[string]stack.Samples{
+		"cpu": cmp.Or(ev.CPU, &evidence.CPU{}).Samples, "heap": heap.InUse, gather.Allocs: heap.Bytes,
+		"mutex": cmp.Or(ev.Mutex, &evidence.Contention{}).Samples, "block": cmp.Or(ev.Block, &evidence.Contention{}).Samples,
+	} {
+		if samples.Under(function).Total() == 0 {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // memoryAnswer is what the report leaves out of the heap's and the collector's history.

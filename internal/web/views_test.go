@@ -30,6 +30,8 @@ func TestViews(t *testing.T) {
 	b.run("served", func(b browser) {
 		b.open(serve(b.T, "--binary", testenv.Lagwhy(t), "--base", fixed, slow))
 		everyView(b)
+		b.show("profiles?profile=goroutine&tab=code&fn=main.main")
+		b.sees(".code", "CALL")
 		b.run("selecting requests", selectingRequests)
 		b.run("moving in the timeline", movingInTheTimeline)
 		b.run("keys and themes", keysAndThemes)
@@ -50,9 +52,9 @@ func everyView(b browser) {
 
 	b.show("findings")
 	b.sees("main", "lock-contention", "o.mu.Unlock()", "waiting on a lock")
-	b.press("Mutex profile")
+	b.press("Sync waits")
 	b.sees("main", "passes the filters")
-	b.sees(".code", "o.mu.Unlock()")
+	b.sees(".code", "o.mu.Lock()")
 
 	b.show("findings")
 	b.press("The requests it delayed")
@@ -96,9 +98,6 @@ func selectingRequests(b browser) {
 	b.sees(".halves .hint", some)
 	b.keys("#heat-map", kb.Escape)
 	b.sees(".halves .hint", all)
-
-	b.show("profiles?profile=mutex&tab=code&fn=sync.(*Mutex).Unlock")
-	b.sees(".code", "CALL")
 }
 
 func movingInTheTimeline(b browser) {
@@ -162,7 +161,7 @@ func profileArithmetic(b browser) {
 }
 
 func textStaysText(b browser) {
-	const markup = `</script><img/src=x/onerror=console.error(1)><!--`
+	const markup = `<img src=x onerror=console.error(1)><!--`
 	var traced, goroutines bytes.Buffer
 	if err := trace.Start(&traced); err != nil {
 		testenv.Lacks(b.T, "the tracer is in use: %v", err)

@@ -10,7 +10,7 @@ interface Cost { flat: number; cum: number }
 interface Finding {
   id: string; check: string; severity: 'problem' | 'note'; summary: string; fix: string; ignored?: boolean;
   cost: { of: string; share: number };
-  culprit?: Frame; places?: (Frame & { role: string })[]; stack: Frame[] | null; evidence: string[] | null; estimate?: string;
+  culprit?: Frame; places?: (Frame & { role: string })[]; stack: Frame[] | null; evidence: string[] | null; estimate?: string; absent?: string[];
 }
 
 interface Report {
@@ -36,7 +36,7 @@ interface Comparison {
 
 interface Summary {
   name: string; what?: string[]; how?: string[]; verdict: string; report: Report; findings?: Finding[];
-  vitals?: Vital[]; load_vitals?: Vital[]; tables?: { title: string; rows: string[][] }[];
+  vitals?: Vital[]; load_vitals?: Vital[]; fleet?: Vital[]; tables?: { title: string; rows: string[][] }[];
   time_rows?: { Label: string; Typical: number; Slowest: number }[]; tail_name: string;
   activities: { Key: string; Label: string }[];
   trace: boolean; profiles?: string[]; comparison?: Comparison; diffs?: string[];

@@ -20,7 +20,7 @@ const evidenceOf = {
   'gc-tuning': ['memory', 'allocs'],
   'goroutine-leak': ['goroutine', 'goroutines'],
   'heap-leak': ['memory', 'heap'],
-  'lock-contention': ['requests', 'mutex', 'timeline'],
+  'lock-contention': ['requests', 'mutex', 'sync', 'timeline'],
   'overload': ['requests', 'cpu', 'timeline'],
   'pool-starvation': ['requests', 'sync'],
   'repeated-setup': ['cpu', 'allocs'],
@@ -51,7 +51,10 @@ function evidenceLinks(summary, finding) {
     memory: [report.gc || report.memory, 'Memory and GC', {fn}],
   };
   return (evidenceOf[finding.check] ?? ['requests', 'cpu']).flatMap(name => {
-    const [present, title, params] = views[name] ?? [summary.profiles?.includes(name), profileLinks[name], {profile: name, focus: fn?.split('[')[0], fn}];
+    // A wait is recorded where the waiter was, and the culprit may be who held it up.
+    const at = name === 'sync' && finding.places?.find(frame => frame.role.startsWith('wait'))?.function || fn;
+    const sampled = summary.profiles?.includes(name) && !finding.absent?.includes(name);
+    const [present, title, params] = views[name] ?? [sampled, profileLinks[name], {profile: name, focus: at?.split('[')[0], fn: at}];
     return present ? [{title, href: link(views[name] ? name : 'profiles', params)}] : [];
   }).map(({title, href}, i) => h('a', {class: i ? 'button' : 'button primary', href}, title, ' →'));
 }
@@ -116,6 +119,7 @@ export function findingsView(summary) {
     h('div', 'bar heading', h('div', '', h('h1', '', summary.name), h('p', 'faint', summary.what?.join(' · '))), h('div', 'push', figures(headline))),
     h('div', 'beside',
       h('div', 'rows',
+        summary.fleet && card('The fleet', null, terms(summary.fleet.map(vital => [vital.Label, vital.Text]))),
         summary.verdict && h('div', 'card verdict', h('h2', '', summary.verdict)),
         summary.findings?.map(finding => findingCard(summary, finding)),
         notices(report.warnings),
