@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/profileview"
 	"github.com/lagwhy/lagwhy/internal/profileview/render"
 	"github.com/lagwhy/lagwhy/internal/terminal"
+	"github.com/lagwhy/lagwhy/internal/wholefile"
 )
 
 // exportFormats gives the format that an output's name implies.
@@ -78,7 +78,7 @@ func (c *exportCommand) write(cmd *cobra.Command, write func(io.Writer) error) e
 	if c.output == "-" {
 		return write(cmd.OutOrStdout())
 	}
-	if err := replaceFile(c.output, write); err != nil {
+	if err := wholefile.Write(c.output, write); err != nil {
 		if failure, ok := errors.AsType[*os.PathError](err); ok {
 			err = failure.Err
 		}
@@ -160,25 +160,4 @@ func (c *exportCommand) differential(cmd *cobra.Command, paths []string) (profil
 	}
 	differential, err := profileview.Compare(before, after, 1)
 	return differential.Flame, err
-}
-
-// replaceFile writes path whole or not at all. A pipe or a device is written in place.
-func replaceFile(path string, write func(io.Writer) error) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	draft := filepath.Join(filepath.Dir(path), ".lagwhy-"+rand.Text())
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		draft = path
-	} else {
-		defer os.Remove(draft)
-	}
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(write(file), file.Close()); err != nil || draft == path {
-		return err
-	}
-	return os.Rename(draft, path)
 }

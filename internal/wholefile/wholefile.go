@@ -1,0 +1,99 @@
+// Package wholefile writes files that appear whole or not at all.
+package wholefile
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Write gives path what write writes. A file that is already there is replaced
+// only once that has succeeded. A pipe or a device is written in place.
+func Write(path string, write func(io.Writer) error) error {
+	target, existing, err := destination(path)
+	if err != nil {
+		return err
+	}
+	if isStream(existing) {
+		stream, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(buffer(stream, write), stream.Close())
+	}
+	draft, err := createBeside(target)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	if existing != nil {
+		_ = draft.Chmod(existing.Mode().Perm()) // some file systems have no modes
+	}
+	if err := errors.Join(buffer(draft, write), draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), target)
+}
+
+// Check reports whether Write could write to path. It changes nothing.
+func Check(path string) error {
+	target, existing, err := destination(path)
+	if err != nil || isStream(existing) {
+		return err
+	}
+	draft, err := createBeside(target)
+	if err != nil {
+		return err
+	}
+	return errors.Join(draft.Close(), os.Remove(draft.Name()))
+}
+
+func buffer(file *os.File, write func(io.Writer) error) error {
+	buffered := bufio.NewWriterSize(file, 256<<10)
+	if err := write(buffered); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// destination follows links, and returns what is at path now, if anything.
+func destination(path string) (target string, existing fs.FileInfo, err error) {
+	if path == "" {
+		return "", nil, errors.New("the name is empty")
+	}
+	existing, err = os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return path, nil, nil
+	case err != nil:
+		return "", nil, err
+	case existing.IsDir():
+		return "", nil, errors.New("it is a folder")
+	case isStream(existing):
+		return path, existing, nil
+	case existing.Mode().Perm()&0o222 == 0:
+		return "", nil, errors.New("it exists and is read-only")
+	}
+	target, err = filepath.EvalSymlinks(path)
+	return target, existing, err
+}
+
+// isStream reports whether the file is a pipe or a device such as /dev/null,
+// which must be written to and never replaced.
+func isStream(info fs.FileInfo) bool { return info != nil && !info.Mode().IsRegular() }
+
+// createBeside makes a hidden file from which a rename to target is atomic.
+// Unlike os.CreateTemp, it leaves the mode to the umask.
+func createBeside(target string) (*os.File, error) {
+	folder := filepath.Dir(target)
+	file, err := os.OpenFile(filepath.Join(folder, ".lagwhy-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the folder %s does not exist", folder)
+	}
+	return file, err
+}
