@@ -190,7 +190,7 @@ func opensTextProfile(line []byte) bool {
 }
 
 func inspectProfile(it *item, part *Part) error {
-	p, err := profile.Read(it.open())
+	p, err := profile.Describe(it.open())
 	switch {
 	case errors.Is(err, profile.ErrNotProfile):
 		return unknownError("starts like a profile, but is damaged, cut off or something else")

@@ -182,9 +182,13 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add(binary.Bytes())
 	f.Fuzz(func(t *testing.T, data []byte) {
+		described, describeErr := profile.Describe(bytes.NewReader(data))
 		p, err := profile.Read(bytes.NewReader(data))
 		if err != nil {
 			return
+		}
+		if describeErr != nil || described.Kind != p.Kind {
+			t.Fatalf("read as %s, but described as %v, %v", p.Kind, described, describeErr)
 		}
 		var merger profile.Merger
 		if err := merger.Add(p); err != nil {
