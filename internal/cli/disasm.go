@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -25,31 +26,23 @@ It needs the binary that was profiled, and refuses any other build.`,
   lagwhy disasm --binary ./shop 'index.(*Tree).Find' shop.lagwhy`,
 		Args: needsArguments(2),
 	}
-	f := addProfileFlags(cmd, "text", "json")
-	f.addSource(cmd)
-	cmd.RunE = f.run(func(cmd *cobra.Command, args []string) error {
-		pattern, err := profileview.Pattern(args[0])
-		if err != nil {
-			return err
-		}
-		selection, err := f.selection(cmd, args[1:])
-		if err != nil {
-			return err
-		}
+	addFunctionView(cmd, func(f *profileFlags, pattern *regexp.Regexp, selection *profileview.Selection) error {
 		if !slices.ContainsFunc(selection.Profile().Frames, func(frame profile.Frame) bool { return frame.Address != 0 }) {
 			return errors.New("this evidence has no addresses: disasm needs a pprof profile, and lagwhy list shows the cost of each line")
 		}
 		if f.files.Binary == nil {
-			if f.files.Binary, err = gather.FindBinary(selection.Profile()); err != nil {
+			found, err := gather.FindBinary(selection.Profile())
+			if err != nil {
 				return err
 			}
+			f.files.Binary = found
 		}
 		routines, err := selection.Routines(pattern, f.files.Binary, f.finder())
 		if err != nil {
 			return err
 		}
 		if len(routines) == 0 {
-			return f.noFunction(args[0], selection)
+			return f.noFunction(cmd.Flags().Arg(0), selection)
 		}
 		if f.format == "json" {
 			return printProfileJSON(cmd, functionsJSON{selection.Totals, routines})

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"regexp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/lagwhy/lagwhy/internal/profileview"
@@ -21,6 +23,21 @@ directory, the module cache and GOROOT.`,
   lagwhy list --source ~/src/shop --profile mutex purge shop.lagwhy`,
 		Args: needsArguments(2),
 	}
+	addFunctionView(cmd, func(f *profileFlags, pattern *regexp.Regexp, selection *profileview.Selection) error {
+		listings := selection.Listings(pattern, f.finder())
+		if len(listings) == 0 {
+			return f.noFunction(cmd.Flags().Arg(0), selection)
+		}
+		if f.format == "json" {
+			return printProfileJSON(cmd, functionsJSON{selection.Totals, listings})
+		}
+		return render.Listings(cmd.OutOrStdout(), terminal.Detect(cmd.OutOrStdout()), selection.Totals, listings)
+	})
+	return cmd
+}
+
+// addFunctionView gives cmd the flags and the arguments, REGEX FILE..., that list and disasm share.
+func addFunctionView(cmd *cobra.Command, show func(*profileFlags, *regexp.Regexp, *profileview.Selection) error) {
 	f := addProfileFlags(cmd, "text", "json")
 	f.addSource(cmd)
 	cmd.RunE = f.run(func(cmd *cobra.Command, args []string) error {
@@ -32,16 +49,8 @@ directory, the module cache and GOROOT.`,
 		if err != nil {
 			return err
 		}
-		listings := selection.Listings(pattern, f.finder())
-		if len(listings) == 0 {
-			return f.noFunction(args[0], selection)
-		}
-		if f.format == "json" {
-			return printProfileJSON(cmd, functionsJSON{selection.Totals, listings})
-		}
-		return render.Listings(cmd.OutOrStdout(), terminal.Detect(cmd.OutOrStdout()), selection.Totals, listings)
+		return show(f, pattern, selection)
 	})
-	return cmd
 }
 
 // functionsJSON is what list and disasm print.

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -141,11 +140,9 @@ func (c *loadCommand) print(w io.Writer, result *load.Result) error {
 	case "markdown":
 		return section.WriteMarkdown(w)
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(report.Report{
+	whole := report.Report{
 		Schema: report.Schema, Load: section, Capture: c.output, Warnings: append([]string{}, result.Warnings...),
 		Inputs: []report.Input{}, RuledOut: []report.RuledOut{}, NotMeasured: []report.NotMeasured{}, Findings: []report.Finding{},
-	})
+	}
+	return whole.WriteJSON(w)
 }

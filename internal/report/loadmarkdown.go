@@ -3,10 +3,9 @@ package report
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
-	"github.com/lagwhy/lagwhy/internal/terminal"
+	"github.com/lagwhy/lagwhy/internal/markdown"
 )
 
 // WriteMarkdown writes the whole section, warnings included, under a heading of the second level.
@@ -57,9 +56,7 @@ func (l *Load) WriteMarkdown(w io.Writer) error {
 	return err
 }
 
-var loadMarkup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~#!$]")
-
 // loadCell keeps text from acting as markup. Commas stand in for the wide gaps that Markdown would close.
 func loadCell(text string) string {
-	return loadMarkup.ReplaceAllString(strings.ReplaceAll(terminal.Clean(text), "   ", ", "), `\$0`)
+	return markdown.Text(strings.ReplaceAll(text, "   ", ", "))
 }

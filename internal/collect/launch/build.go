@@ -14,9 +14,10 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/mod/module"
+
+	"github.com/lagwhy/lagwhy/internal/collect/gocommand"
 )
 
 // A builder runs the go command for one program.
@@ -210,25 +211,15 @@ func (b *builder) withFlags(ctx context.Context, verb string, args ...string) ([
 // run returns the go command's output, or its own words as the error.
 func (b *builder) run(ctx context.Context, args ...string) ([]byte, error) {
 	const mostLines = 30
-	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Dir, cmd.WaitDelay = b.dir, time.Second
-	// An interrupted build leaves its work files, so they go where they will be removed.
-	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+b.scratch)
+	command := gocommand.Go{Dir: b.dir}
 	if b.outsideWorkspace {
-		cmd.Env = append(cmd.Env, "GOWORK=off")
+		command.Env = []string{"GOWORK=off"}
 	}
-	isolate(cmd)
-	cmd.Cancel = func() error {
-		familyOf(cmd.Process).kill()
-		return nil
-	}
-	var message bytes.Buffer
-	cmd.Stderr = &message
-	out, err := cmd.Output()
-	if err == nil || message.Len() == 0 {
+	out, _, err := command.Run(ctx, args...)
+	if err == nil || ctx.Err() != nil {
 		return out, err
 	}
-	lines := strings.Split(strings.TrimSpace(message.String()), "\n")
+	lines := strings.Split(err.Error(), "\n")
 	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "go: downloading ") })
 	if len(lines) > mostLines {
 		lines = append(lines[:mostLines], "and more")
