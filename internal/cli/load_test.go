@@ -92,6 +92,20 @@ func TestLoadReadsTargetsAsWindowsSavesThem(t *testing.T) {
 	}
 }
 
+func TestLoadNamesCarriageReturnsAsTheCause(t *testing.T) {
+	url, served := loadServer(t, func(http.ResponseWriter, *http.Request) {})
+	for text, args := range map[string][]string{
+		"GET " + url + "/a\rGET " + url + "/b\r": {"--targets", "-"},
+		"a.test A ; first\rb.test A\r":           {strings.Replace(url, "http", "dns", 1), "--queries", "-"},
+	} {
+		cmd := loadCommand(t, args...)
+		cmd.Stdin = strings.NewReader(text)
+		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 2 || !strings.Contains(string(out), "carriage return") || served.Load() > 0 {
+			t.Errorf("%q: %v: %s", text, cmd.ProcessState, out)
+		}
+	}
+}
+
 func TestLoadRampsUpToItsLimit(t *testing.T) {
 	url, _ := loadServer(t, func(http.ResponseWriter, *http.Request) {})
 	l := loadSection(t, loadCommand(t, url, "--slo", "p99<1m", "--max-rate", "300", "--duration", "200ms", "--warmup", "0s"))

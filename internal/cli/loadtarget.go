@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
@@ -11,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -130,6 +132,8 @@ func (f *dnsFlags) options(url string, stdin io.Reader) (*dnsload.Options, error
 	return &options, err
 }
 
+var loneReturn = regexp.MustCompile(`\r[^\r\n]`)
+
 // readLoadFile parses the text file that a flag names.
 func readLoadFile[T any](flag, path string, stdin io.Reader, parse func(io.Reader) ([]T, error)) ([]T, error) {
 	name := "standard input"
@@ -141,7 +145,12 @@ func readLoadFile[T any](flag, path string, stdin io.Reader, parse func(io.Reade
 		defer file.Close()
 		name, stdin = path, file
 	}
-	items, err := parse(transform.NewReader(stdin, unicode.BOMOverride(encoding.Nop.NewDecoder())))
+	text := bufio.NewReader(transform.NewReader(stdin, unicode.BOMOverride(encoding.Nop.NewDecoder())))
+	// Such a file would be read as one line, and as no more than a comment if it began with one.
+	if head, _ := text.Peek(text.Size()); loneReturn.Match(head) {
+		return nil, fmt.Errorf("%s: its lines end in a carriage return (CR) alone: save it with LF or CRLF line ends", name)
+	}
+	items, err := parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
