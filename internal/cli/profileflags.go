@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -93,13 +94,17 @@ func (f *profileFlags) check() error {
 	if f.files.Name != "" && !slices.Contains(gather.Names, f.files.Name) {
 		return fmt.Errorf("--profile %s is not one of %s", f.files.Name, strings.Join(gather.Names, ", "))
 	}
-	for _, dir := range f.sources {
+	f.files.Sample = f.query.Sample
+	return cmp.Or(checkSourceDirs(f.sources), f.query.Check())
+}
+
+func checkSourceDirs(dirs []string) error {
+	for _, dir := range dirs {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 			return fmt.Errorf("--source %s is not a directory: name the program's checkout", dir)
 		}
 	}
-	f.files.Sample = f.query.Sample
-	return f.query.Check()
+	return nil
 }
 
 func (f *profileFlags) selection(cmd *cobra.Command, paths []string) (*profileview.Selection, error) {

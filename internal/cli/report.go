@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -65,7 +66,10 @@ func (f *reportFlags) check() error {
 	if f.failOn != "" && f.failOn != "problem" {
 		return fmt.Errorf("--fail-on takes problem here, not %q: to fail on a regression, use lagwhy compare", f.failOn)
 	}
-	return nil
+	if _, err := os.Stat(f.Binary); f.Binary != "" && err != nil {
+		return fmt.Errorf("--binary: %w: name the program's executable", err)
+	}
+	return checkSourceDirs(f.SourceDirs)
 }
 
 // present diagnoses c, saves it if savePath is set, and prints the report. The

@@ -56,9 +56,11 @@ func newRoot() *cobra.Command {
 		Example: `  lagwhy demo
   lagwhy diagnose localhost:6060 --load http://localhost:8080/search --rate 500
   lagwhy analyze trace.out cpu.pprof heap.pprof`,
+		Version:       versionDetails(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.SetVersionTemplate("lagwhy {{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 	})

@@ -17,9 +17,12 @@ func newVersion() *cobra.Command {
 		Example: "  lagwhy version",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "lagwhy %s (%s %s/%s, capture format %d)\n",
-				version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH, capture.Format)
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "lagwhy", versionDetails())
 			return err
 		},
 	}
+}
+
+func versionDetails() string {
+	return fmt.Sprintf("%s (%s %s/%s, capture format %d)", version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH, capture.Format)
 }
