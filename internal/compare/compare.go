@@ -157,6 +157,8 @@ func (r *Result) headlines(other *Metric) string {
 	for _, m := range r.Metrics {
 		if name, ok := map[string]string{"rate": "rate", "p99_ms": "p99", "cpu_per_request_ms": "CPU per request"}[m.Name]; ok {
 			changes = append(changes, name+" "+m.changeText())
+		} else if m.Name == "error_share" && m.Before != m.After { // failing is often quicker than serving
+			changes = append(changes, "failed requests "+units.Percent(m.Before)+" → "+units.Percent(m.After))
 		}
 	}
 	return cmp.Or(strings.Join(changes, ", "), other.title()+" "+other.changeText())

@@ -121,6 +121,14 @@ func TestGCTableOfAFixedNumberOfRequests(t *testing.T) {
 	}
 }
 
+func TestTheSummaryOfOneRunMentionsFailures(t *testing.T) {
+	failing := served(10000, 2, 10, 0.1)
+	failing.Load.Errors = 5000
+	if result := sides(t, side("a", served(10000, 5, 10, 0.1)), side("b", failing)); !strings.Contains(result.Summary, "failed requests 0% → 50%") {
+		t.Error(result.Summary)
+	}
+}
+
 func TestMoreThroughputIsNotMoreCost(t *testing.T) {
 	result := sides(t, repeats("a", 8, 1000), repeats("b", 8, 2000))
 	for _, m := range result.Metrics {
