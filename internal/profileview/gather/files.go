@@ -263,5 +263,8 @@ func FindBinary(p *profile.Profile) (*executable.File, error) {
 			binary.Close()
 		}
 	}
+	if strings.Contains(m.File, "lagwhy-run-") || strings.Contains(m.File, "lagwhy-bench-") {
+		return nil, fmt.Errorf("lagwhy built %s for one run and did not keep it: build it yourself, profile that binary, and name it with --binary", local)
+	}
 	return nil, fmt.Errorf("the build of %s that was profiled is not here: name it with --binary", m.File)
 }

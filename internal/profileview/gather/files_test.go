@@ -1,0 +1,21 @@
+package gather_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/lagwhy/lagwhy/internal/profileview/gather"
+	"github.com/lagwhy/lagwhy/internal/read/profile"
+)
+
+func TestFindBinaryAsksOnlyForWhatTheUserCanHave(t *testing.T) {
+	for file, want := range map[string]string{
+		"/srv/shop":                  "is not here",
+		"/tmp/lagwhy-run-1/bin/shop": "build it yourself",
+	} {
+		_, err := gather.FindBinary(&profile.Profile{Mappings: []profile.Mapping{{File: file}}})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", file, err, want)
+		}
+	}
+}
