@@ -113,6 +113,24 @@ func TestDiagnose(t *testing.T) {
 		}
 	})
 
+	for _, pace := range []string{"--rate=200", "--concurrency=2"} {
+		t.Run("a count of requests closes the window, with "+pace, func(t *testing.T) {
+			address, _ := collecttest.Start(t, service)
+			c := newCollector(t, "diagnose", address, "--load", "http://"+address+"/work", pace, "-n", "150", "--format", "json")
+			saved := c.wantStatus(t, 0).captures(t, "*.lagwhy", 1)[0]
+			var report struct {
+				Load     struct{ Requests int }
+				Requests struct{ Count int }
+			}
+			if err := json.Unmarshal([]byte(c.stdout.String()), &report); err != nil || report.Load.Requests != 150 || report.Requests.Count == 0 {
+				t.Errorf("got %v in %s", err, &c.stdout)
+			}
+			if len(saved.Of(capture.CPU)) == 0 || len(saved.Missing)+len(saved.Warnings) > 0 || strings.Contains(c.stdout.String(), "interrupted") {
+				t.Errorf("the capture is not whole: %v %v\n%s", saved.Missing, saved.Warnings, &c.stdout)
+			}
+		})
+	}
+
 	t.Run("repeats", func(t *testing.T) {
 		address, _ := collecttest.Start(t, service)
 		c := newCollector(t, "diagnose", address, "--insecure", "--duration", "1s", "--repeat", "2", "-o", "before", "--format", "json")
@@ -136,13 +154,15 @@ func TestDiagnose(t *testing.T) {
 
 func TestDiagnoseRefusesWithOneMessageAndLosesNothing(t *testing.T) {
 	for args, want := range map[string]string{
-		"":                                "needs one TARGET",
-		"DOWN -o old.lagwhy":              "refused the connection",
-		"DOWN -o absent/new.lagwhy":       "does not exist",
-		"DOWN -o old.lagwhy --repeat 2":   "names a folder",
-		"DOWN --repeat 0":                 "--repeat",
-		"DOWN --format yaml":              "yaml",
-		"DOWN --load http://DOWN/ -n 100": "use --duration",
+		"":                              "needs one TARGET",
+		"DOWN -o old.lagwhy":            "refused the connection",
+		"DOWN -o absent/new.lagwhy":     "does not exist",
+		"DOWN -o old.lagwhy --repeat 2": "names a folder",
+		"DOWN --repeat 0":               "--repeat",
+		"DOWN --format yaml":            "yaml",
+		"DOWN -n 100":                   "needs load",
+		"DOWN --source absent":          "not a directory",
+		"DOWN --binary absent":          "--binary",
 	} {
 		c := newCollector(t, strings.Fields("diagnose "+strings.ReplaceAll(args, "DOWN", collecttest.FreeAddress(t)))...)
 		old := filepath.Join(c.Dir, "old.lagwhy")

@@ -35,7 +35,7 @@ func addWindowFlags(cmd *cobra.Command) *windowFlags {
 	flags.Int32Var(&f.maxTraceMB, "max-trace-mb", collect.DefaultMaxTrace>>20, "stop the execution trace at `N` megabytes")
 	flags.BoolVar(&f.kernel, "kernel", false, "also sample stacks through C and the kernel, for top, export and view with --profile kernel (Linux, as root)")
 	flags.Lookup("insecure").Usage = "do not verify the certificates of the pprof endpoints or of the server under load"
-	flags.Lookup("requests").Hidden = true
+	flags.Lookup("requests").Usage = "close the window after `N` requests"
 	return f
 }
 
@@ -48,13 +48,11 @@ func (f *windowFlags) options(cmd *cobra.Command) (options collect.Options, err 
 	if f.kernel {
 		options.Samplers = []collect.Sampler{{What: kernel.What, Sample: kernel.Sample}}
 	}
-	if err := f.load.refuse("cannot end a recording, whose length is set as it begins: use --duration", []string{"requests"}); err != nil {
-		return options, err
-	}
 	cmd.Flags().Lookup("insecure").Changed = false // here it has a use without HTTP load, so plan must not refuse it
 	if options.Load, err = f.load.plan(); err != nil {
 		return options, err
 	}
+	options.Duration = options.Length()
 	switch {
 	case f.repeat < 1:
 		return options, errors.New("--repeat must be 1 or more")

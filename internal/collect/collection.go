@@ -33,6 +33,8 @@ type collection struct {
 
 	running context.Context // until there is a reason to end the window early
 	stop    context.CancelCauseFunc
+	wanted  context.Context // until then, or until the load's requests are done
+	enough  context.CancelFunc
 	usable  context.Context // until no request is worth making; outlasts Ctrl-C a little
 	abandon context.CancelFunc
 	held    sync.WaitGroup // the reader of the agent's events
@@ -45,6 +47,7 @@ func newCollection(ctx context.Context, options Options, subject Subject) *colle
 	c := &collection{Subject: subject, options: options, counts: map[string]int{}}
 	c.capture = capture.New(capture.Manifest{Command: options.Command})
 	c.running, c.stop = context.WithCancelCause(ctx)
+	c.wanted, c.enough = context.WithCancel(c.running)
 	c.usable, c.abandon = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		select {
@@ -201,7 +204,7 @@ func (c *collection) record(start time.Time) {
 	const snapshots = 3
 	length := c.options.Duration
 	c.capture.Start = start
-	window, closeWindow := context.WithDeadline(c.running, start.Add(length))
+	window, closeWindow := context.WithDeadline(c.wanted, start.Add(length))
 	defer closeWindow()
 
 	var group sync.WaitGroup
@@ -223,7 +226,11 @@ func (c *collection) record(start time.Time) {
 	}
 	group.Go(func() {
 		for i := range time.Duration(snapshots) {
-			if !sleep(window, time.Until(start.Add(length*(i+1)/(snapshots+1)))) {
+			at := length * (i + 1) / (snapshots + 1)
+			if c.options.openEnded() {
+				at = min(at, time.Second<<(2*i))
+			}
+			if !sleep(window, time.Until(start.Add(at))) {
 				return
 			}
 			c.snapshot(capture.During, capture.Heap, false)
@@ -233,7 +240,7 @@ func (c *collection) record(start time.Time) {
 
 	<-window.Done()
 	c.capture.End = start.Add(min(time.Since(start), length))
-	if c.running.Err() != nil && c.offer.agent {
+	if c.wanted.Err() != nil && c.offer.agent {
 		// If this fails, the recordings fail too and say why.
 		_, _, _ = c.Target.fetch(c.usable, http.MethodPost, "../lagwhy/capture/finish")
 	}
@@ -250,6 +257,8 @@ func (c *collection) explainEarlyEnd() {
 	case errors.Is(cause, errGone):
 		c.capture.Warn("the target stopped answering %s into the window: see its log for a crash or a kill; this is what was collected until then",
 			units.Duration(measured))
+	case c.options.counted():
+		c.capture.Warn("interrupted after %s: this is what was collected until then", units.Duration(measured))
 	case measured < c.options.Duration:
 		c.capture.Warn("interrupted after %s of %s: this is what was collected until then",
 			units.Duration(measured), units.Duration(c.options.Duration))

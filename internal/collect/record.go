@@ -62,7 +62,11 @@ func (c *collection) recordUntil(end time.Time, r recorder, begun func()) {
 	if c.offer.agent {
 		ctx = c.usable
 	}
-	longest, pieces := c.options.Duration, 0
+	asked := c.options.Duration
+	if c.options.openEnded() && !c.offer.agent {
+		asked = time.Second // hanging up would lose the end of it
+	}
+	longest, pieces := asked, 0
 	for length := longest; length > 0; length = min(longest, time.Until(end).Round(r.step)) {
 		began := time.Now()
 		limited, cancel := context.WithTimeout(ctx, length+replyLimit)
@@ -70,7 +74,7 @@ func (c *collection) recordUntil(end time.Time, r recorder, begun func()) {
 		stalled := limited.Err() != nil
 		cancel()
 		if err == nil {
-			if pieces++; length == c.options.Duration || c.running.Err() != nil {
+			if pieces++; length == c.options.Duration || c.wanted.Err() != nil {
 				break
 			}
 			continue
@@ -103,7 +107,7 @@ func (c *collection) recordUntil(end time.Time, r recorder, begun func()) {
 			break
 		}
 	}
-	if pieces > 0 && longest > 0 && longest < c.options.Duration {
+	if pieces > 0 && longest > 0 && longest < asked {
 		c.capture.Warn("%s is in pieces of %s with gaps between them, to stay within the server's WriteTimeout: %s",
 			r.what, units.Duration(longest), ownServer)
 	}
@@ -163,8 +167,11 @@ func (c *collection) recordTrace(ctx context.Context, length time.Duration, begu
 }
 
 func (c *collection) recordMetrics(ctx context.Context, length time.Duration, begun func()) error {
-	const mostReadings = 200
-	taken, interval := time.Now(), max(250*time.Millisecond, length/mostReadings)
+	const fewestReadings, mostReadings = 4, 200
+	taken, interval := time.Now(), max(min(time.Second, length/fewestReadings), length/mostReadings)
+	if c.options.openEnded() {
+		interval = time.Second
+	}
 	response, err := c.requestRecording(ctx, fmt.Sprintf("../lagwhy/metrics?interval=%g&", interval.Seconds()), length)
 	if err != nil {
 		return err

@@ -30,6 +30,28 @@ type Options struct {
 	Progress *terminal.Progress
 }
 
+// longestCount bounds a window that only a count of requests closes.
+const longestCount = 10 * time.Minute
+
+// Length returns the most time that the window can take.
+func (o Options) Length() time.Duration {
+	length := o.Duration
+	if o.counted() {
+		length = cmp.Or(o.Load.Duration, longestCount)
+		if o.Load.Concurrency == 0 {
+			seconds := float64(o.Load.Requests) / cmp.Or(o.Load.Rate, load.DefaultRate)
+			length = time.Duration(min(seconds, length.Seconds()) * float64(time.Second))
+		}
+	}
+	return max(time.Second, (length + time.Second - 1).Truncate(time.Second))
+}
+
+// counted reports whether a count of requests closes the window.
+func (o Options) counted() bool { return o.Load != nil && o.Load.Requests > 0 }
+
+// openEnded reports whether the service's own speed decides when that is.
+func (o Options) openEnded() bool { return o.counted() && o.Load.Concurrency > 0 }
+
 // A Subject is a process to collect from. Most need only a Target.
 type Subject struct {
 	Target *Target // nil for a process that serves no profiles
@@ -37,6 +59,7 @@ type Subject struct {
 
 	// The rest is for a process that the caller started.
 
+	Name    string                      // for progress lines, in place of its binary's
 	Exited  <-chan struct{}             // closed when it is gone
 	Ready   func(context.Context) error // waits until it can be measured
 	Release func()                      // lets it begin, once recording has; it then gets no Start snapshots
@@ -68,7 +91,7 @@ func Window(ctx context.Context, options Options) (*capture.Capture, error) {
 // Windows collects from all subjects, in place of options.Subject, over one
 // window and under one load. A subject that fails does not stop the others.
 func Windows(ctx context.Context, options Options, subjects []Subject) []Result {
-	options.Duration = max(time.Second, (options.Duration + time.Second - 1).Truncate(time.Second))
+	options.Duration = options.Length()
 	options.MaxTrace = cmp.Or(options.MaxTrace, DefaultMaxTrace)
 	defer options.Progress.Clear()
 
@@ -139,7 +162,14 @@ func (g group) underLoad(ctx context.Context, options Options) {
 	g.each((*collection).before)
 	plan := *options.Load
 	plan.Duration = options.Duration
-	options.Progress.Step("Putting load on %s: %s to warm up, then %s measured", g, units.Duration(plan.Warmup), units.Duration(plan.Duration))
+	stages := units.Duration(plan.Duration) + " measured"
+	if options.counted() {
+		stages = units.Plural(plan.Requests, "request") + " measured"
+	}
+	if plan.Warmup > 0 {
+		stages = units.Duration(plan.Warmup) + " to warm up, then " + stages
+	}
+	options.Progress.Step("Putting load on %s: %s", g, stages)
 	var recording sync.WaitGroup
 	var opened time.Time
 	result, err := load.Run(loading, plan, load.Hooks{
@@ -149,7 +179,9 @@ func (g group) underLoad(ctx context.Context, options Options) {
 			recording.Go(func() { g.record(options, opened) })
 		},
 		AfterWindow: func() {
-			if time.Since(opened) < plan.Duration {
+			if options.counted() {
+				g.each(func(c *collection) { c.enough() })
+			} else if time.Since(opened) < plan.Duration {
 				g.each(func(c *collection) { c.stop(errLoadEnded) })
 			}
 			recording.Wait()
@@ -173,6 +205,10 @@ func (g group) record(options Options, start time.Time) {
 		const width = 20
 		for ok := true; ok; ok = sleep(showing, 100*time.Millisecond) {
 			done := min(time.Since(start), options.Duration)
+			if options.openEnded() {
+				options.Progress.Status("Recording until the requests are done: %.0f s   Ctrl-C keeps what there is", done.Seconds())
+				continue
+			}
 			bar := terminal.Pad(terminal.Bar(done.Seconds()/options.Duration.Seconds(), width), width)
 			options.Progress.Status("Recording ▕%s▏ %.0f of %.0f s   Ctrl-C keeps what there is", bar, done.Seconds(), options.Duration.Seconds())
 		}
@@ -193,7 +229,7 @@ func (g group) String() string {
 	case len(g) > 1:
 		return units.Plural(len(g), "target")
 	case c.Exited != nil:
-		return cmp.Or(c.capture.Name, "the program")
+		return cmp.Or(c.Name, c.capture.Name, "the program")
 	default:
 		return cmp.Or(c.capture.Name, c.capture.Target)
 	}

@@ -42,7 +42,7 @@ func (c Case) Collect(ctx context.Context, fixed bool, progress *terminal.Progre
 		return nil, err
 	}
 	evidence, err := collect.Window(ctx, collect.Options{
-		Subject: collect.Subject{Target: target, PID: child.PID, Exited: child.Exited},
+		Subject: collect.Subject{Target: target, PID: child.PID, Name: c.Name, Exited: child.Exited},
 		Command: "demo", Duration: c.Duration, Load: &plan, MaxTrace: collect.DefaultMaxTrace, Progress: progress,
 	})
 	if evidence != nil {
