@@ -1,12 +1,12 @@
-// Service is what the agent benchmark measures. Its argument is "none", "agent"
-// or "pprof". It prints the address of its work and that of its profiles, and
-// exits when its standard input closes.
+// Service is what the agent benchmark measures. It prints the address of its
+// work. For each word on its standard input, "none", "agent" or "pprof", it
+// changes to that collector, and prints the collector's address and its own CPU time.
 package main
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
-	"io"
 	"log"
 	"net"
 	"net/http"
@@ -39,30 +39,44 @@ func search(w http.ResponseWriter, _ *http.Request) {
 	_ = json.NewEncoder(w).Encode(decoded[:20])
 }
 
-func serve(handler http.Handler) net.Addr {
+func serve(handler http.Handler) net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		log.Fatal(err)
 	}
-	go func() { log.Fatal(http.Serve(listener, handler)) }()
-	return listener.Addr()
+	go func() { _ = http.Serve(listener, handler) }() // until the listener is closed
+	return listener
+}
+
+type collector interface {
+	Addr() net.Addr
+	Close() error
 }
 
 func main() {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/json", search)
 	mux.HandleFunc("/empty", func(http.ResponseWriter, *http.Request) {})
-	var profiles net.Addr
-	switch os.Args[1] {
-	case "agent":
-		a, err := agent.Start(agent.Options{Addr: "127.0.0.1:0", BlockProfile: true})
-		if err != nil {
-			log.Fatal(err)
+	fmt.Println(serve(mux).Addr())
+	var current collector
+	for words := bufio.NewScanner(os.Stdin); words.Scan(); {
+		if current != nil {
+			_ = current.Close()
 		}
-		profiles = a.Addr()
-	case "pprof":
-		profiles = serve(http.DefaultServeMux)
+		switch current = nil; words.Text() {
+		case "agent":
+			a, err := agent.Start(agent.Options{Addr: "127.0.0.1:0", BlockProfile: true})
+			if err != nil {
+				log.Fatal(err)
+			}
+			current = a
+		case "pprof":
+			current = serve(http.DefaultServeMux)
+		}
+		address := "-"
+		if current != nil {
+			address = current.Addr().String()
+		}
+		fmt.Println(address, ownCPU())
 	}
-	fmt.Println(serve(mux), profiles)
-	_, _ = io.Copy(io.Discard, os.Stdin)
 }
