@@ -212,7 +212,10 @@ func testWriteTimeoutHidden(t *testing.T, service string) {
 	address, _ := collecttest.Start(t, service, "-write-timeout", "2s", "-hide-writer", "-chatter")
 	c := window(t.Context(), t, observing(t, address, 8))
 	collecttest.WantText(t, c.Missing, "the CPU profile", "WriteTimeout")
-	collecttest.WantText(t, c.Warnings, "the execution trace is in pieces")
+	// On a starved machine the cut shows so late that the second piece is cut too, with no time for a third.
+	if !strings.Contains(fmt.Sprint(c.Missing), "the rest of the execution trace") {
+		collecttest.WantText(t, c.Warnings, "the execution trace is in pieces")
+	}
 	if len(c.Of(capture.Trace)) < 2 || traceEvents(c) == 0 {
 		t.Errorf("want the trace to go on after the cut, got %+v", c.Manifest)
 	}
