@@ -63,12 +63,14 @@ func (g *gathering) profileCPU(ctx context.Context) {
 	}
 }
 
-func (g *gathering) snapshot(ctx context.Context) {
+// snapshot reports whether the target gave any.
+func (g *gathering) snapshot(ctx context.Context) (answered bool) {
 	for _, kind := range []capture.Kind{capture.Goroutine, capture.Heap} {
 		if s, err := g.takeSnapshot(ctx, kind); err == nil {
-			g.snapshots = append(g.snapshots, s)
+			g.snapshots, answered = append(g.snapshots, s), true
 		}
 	}
+	return answered
 }
 
 // fetchFlight adds the flight recorder's trace. If it comes whole, it replaces any earlier one.
@@ -118,6 +120,10 @@ func (g *gathering) cut(r *recording, interrupted bool) {
 		c.Warn("requests were still slow after %s, %s: raise --max-stall, or leave out a handler that streams with --skip-handler",
 			units.Duration(g.options.MaxStall), unnamed)
 	}
+	if n := len(g.gaps); n > 0 && g.gaps[n-1].From.After(c.Start) {
+		c.Warn("the target did not answer a poll at %s: if the whole process was frozen, that lengthened every wait, whatever it was for",
+			g.gaps[n-1].From.Format(time.TimeOnly))
+	}
 	var lines []byte
 	for _, reading := range g.readings {
 		if !reading.at.Before(c.Start) {
@@ -132,7 +138,7 @@ func (g *gathering) cut(r *recording, interrupted bool) {
 // finish adds the trace, and the snapshots that show how the incident left the target.
 func (g *gathering) finish(ctx context.Context) {
 	g.profiling.Wait()
-	sameProcess := locked(g.Watcher, func() bool { return !g.down() && g.restarts == g.restartsBefore })
+	sameProcess := locked(g.Watcher, func() bool { return g.restarts == g.restartsBefore })
 	if g.trace != nil {
 		if _, err := g.capture.Spool(capture.Part{Name: "trace.out", Kind: capture.Trace, Taken: g.capture.Start}, g.trace); err != nil {
 			g.miss("the whole execution trace", fmt.Errorf("%w: free some space, or point TMPDIR at another folder", err))
@@ -143,9 +149,7 @@ func (g *gathering) finish(ctx context.Context) {
 	if len(g.capture.Of(capture.Trace)) == 0 {
 		g.miss("the execution trace", errors.New("none could be recorded at that moment: see the watch's warnings"))
 	}
-	if sameProcess {
-		g.snapshot(ctx)
-	} else {
+	if !sameProcess || !g.snapshot(ctx) {
 		g.capture.Warn("the target stopped answering during the incident: see its log for a crash or a kill")
 	}
 	for i, s := range g.snapshots {

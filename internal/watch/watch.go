@@ -77,7 +77,7 @@ type Watcher struct {
 // New connects to the target, and checks that captures can be saved.
 func New(ctx context.Context, options Options) (*Watcher, error) {
 	w := &Watcher{
-		options: options, began: time.Now(), series: map[Figure]*series{}, warnings: map[string]string{},
+		options: options, series: map[Figure]*series{}, warnings: map[string]string{},
 		heap: newGrowth(capture.Heap), goroutines: newGrowth(capture.Goroutine),
 	}
 	for figure := range figures {
@@ -98,6 +98,7 @@ func New(ctx context.Context, options Options) (*Watcher, error) {
 		}
 		w.incidents = w.store.incidents()
 	}
+	w.began = time.Now()
 	return w, nil
 }
 
