@@ -126,7 +126,13 @@ func (p programs) round(rate float64) ([]cost, error) {
 		all.Go(func() error {
 			before, err := stat(s.Process.Pid)
 			var both errgroup.Group
-			both.Go(func() error { return s.load(rate, window) })
+			both.Go(func() error {
+				result, err := s.load(rate, window)
+				if err == nil && result.Errors > 0 {
+					err = fmt.Errorf("%d requests failed, so the modes did not do the same work", result.Errors)
+				}
+				return err
+			})
 			if m.flags != nil {
 				both.Go(func() error {
 					usage, err := measure.Run(p.watch(s, window, m.flags...))
@@ -189,19 +195,15 @@ func (s *service) get(path string) error {
 	return response.Body.Close()
 }
 
-func (s *service) load(rate float64, length time.Duration) error {
+func (s *service) load(rate float64, length time.Duration) (*load.Result, error) {
 	if rate == 0 {
 		time.Sleep(length)
-		return nil
+		return &load.Result{}, nil
 	}
 	plan, err := load.Get("http://" + s.work + "/quote")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	plan.Rate, plan.Duration, plan.Connections = rate, length, 32
-	result, err := load.Run(context.Background(), plan, load.Hooks{})
-	if err == nil && result.Errors > 0 {
-		err = fmt.Errorf("%d requests failed, so the work was not as planned", result.Errors)
-	}
-	return err
+	return load.Run(context.Background(), plan, load.Hooks{})
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lagwhy/lagwhy/benchmarks/internal/measure"
+	"github.com/lagwhy/lagwhy/internal/load"
 )
 
 const (
@@ -41,7 +42,11 @@ func (p programs) soak(length time.Duration) error {
 		return err
 	}
 	var all errgroup.Group
-	all.Go(func() error { return s.load(2*rate, length) })
+	var served *load.Result
+	all.Go(func() (err error) {
+		served, err = s.load(rate, length)
+		return err
+	})
 	all.Go(func() error { return openPage(stderr) })
 
 	var rows [][]string
@@ -65,7 +70,8 @@ func (p programs) soak(length time.Duration) error {
 		return err
 	}
 	kept, err := filepath.Glob(filepath.Join(p.dir, "*", "*.lagwhy"))
-	fmt.Printf("The watch's resident memory at %d req/s: %d stalls, %d captures, %d kept. %s\n\n", 2*rate, stalls, state.Captures, len(kept), measure.Machine())
+	fmt.Printf("The watch's resident memory over %d requests (%d failed): %d stalls, %d captures, %d kept. %s\n\n",
+		served.Requests, served.Errors, stalls, state.Captures, len(kept), measure.Machine())
 	measure.Table([]string{"until", "median", "highest"}, rows...)
 	return err
 }
