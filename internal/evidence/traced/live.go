@@ -226,7 +226,7 @@ func (j *joined) stackID(own exectrace.StackID) exectrace.StackID {
 	id := cell(&j.stackOf, own)
 	if *id == 0 && own != 0 {
 		frames := j.Source.Stack(own)
-		*id = intern(j.stackIDs, &j.stacks, frames.Key(), frames)
+		*id = idFor(j.stackIDs, &j.stacks, frames.Key(), frames)
 	}
 	return *id
 }
@@ -235,12 +235,12 @@ func (j *joined) stringID(own exectrace.StringID) exectrace.StringID {
 	id := cell(&j.stringOf, own)
 	if *id == 0 && own != 0 {
 		text := j.Source.String(own)
-		*id = intern(j.stringIDs, &j.strings, text, text)
+		*id = idFor(j.stringIDs, &j.strings, text, text)
 	}
 	return *id
 }
 
-func intern[ID ~uint32, T any](ids map[string]ID, values *[]T, key string, value T) ID {
+func idFor[ID ~uint32, T any](ids map[string]ID, values *[]T, key string, value T) ID {
 	id, known := ids[key]
 	if !known {
 		id = ID(len(*values))
