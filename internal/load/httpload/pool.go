@@ -20,7 +20,12 @@ type pool struct {
 	all      map[*connection]struct{}
 	idle     [][]*connection // for each origin a stack, so that a fast server sees few connections in use
 	busy     int
+	opening  []*connection // those that were last seen in their TLS handshake
 }
+
+// maxHandshakes keeps a stall from feeding on itself. Without it every late request
+// starts a handshake, whose CPU time at both ends makes more requests late.
+const maxHandshakes = 32
 
 func newPool(origins []origin, messages []message, limit int, sink exchange.Sink) (exchange.Client, error) {
 	network, err := socket.New()
@@ -33,12 +38,23 @@ func newPool(origins []origin, messages []message, limit int, sink exchange.Sink
 	}, nil
 }
 
-func (p *pool) Ready() bool              { return p.busy < p.limit }
+func (p *pool) Ready() bool {
+	if len(p.opening) >= maxHandshakes {
+		p.opening = slices.DeleteFunc(p.opening, func(c *connection) bool { return !c.busy || c.conn.Established() })
+	}
+	someIdle := len(p.all) > p.busy
+	return p.busy < p.limit && (someIdle || len(p.opening) < maxHandshakes)
+}
+
 func (p *pool) Wait(until time.Duration) { p.network.Wait(until) }
 
 func (p *pool) Send(request exchange.Request) {
 	m := &p.messages[request.Target]
 	c := p.take(m.origin)
+	// Without keep-alive, the handshakes are the load that was asked for.
+	if p.origins[m.origin].tls != nil && !m.last && !c.conn.Established() {
+		p.opening = append(p.opening, c)
+	}
 	p.busy++
 	c.busy, c.request, c.reply = true, request, reply{bodiless: m.bodiless}
 	c.conn.Write(m.head)
