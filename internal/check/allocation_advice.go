@@ -32,8 +32,8 @@ type habit struct {
 func habits() []habit {
 	re := regexp.MustCompile
 	return []habit{
-		{re(`^(strings|bytes)\.To(Lower|Upper)$`), 0, nil, remedy{"changes the case of the same text again and again",
-			"Convert once, outside the loop or when the text is stored, or compare with strings.EqualFold."}},
+		{re(`^(strings|bytes)\.To(Lower|Upper)$`), 0, nil, remedy{"copies text to change its case",
+			"If it is the same text each time, convert it once, outside the loop or when it is stored. Or compare with strings.EqualFold."}},
 		{re(`^(strings|bytes)\.(Split|Fields)`), 0, nil, remedy{"splits text into a new slice each time",
 			"Walk the text with strings.Cut, SplitSeq or an index instead of building the parts."}},
 		{re(`^(io\.ReadAll|os\.ReadFile)$`), 0, nil, remedy{"reads all of its input into a new buffer",

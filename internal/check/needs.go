@@ -30,13 +30,13 @@ var (
 	needHeap = &Need{
 		What:  "a heap profile of the window",
 		How:   "fetch /debug/pprof/heap?gc=1 before and after; a heap profile is as of the last collection",
-		Again: "no collection ran in the window: add --force-gc, or use a longer --duration",
+		Again: "a heap profile trails the collector by a cycle or two: use a longer --duration, or diagnose --force-gc",
 		Met:   func(ev *evidence.Evidence) bool { return ev.Heap != nil && !ev.Heap.Stale },
 	}
 	needHeapSeries = &Need{
 		What:  "heap profiles from two collections",
 		How:   "fetch /debug/pprof/heap?gc=1 a few times, or use lagwhy diagnose with --load",
-		Again: "too few collections ran in the window: add --force-gc, or use a longer --duration",
+		Again: "use a longer --duration, or diagnose --force-gc",
 		Met:   func(ev *evidence.Evidence) bool { return ev.Heap != nil && len(ev.Heap.Moments) > 1 },
 	}
 	needGC = &Need{

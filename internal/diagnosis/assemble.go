@@ -32,6 +32,11 @@ func (r *Result) assemble(verdict check.Verdict, options Options) *report.Report
 	if why, failed := out.Load.MostlyFailed(); failed {
 		out.Warnings = slices.Insert(out.Warnings, 0, why)
 	}
+	for _, id := range options.Ignore {
+		if !slices.ContainsFunc(check.Documented(), func(c *check.Check) bool { return strings.HasPrefix(id+"-", c.Name+"-") }) {
+			out.Warnings = append(out.Warnings, fmt.Sprintf("--ignore %s is neither a finding's ID nor a check: lagwhy explain lists the checks", id))
+		}
+	}
 	if r.Source != nil {
 		out.Warnings = append(out.Warnings, r.Source.Warnings()...)
 	}

@@ -185,6 +185,8 @@ func (r *Report) Verdict() string {
 		return ""
 	case len(r.RuledOut) <= len(r.NotMeasured):
 		return "No problem shows in this evidence, but it covers little: see what was not measured."
+	case r.Requests == nil && r.Load == nil && r.CPU != nil && r.CPU.Busy > 0 && r.CPU.Busy < 0.02:
+		return "The program was idle, so there was little to judge: put load on with --load."
 	}
 	return "No problem found."
 }

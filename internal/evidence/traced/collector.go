@@ -25,6 +25,8 @@ type collectorState struct {
 	pauses                 map[*Cause]*histogram
 }
 
+const smallHeap = 16 << 20
+
 // marking is the mode of a goroutine that is a GC worker.
 type marking uint8
 
@@ -95,6 +97,8 @@ func (a *analysis) beginCycle(e *exectrace.Event) {
 	if at.traits.Any(known.GCForced) {
 		c.cycle.ForcedBy, c.ours = at.stack, at.traits.Any(known.Footprint)
 	}
+	// On a small heap, the garbage of one of lagwhy's snapshots is enough to start a cycle.
+	c.ours = c.ours || (at.traits.Any(known.Footprint) && c.goal <= smallHeap)
 }
 
 func (a *analysis) endCycle() {
