@@ -137,7 +137,8 @@ function timeline(trace, whole, params) {
   /** @param {Lane} lane @param {Span} span */
   function facts(lane, span) {
     const message = span.activity === 'log' && zoom.messages?.find(one => one.time >= span.start && one.time <= span.end);
-    return [pair(activityNames[span.activity], span.longest ? `${span.cut ? '≥ ' : ''}${duration(span.longest)}` : '', hues[span.activity]),
+    const name = activityNames[span.activity];
+    return [span.longest > 0 && pair(name === spanTitle(zoom, lane, span) ? 'for' : name, `${span.cut ? '≥ ' : ''}${duration(span.longest)}`, hues[span.activity]),
       span.count > 1 ? pair('the longest of', plural(span.count, 'span')) : pair('at', moment(span.start, (to - from) / 1000)),
       span.goroutine && lane.kind !== 'proc' && pair('goroutine', String(span.goroutine)), message && pair('message', message.text)];
   }
