@@ -71,7 +71,7 @@ interface Span {
   start: number; end: number; longest: number; covered: number; count: number; activity: string; proc: number;
   goroutine?: number; other?: number; other_stack?: number; stack?: number; text?: number; group?: number; row?: number; cut?: boolean;
 }
-interface Lane { kind: string; name: string; id: number; group?: number; rows: number; spans: Span[] | null }
+interface Lane { kind: string; name: string; id: number; group?: number; rows: number; hidden?: number; spans: Span[] | null }
 interface Zoom {
   from: number; to: number; width: number; coarse: boolean; goroutines: number; lanes: Lane[] | null;
   counters: { name: string; values: number[] }[];

@@ -170,7 +170,7 @@ export function xAxis(pen, x, format, top, bottom, labelY) {
     pen.fillStyle = colour('grid');
     pen.fillRect(at, top, 1, bottom - top);
     pen.fillStyle = colour('faint');
-    pen.fillText(text, clamp(at, half, x.to - half + 4), labelY);
+    pen.fillText(text, clamp(at, half, x.to - half), labelY);
   }
   pen.textAlign = 'left';
 }

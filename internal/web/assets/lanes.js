@@ -130,6 +130,8 @@ function paintLabel(pen, zoom, {lane, plot, heading, y, height}, followed) {
     pen.restore();
   } else if (lane) {
     fitText(pen, lane.kind === 'goroutine' ? `G${lane.id} ${short(lane.name)}` : lane.name, 8, y + rowHeight / 2, gutter - 16);
+    pen.fillStyle = colour('faint');
+    if (lane.hidden && lane.rows > 1) pen.fillText(`${number(lane.hidden)} more have no room`, 8, y + 1.5 * rowHeight);
   } else if (plot) {
     pen.fillText(plot.title, 8, y + 13);
     pen.fillStyle = colour('faint');
