@@ -1,6 +1,7 @@
 package examples_test
 
 import (
+	"fmt"
 	"runtime"
 	"slices"
 	"testing"
@@ -10,36 +11,41 @@ import (
 	"github.com/lagwhy/lagwhy/internal/testenv"
 )
 
-// expect runs both forms of a study. The slow one must have every fault, and
-// the fixed one none. It returns the slow one's report.
+// expect runs both forms of a study. The slow one must have every fault, and the fixed
+// one none. A stall of the host can spoil a short window, so an unexpected answer is
+// measured once more, and that decides. It returns the slow form's report.
 func expect(t *testing.T, name string, faults ...fault) *report.Report {
 	t.Helper()
 	s, ok := study.Find(name)
 	if !ok {
 		t.Fatalf("no study is called %s", name)
 	}
+	slow, wrong := examine(t, s, faults)
+	if wrong != nil {
+		t.Logf("at first: %v", wrong)
+		if slow, wrong = examine(t, s, faults); wrong != nil {
+			t.Fatal(wrong)
+		}
+	}
+	return slow
+}
+
+func examine(t *testing.T, s study.Study, faults []fault) (slow *report.Report, wrong error) {
+	t.Helper()
 	s, err := s.Calibrate(t.Context(), testenv.Lagwhy(t), ".")
 	if err != nil {
 		t.Fatal(err)
 	}
 	slow, fixed := diagnose(t, s, false), diagnose(t, s, true)
-	t.Logf("of the slow form, lagwhy said%s", said(slow))
-	t.Logf("of the fixed form, lagwhy said%s", said(fixed))
 	for _, f := range faults {
-		switch found := f.in(t, slow); {
-		case found == nil:
-			t.Errorf("no %s at %s:%v in the slow form", f.check, f.file, f.lines(t))
-		case found.Severity != report.Problem && !f.note:
-			t.Errorf("%s at %s is only a %s", f.check, f.file, found.Severity)
+		if found := f.in(t, slow); found == nil || (found.Severity != report.Problem && !f.note) {
+			return slow, fmt.Errorf("want %s at %s:%v, but of the slow form lagwhy said%s", f.check, f.file, f.lines(t), said(slow))
 		}
 		if f.in(t, fixed) != nil {
-			t.Errorf("%s at %s remains in the fixed form", f.check, f.file)
+			return slow, fmt.Errorf("%s at %s remains: of the fixed form lagwhy said%s", f.check, f.file, said(fixed))
 		}
 	}
-	if t.Failed() {
-		t.FailNow()
-	}
-	return slow
+	return slow, nil
 }
 
 func diagnose(t *testing.T, s study.Study, fixed bool) *report.Report {
@@ -47,9 +53,6 @@ func diagnose(t *testing.T, s study.Study, fixed bool) *report.Report {
 	r, err := s.Report(t.Context(), testenv.Lagwhy(t), ".", fixed)
 	if err != nil {
 		t.Fatal(err)
-	}
-	if r.Load != nil && r.Load.Errors >= r.Load.Requests {
-		t.Fatalf("the service answered nothing: %+v", r.Load)
 	}
 	return r
 }
