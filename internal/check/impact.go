@@ -95,6 +95,11 @@ func countDisjoint(all []episode) int {
 // excess returns how much more the slowest requests lose than the typical.
 func (m impact) excess() time.Duration { return max(m.tail-m.typical, 0) }
 
+// met returns how many requests lost any time at all.
+func (m impact) met() float64 {
+	return m.cohort.All.Where(func(r *traced.Request) bool { return r.Lost(m.selects) > 0 }).Count()
+}
+
 func (m impact) typicalShare() float64 { return ratio(m.typical, m.typicalLatency) }
 func (m impact) tailShare() float64    { return ratio(m.excess(), m.tailLatency) }
 

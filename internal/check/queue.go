@@ -53,7 +53,7 @@ func (q queue) run(ev *evidence.Evidence) ([]Finding, string) {
 	waits := findWaits(everyone(ev), q.selects, byBlocker, queueHurts)
 	var findings []Finding
 	for _, w := range waits {
-		if w.hurts {
+		if w.hurts && !isConvoy(ev, w) {
 			f := q.finding(ev, w, w.sentence("waited for it"))
 			f.Cost, f.Estimate = w.cost(), estimate(ev, w.selects)
 			w.mark(&f)
@@ -69,10 +69,23 @@ func (q queue) run(ev *evidence.Evidence) ([]Finding, string) {
 	return findings, ruleOutWaits(waits, q.what)
 }
 
+// oftenMet is the share of requests from which a queue is part of the service's normal running.
+const oftenMet = 0.07
+
+// isConvoy reports whether a queue that few requests meet formed only because its holder lost
+// its processor on a machine that had none to spare. That happens now and then to any lock.
+func isConvoy(ev *evidence.Evidence, w wait) bool {
+	lostProcessor := func(c *traced.Cause) bool {
+		// A send on a socket does not block: if it takes long, the host ran something else.
+		return c.Doing != nil && (c.Doing.Activity == traced.Processor || (c.Doing.Activity == traced.Syscall && c.Doing.Traits.Any(known.Socket)))
+	}
+	return w.cost().Of == Tail && cpuShortage(ev) != "" && w.met() < oftenMet*w.cohort.Count && w.share(lostProcessor) > 0.5
+}
+
 // frequent notes a queue that many requests meet, though each only briefly.
 func (q queue) frequent(ev *evidence.Evidence, w wait) []Finding {
-	met := w.cohort.All.Where(func(r *traced.Request) bool { return r.Lost(w.selects) > 0 }).Count()
-	if met < 100 || met < 0.07*w.cohort.Count {
+	met := w.met()
+	if met < 100 || met < oftenMet*w.cohort.Count {
 		return nil
 	}
 	f := q.finding(ev, w, fmt.Sprintf("%s of the requests waited for it, for %s of all their time. That grows with the load and the number of processors.",
