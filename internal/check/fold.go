@@ -151,7 +151,7 @@ func fold(findings []Finding) []Finding {
 					continue
 				}
 				// A note elsewhere in the code is worth knowing by itself.
-				if (effect.Problem || sameCode(effect, cause)) && r.when(effect, cause) {
+				if (effect.Problem || cause.involves(effect.Culprit.Function) || sameCall(effect, cause)) && r.when(effect, cause) {
 					folded[e] = true
 					cause.absorb(effect)
 				}
