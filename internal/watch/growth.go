@@ -183,12 +183,14 @@ func bySite(p *profile.Profile) map[stack.Frame]float64 {
 // followGrowth takes the periodic snapshots. That of goroutines stops the
 // world for an instant, so it is taken only when their number has moved.
 func (w *Watcher) followGrowth(ctx context.Context) {
-	var counted float64 // goroutines at their last snapshot
+	// The polled number at the last snapshot. The profile's own would not do: it lacks the runtime's goroutines.
+	var counted float64
 	for wait := time.Duration(0); sleep(ctx, wait); wait = w.options.SnapshotEvery {
 		w.mu.Lock()
 		heap, goroutines, down := w.heap, w.goroutines, w.down()
-		moved := w.series[Goroutines].latest.amount - counted
-		still := goroutines.seen > 0 && (w.series[Goroutines].latest.at.IsZero() || max(moved, -moved) < max(10, counted/50))
+		polled := w.series[Goroutines].latest.amount
+		counted = cmp.Or(counted, polled)
+		still := goroutines.seen > 0 && max(polled-counted, counted-polled) < max(10, counted/50)
 		if still && !down {
 			goroutines.repeat(time.Now())
 		}
@@ -197,23 +199,21 @@ func (w *Watcher) followGrowth(ctx context.Context) {
 			continue
 		}
 		w.addSnapshot(ctx, heap)
-		if !still {
-			if p := w.addSnapshot(ctx, goroutines); p != nil {
-				counted = total(p, "goroutine")
-			}
+		if !still && w.addSnapshot(ctx, goroutines) {
+			counted = polled
 		}
 	}
 }
 
-// addSnapshot returns nil if the target gives none. The poll reports an outage.
-func (w *Watcher) addSnapshot(ctx context.Context, g *growth) *profile.Profile {
+// addSnapshot reports whether the target gave one. The poll tells of an outage.
+func (w *Watcher) addSnapshot(ctx context.Context, g *growth) bool {
 	s, err := w.takeSnapshot(ctx, g.kind)
 	if err != nil {
-		return nil
+		return false
 	}
 	p, err := readProfile(s.data, g.kind)
 	if err != nil {
-		return nil
+		return false
 	}
 	amounts := bySite(p)
 	w.mu.Lock()
@@ -227,5 +227,5 @@ func (w *Watcher) addSnapshot(ctx context.Context, g *growth) *profile.Profile {
 			w.options.Tell("Growing steadily: " + site.String())
 		}
 	}
-	return p
+	return true
 }

@@ -124,7 +124,7 @@ func (w *Watcher) complete(r *recording) bool {
 
 // record follows an incident to its end, and saves it.
 func (w *Watcher) record(ctx context.Context, r *recording) {
-	w.options.Tell(locked(w, r.Fired) + ": recording")
+	w.options.Tell(locked(w, func() string { return r.Fired() }) + ": recording")
 	// After Ctrl-C the evidence is still fetched, for a moment.
 	const grace = 3 * time.Second
 	usable, abandon := context.WithCancel(context.WithoutCancel(ctx))
