@@ -91,7 +91,7 @@ func allocationFinding(ev *evidence.Evidence, g garbage) Finding {
 	f.shows(g.amount(ev), g.cpuSentence(ev))
 	noteCost := f.Cost
 	advice := adviseOnGarbage(ev, g)
-	judgeWaste(ev, &f, max(g.allocating, advice.needless)+g.collecting, 0.15)
+	judgeWaste(ev, &f, max(g.allocating, advice.needless)+g.collecting, wasteFloor)
 	judgeTail(ev, &f, g.allocates)
 	markSamples(&f, g.Samples)
 	if advice.needless > 2*g.allocating && ev.CPU.Count >= fewestSamples {

@@ -54,16 +54,19 @@ func cpuRoom(ev *evidence.Evidence) string {
 	return "processors " + units.Percent(ev.CPU.Busy) + " busy"
 }
 
-// judgeWaste weighs CPU time that the program need not spend. It is a problem if the CPU has
-// run out and it is at least the given share, or if it is much of what a typical request waits for.
-func judgeWaste(ev *evidence.Evidence, f *Finding, waste float64, least float64) {
+// wasteFloor is the least CPU time that a request must waste for it to hurt where there is CPU to spare.
+const wasteFloor = 400 * time.Microsecond
+
+// judgeWaste weighs CPU time that the program need not spend. It is a problem if the
+// CPU has run out, or if it is much of what a typical request waits for, and at least floor.
+func judgeWaste(ev *evidence.Evidence, f *Finding, waste float64, floor time.Duration) {
 	if ev.CPU == nil || ev.CPU.Count < fewestSamples {
 		return
 	}
 	share := min(ratio(waste, float64(ev.CPU.Total)), 1)
 	f.Cost, f.cpu = Cost{CPU, share}, share
 	if why := cpuShortage(ev); why != "" {
-		f.Problem = share >= least
+		f.Problem = share >= 0.15
 		f.marks |= cpuIsShort
 		if f.Problem {
 			f.shows(why)
@@ -73,7 +76,7 @@ func judgeWaste(ev *evidence.Evidence, f *Finding, waste float64, least float64)
 	if ev.Serves() && ev.CPU.Span > 0 {
 		perRequest := time.Duration(waste / ev.CPU.Span.Seconds() / ev.Rate())
 		latencyShare := min(ratio(perRequest, ev.Requests.Typical.MeanLatency()), share)
-		if perRequest >= 400*time.Microsecond && share >= 0.35 && latencyShare >= 0.3 && evenness(ev.Requests) >= 0.4 {
+		if perRequest >= floor && share >= 0.35 && latencyShare >= 0.3 && evenness(ev.Requests) >= 0.4 {
 			if evenness(ev.Requests) < 0.75 {
 				f.marks |= inBursts
 			}

@@ -17,7 +17,7 @@ var repeatedSetup = &Check{
 		LooksFor: `Compiling a regular expression, parsing a template, building a compressor, loading a time zone or a
 			key, or calling a dependency's New, Must or Compile function, again and again.`,
 		Measures: `The CPU time under those calls, with their share of the collector's, and the bytes that they
-			allocate. It is a problem at the same levels as allocation.`,
+			allocate. It is a problem at the same levels as allocation, but from 0.1 ms a request.`,
 		Fixes: []string{
 			"Do it once, at start-up or under a sync.OnceValue, and share the result.",
 			"Keep encoders and compressors in a sync.Pool, and Reset one for each use.",
@@ -51,11 +51,19 @@ func findRepeatedSetup(ev *evidence.Evidence) ([]Finding, string) {
 	if ev.Heap != nil && (ev.Heap.Span > 0 || ev.Benchmark() || ev.Heap.Bytes.Total() > 8*ev.Heap.InUse.Total()) {
 		bytes = ev.Heap.Bytes
 	}
+	// A pool also builds anew what each collection takes from it, but that comes to little.
+	leastBytes := 0.0
+	if ev.Heap != nil && !ev.Benchmark() {
+		leastBytes = 4 * notableRate * ev.Heap.Span.Seconds()
+	}
 	var findings []Finding
 	seen := map[setupCall]bool{}
-	for _, samples := range []stack.Samples{cpu, bytes} {
-		for _, group := range stack.GroupBy(samples, setupOf) {
-			if group.Weight < 0.1*samples.Total() || seen[group.Key] {
+	for _, source := range []struct {
+		samples stack.Samples
+		least   float64
+	}{{cpu, 0}, {bytes, leastBytes}} {
+		for _, group := range stack.GroupBy(source.samples, setupOf) {
+			if group.Weight < max(0.1*source.samples.Total(), source.least) || seen[group.Key] {
 				continue
 			}
 			seen[group.Key] = true
@@ -97,7 +105,7 @@ func setupFinding(ev *evidence.Evidence, group stack.Group[setupCall], cpu, byte
 		}
 	}
 	noteCost := f.Cost
-	judgeWaste(ev, &f, waste, 0.15)
+	judgeWaste(ev, &f, waste, wasteFloor/4) // all of it can be saved
 	judgeTail(ev, &f, isCall)
 	if !f.Problem && noteCost.score() > f.Cost.score() {
 		f.Cost = noteCost

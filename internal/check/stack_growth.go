@@ -42,6 +42,6 @@ func findStackGrowth(ev *evidence.Evidence) ([]Finding, string) {
 	}
 	f.blamesSpot("grown by", spot)
 	f.shows(fmt.Sprintf("Copying stacks takes %s of the CPU time.", units.Percent(share)))
-	judgeWaste(ev, &f, copying.Total(), 0.15)
+	judgeWaste(ev, &f, copying.Total(), wasteFloor)
 	return []Finding{f}, ruledOut
 }
