@@ -28,8 +28,10 @@ var (
 )
 
 func quote(w http.ResponseWriter, _ *http.Request) {
+	// Under the lock, a GC assist on a starved machine would be a stall of its own.
+	page := make([]byte, 32<<10)
 	prices.Lock()
-	garbage = make([]byte, 32<<10)
+	garbage = page
 	prices.Unlock()
 	time.Sleep(2 * time.Millisecond)
 	fmt.Fprintln(w, "9.99")
