@@ -55,6 +55,20 @@ func TestTheLongHolderIsBlamedNotThoseWhoPassTheLockOn(t *testing.T) {
 	}
 }
 
+func TestALateWaiterDoesNotHideTheLongHolder(t *testing.T) {
+	s := newScript()
+	sweeper, first, second := s.spawn(0, "", "main.sweep"), s.request(), s.request()
+	s.block(first, "sync", lockInTake)
+	s.block(second, "sync", lockInTake)
+	s.at(100).wake(first, sweeper, "sync.(*Mutex).Unlock main.sweep")
+	late := s.at(100.1).request()
+	s.block(late, "sync", lockInTake)
+	s.at(100.2).wake(late, first, unlockInTake)
+	s.at(100.3).wake(second, late, unlockInTake)
+	s.reply(second)
+	expectSpan(t, story(t, s.analyze(t), second), Lock, Holder, 100.3, "main.sweep")
+}
+
 func TestALongHolderIsNotBlamedForEver(t *testing.T) {
 	s := newScript()
 	holder := s.spawn(0, "", "main.sweep")

@@ -145,7 +145,11 @@ func (a *analysis) spendOnHolder(w wake, activity Activity, blocker Blocker) {
 			longest = earlier
 		}
 	}
-	g.acquiredAt, g.waitedFor, g.at.lastHold = a.now, longest, longest
+	g.acquiredAt, g.waitedFor = a.now, longest
+	// A waiter that came late breaks the chain, so the site remembers a long hold until its queue must have drained.
+	if kept := g.at.lastHold; longest.to-longest.from >= kept.to-kept.from || a.now-kept.to > 4*(kept.to-kept.from) {
+		g.at.lastHold = longest
+	}
 	key := causeKey{activity: activity, blocker: blocker, at: g.at, by: longest.by, doing: longest.doing}
 	a.spend(g, a.cause(key), w.from, a.now)
 }
