@@ -23,7 +23,7 @@ func smallWrites(healthy bool) http.HandlerFunc {
 			out = buffered
 		}
 		reply(w, writeSnapshot(out, records))
-		compute(200_000)
+		_ = compute(200_000)
 	}
 }
 

@@ -53,7 +53,7 @@ func runChild() bool {
 	default:
 		return false
 	}
-	io.Copy(io.Discard, os.Stdin)
+	_, _ = io.Copy(io.Discard, os.Stdin)
 	return true
 }
 
@@ -67,7 +67,7 @@ func serveBackend(w http.ResponseWriter, r *http.Request) {
 	}
 	ms, _ := strconv.Atoi(r.FormValue("ms"))
 	time.Sleep(time.Duration(ms) * time.Millisecond)
-	io.WriteString(w, "ok\n")
+	_, _ = io.WriteString(w, "ok\n")
 }
 
 const batchSize = 64 << 10
@@ -109,7 +109,7 @@ func fetch(client *http.Client, url string) bool {
 		return false
 	}
 	defer response.Body.Close()
-	io.Copy(io.Discard, response.Body)
+	_, _ = io.Copy(io.Discard, response.Body)
 	return response.StatusCode == http.StatusOK
 }
 

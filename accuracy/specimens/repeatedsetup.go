@@ -53,7 +53,7 @@ func compressorPerRequest(healthy bool) http.HandlerFunc {
 
 func compress(w io.Writer, text string) {
 	member := gzip.NewWriter(w)  // want repeated-setup
-	io.WriteString(member, text) // want repeated-setup
+	_, _ = io.WriteString(member, text) // want repeated-setup
 	member.Close()
 }
 
@@ -61,6 +61,6 @@ func compressPooled(w io.Writer, text string) {
 	member := compressors.Get().(*gzip.Writer)
 	defer compressors.Put(member)
 	member.Reset(w)
-	io.WriteString(member, text)
+	_, _ = io.WriteString(member, text)
 	member.Close()
 }
