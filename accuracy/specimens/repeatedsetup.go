@@ -52,7 +52,7 @@ func compressorPerRequest(healthy bool) http.HandlerFunc {
 }
 
 func compress(w io.Writer, text string) {
-	member := gzip.NewWriter(w)  // want repeated-setup
+	member := gzip.NewWriter(w)         // want repeated-setup
 	_, _ = io.WriteString(member, text) // want repeated-setup
 	member.Close()
 }
