@@ -149,7 +149,7 @@ func TestPlainBuild(t *testing.T) {
 		}
 		plan, _ := c.Plan("main.partly", "i")
 		collecttest.WantText(t, plan.Warnings, "were inlined, and are not counted")
-		if got := c.List("MAIN.S"); !slices.Equal(got, []string{"main.size[...]", "main.sleeps"}) {
+		if got := c.List("MAIN.S"); !slices.Equal(got, []string{"main.size[...]", "main.sleeps", "main.spins"}) {
 			t.Errorf("listed %q", got)
 		}
 	})
