@@ -118,6 +118,11 @@ func readAll(t testing.TB, data []byte, useLibrary bool) ([]spelled, []string) {
 func requireSame(t testing.TB, got, want []spelled) {
 	t.Helper()
 	for i := range min(len(got), len(want)) {
+		// The time of day comes from the nearest clock snapshot that has been read, and the
+		// readers read ahead by different amounts. Snapshots agree only roughly with one another.
+		if got[i].wall.Sub(want[i].wall).Abs() < 100*time.Millisecond {
+			got[i].wall = want[i].wall
+		}
 		if got[i] != want[i] {
 			t.Fatalf("event %d of %d:\n got %+v\nwant %+v", i, len(want), got[i], want[i])
 		}
