@@ -3,6 +3,7 @@ package check
 import (
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/lagwhy/lagwhy/internal/evidence"
 	"github.com/lagwhy/lagwhy/internal/known"
@@ -29,7 +30,7 @@ type habit struct {
 }
 
 // The first habit that matches is taken. Compiling waits for the first use.
-func habits() []habit {
+var habits = sync.OnceValue(func() []habit {
 	re := regexp.MustCompile
 	return []habit{
 		{re(`^(strings|bytes)\.To(Lower|Upper)$`), 0, nil, remedy{"copies text to change its case",
@@ -54,11 +55,11 @@ func habits() []habit {
 			"Make it with its final capacity, or reuse it with s = s[:0]."}},
 		{nil, known.MapGrowth, re(`\] *(=|\+\+|\+=)`), remedy{"grows a map step by step", "Make it with its expected size, or reuse it with clear."}},
 	}
-}
+})
 
-func isDebugLog(line string) bool {
-	return regexp.MustCompile(`\b([dD]ebug|[tT]race)(f|w|ln|Context)?\(|\.V\(\d\)\.`).MatchString(line)
-}
+var debugLog = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b([dD]ebug|[tT]race)(f|w|ln|Context)?\(|\.V\(\d\)\.`)
+})
 
 // largeObject is the size from which Go allocates outside its per-processor caches.
 const largeObject = 32 << 10
@@ -72,7 +73,7 @@ func adviseOnGarbage(ev *evidence.Evidence, g garbage) advice {
 	if ev.CPU != nil {
 		onLine = ev.CPU.Samples.Where(func(s stack.Stack) bool { return s.Culprit() == g.Frame }).Where(with(known.Malloc | known.MapGrowth))
 	}
-	if caller, _ := g.Stack.Caller(); isDebugLog(ev.Source(caller)) {
+	if caller, _ := g.Stack.Caller(); debugLog().MatchString(ev.Source(caller)) {
 		return advice{remedy: remedy{"allocates for a log call, even when its level is off",
 			"Test the level before the call, or use a logger with typed fields: the arguments, and any child logger, are built before the level is looked at."}}
 	}

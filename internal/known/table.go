@@ -74,6 +74,5 @@ var table = []struct {
 	{SliceGrowth, `runtime.growslice… bytes.growSlice bytes.(*Buffer).grow io.ReadAll`},
 	{MapGrowth, `runtime.hashGrow runtime.growWork… internal/runtime/maps.(*table).grow internal/runtime/maps.(*table).rehash
 		internal/runtime/maps.(*Map).growTo…`},
-	{Formatting, `fmt.Sprint… fmt.Fprint… fmt.Errorf`},
 	{Defer, `runtime.newdefer runtime.deferproc`},
 }

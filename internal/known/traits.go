@@ -83,7 +83,6 @@ const (
 	Boxing
 	SliceGrowth
 	MapGrowth
-	Formatting
 	Defer
 )
 
