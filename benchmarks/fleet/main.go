@@ -41,7 +41,7 @@ func run(dir string) error {
 	}
 	var targets []string
 	for i := range *most {
-		in, err := fleettest.Start(binary, i == 0)
+		in, err := fleettest.Start(binary, fmt.Sprintf("-bad=%t", i == 0))
 		if err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,13 +14,11 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/collect"
-	"github.com/lagwhy/lagwhy/internal/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/fleet"
 	"github.com/lagwhy/lagwhy/internal/load"
 	"github.com/lagwhy/lagwhy/internal/load/dnsload"
 	"github.com/lagwhy/lagwhy/internal/load/httpload"
 	"github.com/lagwhy/lagwhy/internal/report"
-	"github.com/lagwhy/lagwhy/internal/terminal"
 	"github.com/lagwhy/lagwhy/internal/units"
 )
 
@@ -85,7 +82,7 @@ func (f *fleetFlags) check(cmd *cobra.Command, args []string) error {
 	case f.file == "-" && (loads.http.targets == "-" || loads.dns.queries == "-"):
 		return errors.New("standard input cannot hold both the instances and the load's requests: put one in a file")
 	}
-	return cmp.Or(f.window.load.refuse("is for one target: leave it out, or diagnose one instance", []string{"repeat", "pid"}), f.window.report.checkForFleet())
+	return cmp.Or(f.window.load.refuse("is for one target: leave it out, or diagnose one instance", []string{"repeat", "pid"}), f.window.report.check())
 }
 
 // find lists the instances to diagnose. It connects to none of them.
@@ -181,42 +178,4 @@ func aimLoad(plan load.Plan, url string) (*load.Plan, error) {
 	request.URL, plan.HTTP = to.URL, new(*plan.HTTP)
 	plan.HTTP.Targets = []httpload.Target{request}
 	return &plan, err
-}
-
-// checkForFleet refuses the formats that show one process's evidence.
-func (f *reportFlags) checkForFleet() error {
-	if err := f.check(); err != nil || slices.Contains([]string{"text", "json", "markdown"}, f.format) {
-		return err
-	}
-	return fmt.Errorf("--format %s shows one instance: use text, json or markdown for a fleet", f.format)
-}
-
-// presentFleet diagnoses a folder of captures, prints the report and applies --fail-on.
-func (f *reportFlags) presentFleet(cmd *cobra.Command, folder string, justCollected bool) error {
-	ctx := cmd.Context()
-	if justCollected {
-		ctx = context.WithoutCancel(ctx) // Ctrl-C ends the collection, and what there is is still diagnosed
-	}
-	r, err := fleet.Diagnose(ctx, folder, fleet.Reading{Options: f.Options, KeepSource: justCollected, Progress: terminal.NewProgress(cmd.ErrOrStderr())})
-	if err != nil {
-		return err
-	}
-	if justCollected {
-		r.Capture = folder
-	}
-	if err := renderers[f.format](cmd.OutOrStdout(), f, nil, &diagnosis.Result{Report: r}); err != nil {
-		return err
-	}
-	return f.gate(r)
-}
-
-// analyzeFleet diagnoses again a folder that diagnose saved.
-func analyzeFleet(cmd *cobra.Command, flags *reportFlags, folder string) error {
-	if cmd.Flags().Changed("output") {
-		return fmt.Errorf("%s holds a fleet, and a capture is of one process: leave out -o", folder)
-	}
-	if err := flags.checkForFleet(); err != nil {
-		return err
-	}
-	return flags.presentFleet(cmd, folder, false)
 }

@@ -25,20 +25,6 @@ import (
 	"github.com/lagwhy/lagwhy/internal/testenv"
 )
 
-// startFleet returns the addresses of n instances, of which the one at index bad, if any, is the bad one.
-func startFleet(t *testing.T, n, bad int) (addresses []string) {
-	binary := testenv.Build(t, fleettest.Dir(), ".")
-	for i := range n {
-		in, err := fleettest.Start(binary, i == bad)
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(in.Stop)
-		addresses = append(addresses, in.Address)
-	}
-	return addresses
-}
-
 func (c *collector) fleetReport(t *testing.T) *report.Report {
 	t.Helper()
 	r := new(report.Report)
@@ -98,7 +84,7 @@ func startPrometheus(t *testing.T, instances []string) string {
 }
 
 func TestFleetFromPrometheusNamesTheBadInstance(t *testing.T) {
-	instances := startFleet(t, 5, 3)
+	instances := fleettest.StartFleet(t, 5, map[int][]string{3: {"-bad"}})
 	prometheus := inFront(t, startPrometheus(t, instances), func(r *http.Request) bool {
 		return r.Header.Get("Authorization") == "Bearer secret-prometheus" && r.Header.Get("X-Pprof") == ""
 	})
@@ -154,7 +140,7 @@ func wantNoSecret(t *testing.T, c *collector, folder string) {
 }
 
 func TestFleetUnderOneLoadListsThoseThatDoNotAnswer(t *testing.T) {
-	instances, dead := startFleet(t, 3, -1), collecttest.FreeAddress(t)
+	instances, dead := fleettest.StartFleet(t, 3, nil), collecttest.FreeAddress(t)
 	silent := inFront(t, dead, func(r *http.Request) bool { <-r.Context().Done(); return false })
 	var turn atomic.Int64
 	balancer := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
@@ -187,7 +173,7 @@ func TestFleetKeepsToItsSampleAndItsParallelism(t *testing.T) {
 	var mu sync.Mutex
 	asked, recording, most := map[string]bool{}, map[string]bool{}, 0
 	args := []string{"diagnose", "--sample", "4", "--seed", "7", "--parallel", "2", "--duration", "1s", "--format", "json"}
-	for _, address := range startFleet(t, 6, -1) {
+	for _, address := range fleettest.StartFleet(t, 6, nil) {
 		heaps := 0
 		args = append(args, inFront(t, address, func(r *http.Request) bool {
 			mu.Lock()

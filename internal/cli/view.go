@@ -11,6 +11,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/compare"
 	"github.com/lagwhy/lagwhy/internal/diagnosis"
+	"github.com/lagwhy/lagwhy/internal/fleet"
 	"github.com/lagwhy/lagwhy/internal/terminal"
 	"github.com/lagwhy/lagwhy/internal/web"
 )
@@ -45,6 +46,9 @@ For one file to send to someone, use lagwhy analyze --format html.`,
 			return err
 		}
 		defer server.Close()
+		if len(args) == 1 && *base == "" && fleet.IsFolder(args[0]) {
+			return viewFleet(cmd, serving, server, opener.Options, args[0])
+		}
 		defer opener.close()
 		var explorer *web.Explorer
 		if *base != "" {

@@ -91,7 +91,9 @@ func (m *merger) report() *report.Report {
 	slices.SortStableFunc(m.findings, func(a, b *merged) int {
 		return cmp.Or(cmp.Compare(tier(a.Finding), tier(b.Finding)), cmp.Compare(a.position, b.position), cmp.Compare(costs[b.ID], costs[a.ID]))
 	})
+	r.Fleet.Tellers = map[string]string{}
 	for _, f := range m.findings {
+		r.Fleet.Tellers[f.ID] = f.teller
 		finding := f.Finding
 		finding.Instances, finding.Evidence = f.instances, append([]string{f.where(n)}, f.Evidence...)
 		r.Findings = append(r.Findings, finding)

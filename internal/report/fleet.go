@@ -19,6 +19,8 @@ type Fleet struct {
 	Median     map[string]float64 `json:"median"` // of each of the instances' figures
 	Instances  []FleetInstance    `json:"instances"`
 	Unanswered []Unanswered       `json:"unanswered"`
+
+	Tellers map[string]string `json:"-"` // by a finding's ID, the instance whose figures it gives
 }
 
 // A FleetSample says that only some instances were asked, picked at random.
@@ -136,8 +138,8 @@ func (s *MixedSetting) sentence() string {
 	return s.Name + " is " + SomeNames(values)
 }
 
-// silences joins the instances that gave no evidence for the same reason.
-func (f *Fleet) silences() (sentences []string) {
+// silences joins the instances that gave no evidence for the same reason: their names are the label.
+func (f *Fleet) silences() (silences []Vital) {
 	var reasons []string
 	names := map[string][]string{}
 	for _, u := range f.Unanswered {
@@ -147,10 +149,12 @@ func (f *Fleet) silences() (sentences []string) {
 		names[u.Why] = append(names[u.Why], u.Name)
 	}
 	for _, why := range reasons {
-		sentences = append(sentences, strings.Join(names[why], ", ")+": "+why)
+		silences = append(silences, Vital{strings.Join(names[why], ", "), why})
 	}
-	return sentences
+	return silences
 }
+
+func (f *Fleet) medianName() string { return "median of " + units.Count(len(f.Instances)) }
 
 var fleetColumns = []struct{ key, title string }{
 	{"rate", "requests"}, {"p50_ms", "p50"}, {"p99_ms", "p99"}, {"cpus", "CPUs"},
@@ -190,7 +194,7 @@ func (f *Fleet) rows(limit int) [][]string {
 		}
 	}
 	if len(f.Instances) >= FewestPeers {
-		add("  median of "+units.Count(len(f.Instances)), f.Median)
+		add("  "+f.medianName(), f.Median)
 	}
 	return rows
 }

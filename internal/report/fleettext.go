@@ -37,7 +37,7 @@ func (p *page) fleet(f *Fleet) {
 			}
 		}
 		more(p.limit(6), len(o.Differences), "other difference")
-		p.line(findingIndent, p.Paint(terminal.Dim, "Its own report: lagwhy analyze "+o.Capture))
+		p.line(findingIndent, p.Paint(terminal.Dim, "Its own report: lagwhy analyze "+shellWord(o.Capture)))
 	}
 	more(p.limit(3), len(f.Outliers), "other outlier")
 	p.table(f.rows(p.limit(8)))
@@ -46,8 +46,8 @@ func (p *page) fleet(f *Fleet) {
 	if len(silences)+len(f.Mixed) > 0 {
 		p.line()
 	}
-	for _, why := range silences {
-		p.paragraph(terminal.Pad("No answer", footerWidth), terminal.Yellow, why, terminal.Plain)
+	for _, s := range silences {
+		p.paragraph(terminal.Pad("No answer", footerWidth), terminal.Yellow, s.Label+": "+s.Text, terminal.Plain)
 	}
 	for _, s := range f.Mixed[:min(len(f.Mixed), p.limit(3))] {
 		p.paragraph(terminal.Pad("Mixed", footerWidth), terminal.Dim, s.sentence(), terminal.Plain)
@@ -81,10 +81,13 @@ func (f *Fleet) writeMarkdown(out *strings.Builder) {
 			out.WriteString("|---|" + strings.Repeat("--:|", len(row)-1) + "\n")
 		}
 	}
-	var mixed []string
+	var silences, mixed []string
+	for _, s := range f.silences() {
+		silences = append(silences, s.Label+": "+s.Text)
+	}
 	for _, s := range f.Mixed {
 		mixed = append(mixed, s.sentence())
 	}
-	markdownList(out, "No answer", f.silences())
+	markdownList(out, "No answer", silences)
 	markdownList(out, "Mixed", mixed)
 }

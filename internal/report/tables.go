@@ -11,12 +11,9 @@ type Table struct {
 	Rows  [][]string `json:"rows"`
 }
 
-// Tables returns the tables of the fleet, the benchmarks and the load, for a page.
+// Tables returns the tables of the benchmarks and the load, for a page.
 func (r *Report) Tables() []Table {
 	var tables []Table
-	if r.Fleet != nil {
-		tables = append(tables, Table{"Instances", r.Fleet.rows(len(r.Fleet.Instances))})
-	}
 	if r.Benchmarks != nil {
 		tables = append(tables, Table{"Benchmarks", r.Benchmarks.table()})
 	}
@@ -24,32 +21,6 @@ func (r *Report) Tables() []Table {
 		tables = append(tables, Table{"Load by target", l.targetTable()}, Table{"Steps of the ramp", l.stepTable()})
 	}
 	return slices.DeleteFunc(tables, func(t Table) bool { return len(t.Rows) < 2 })
-}
-
-// Vitals says who differs and how, and who is missing, for a page.
-func (f *Fleet) Vitals() []Vital {
-	if f == nil {
-		return nil
-	}
-	var vitals []Vital
-	if len(f.Outliers) == 0 {
-		vitals = append(vitals, Vital{"Outliers", f.verdict()})
-	}
-	for _, o := range f.Outliers {
-		for _, d := range o.Differences {
-			if d.Function != nil {
-				d.Summary += ": " + d.Function.Short() + " " + d.Function.Position()
-			}
-			vitals = append(vitals, Vital{o.Name, d.Summary})
-		}
-	}
-	for _, why := range f.silences() {
-		vitals = append(vitals, Vital{"No answer", why})
-	}
-	for _, s := range f.Mixed {
-		vitals = append(vitals, Vital{"Mixed", s.sentence()})
-	}
-	return vitals
 }
 
 // Vitals sums up the load, for a page.

@@ -63,6 +63,8 @@ type Explorer struct {
 	*Run
 	Comparison *compare.Result // may be nil
 	Before     *Run            // set with Comparison
+
+	instance string // its name, if it is one of a fleet
 }
 
 // A question is something that the page asks, by its name. The answer becomes JSON.
@@ -99,25 +101,40 @@ func (e *Explorer) ask(name string, q url.Values) reply {
 	return reply{Answer: answer}
 }
 
-func (e *Explorer) page() Page {
-	name, _, _ := e.Report.Heading()
-	return Page{Title: name, Script: "view.js", Styles: []string{"view.css"}}
+func (r reply) send(w http.ResponseWriter) {
+	body, err := json.Marshal(r)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(body)
 }
 
-// Handler serves the page and its answers. It begins to open the timeline, which only some answers wait for.
-func (e *Explorer) Handler() http.Handler {
+func explorerPage(title string) Page {
+	return Page{Title: title, Script: "view.js", Styles: []string{"view.css"}}
+}
+
+func (e *Explorer) title() string {
+	name, _, _ := e.Report.Heading()
+	return name
+}
+
+// prepare begins to open the timeline, which only some answers wait for.
+func (e *Explorer) prepare() {
 	go func() { _, _ = e.timeline() }()
-	mux := e.page().Mux()
+}
+
+// Handler serves the page and its answers.
+func (e *Explorer) Handler() http.Handler {
+	e.prepare()
+	return explorerMux(e.title(), func(r *http.Request, name string) reply { return e.ask(name, r.URL.Query()) })
+}
+
+func explorerMux(title string, ask func(r *http.Request, name string) reply) *http.ServeMux {
+	mux := explorerPage(title).Mux()
 	for name := range questions {
-		mux.HandleFunc("GET /api/"+name, func(w http.ResponseWriter, r *http.Request) {
-			body, err := json.Marshal(e.ask(name, r.URL.Query()))
-			if err != nil {
-				http.Error(w, err.Error(), http.StatusInternalServerError)
-				return
-			}
-			w.Header().Set("Content-Type", "application/json")
-			_, _ = w.Write(body)
-		})
+		mux.HandleFunc("GET /api/"+name, func(w http.ResponseWriter, r *http.Request) { ask(r, name).send(w) })
 	}
 	return mux
 }

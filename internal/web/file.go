@@ -57,7 +57,7 @@ func (e *Explorer) WriteHTML(w io.Writer) error {
 		}
 	}
 	b.keepTimeline()
-	return e.page().writeFile(w, b)
+	return explorerPage(e.title()).writeFile(w, b)
 }
 
 // keep asks a question, with parameters as pairs of a name and a value, and returns the answer and its key.

@@ -13,21 +13,26 @@ import (
 	"github.com/lagwhy/lagwhy/internal/stack"
 )
 
+// A wording is a report in words.
+type wording struct {
+	Name       string         `json:"name"`
+	What       []string       `json:"what,omitempty"`
+	How        []string       `json:"how,omitempty"`
+	Verdict    string         `json:"verdict"`
+	Report     *report.Report `json:"report"`
+	Findings   []finding      `json:"findings,omitempty"`
+	LoadVitals []report.Vital `json:"load_vitals,omitempty"`
+	Tables     []report.Table `json:"tables,omitempty"`
+}
+
 // A summary is the first answer: the report in words, and which views have evidence.
 type summary struct {
-	Name       string           `json:"name"`
-	What       []string         `json:"what,omitempty"`
-	How        []string         `json:"how,omitempty"`
-	Verdict    string           `json:"verdict"`
-	Report     *report.Report   `json:"report"`
-	Findings   []finding        `json:"findings,omitempty"`
+	wording
 	Vitals     []report.Vital   `json:"vitals,omitempty"`
-	LoadVitals []report.Vital   `json:"load_vitals,omitempty"`
-	Fleet      []report.Vital   `json:"fleet,omitempty"`
-	Tables     []report.Table   `json:"tables,omitempty"`
 	TimeRows   []report.TimeRow `json:"time_rows,omitempty"`
 	TailName   string           `json:"tail_name"`
 	Activities any              `json:"activities"`
+	InFleet    bool             `json:"in_fleet,omitempty"`
 
 	Trace      bool          `json:"trace"`
 	Profiles   []string      `json:"profiles,omitempty"`
@@ -42,25 +47,32 @@ type finding struct {
 	Absent   []string         `json:"absent,omitempty"` // the profiles in which the culprit has no sample
 }
 
-func (e *Explorer) summary(url.Values) (any, error) {
-	r := e.Report
-	s := summary{
-		Verdict: r.Verdict(), Report: r, Vitals: r.Vitals(), LoadVitals: r.Load.Vitals(), Fleet: r.Fleet.Vitals(), Tables: r.Tables(),
-		Activities: report.Activities, Trace: e.Evidence.Trace != nil, Profiles: e.profileNames(),
-	}
-	s.Name, s.What, s.How = r.Heading()
-	if r.Requests != nil {
-		s.TimeRows, s.TailName = r.Requests.Rows(), r.Requests.TailName()
-	}
+func word(r *report.Report) wording {
+	w := wording{Verdict: r.Verdict(), Report: r, LoadVitals: r.Load.Vitals(), Tables: r.Tables()}
+	w.Name, w.What, w.How = r.Heading()
 	for _, f := range r.Findings {
 		shown := finding{Finding: f, Places: f.Places()}
-		if f.Culprit != nil {
-			shown.Absent = e.profilesWithout(f.Culprit.Function)
-		}
 		if f.Estimate != nil {
 			shown.Estimate = f.Estimate.Sentence()
 		}
-		s.Findings = append(s.Findings, shown)
+		w.Findings = append(w.Findings, shown)
+	}
+	return w
+}
+
+func (e *Explorer) summary(url.Values) (any, error) {
+	r := e.Report
+	s := summary{wording: word(r), Vitals: r.Vitals(), Activities: report.Activities, Trace: e.Evidence.Trace != nil, Profiles: e.profileNames()}
+	if e.instance != "" {
+		s.Name, s.InFleet = e.instance, true
+	}
+	if r.Requests != nil {
+		s.TimeRows, s.TailName = r.Requests.Rows(), r.Requests.TailName()
+	}
+	for i, f := range s.Findings {
+		if f.Culprit != nil {
+			s.Findings[i].Absent = e.profilesWithout(f.Culprit.Function)
+		}
 	}
 	if e.Comparison != nil {
 		s.Comparison, s.Diffs = new(e.Comparison.Page()), e.sharedProfiles()

@@ -6,6 +6,8 @@ import (
 	"io"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"testing"
 
 	"github.com/lagwhy/lagwhy/internal/testenv"
 )
@@ -21,9 +23,16 @@ type Instance struct {
 	stdin io.Closer
 }
 
-// Start runs an instance until Stop, or until this process ends.
-func Start(binary string, bad bool) (*Instance, error) {
-	in := &Instance{cmd: exec.Command(binary, fmt.Sprintf("-bad=%t", bad))}
+// Start runs an instance until Stop, or until this process ends. Each trait is a flag, or NAME=value for its environment.
+func Start(binary string, traits ...string) (*Instance, error) {
+	in := &Instance{cmd: exec.Command(binary)}
+	for _, trait := range traits {
+		if strings.HasPrefix(trait, "-") {
+			in.cmd.Args = append(in.cmd.Args, trait)
+		} else {
+			in.cmd.Env = append(in.cmd.Environ(), trait)
+		}
+	}
 	stdout, err := in.cmd.StdoutPipe()
 	if err != nil {
 		return nil, err
@@ -39,6 +48,20 @@ func Start(binary string, bad bool) (*Instance, error) {
 		return nil, fmt.Errorf("the instance did not start: %w", err)
 	}
 	return in, nil
+}
+
+// StartFleet returns the addresses of n instances that run until the test ends. Some have traits, by their index.
+func StartFleet(t *testing.T, n int, traits map[int][]string) (addresses []string) {
+	binary := testenv.Build(t, Dir(), ".")
+	for i := range n {
+		in, err := Start(binary, traits[i]...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(in.Stop)
+		addresses = append(addresses, in.Address)
+	}
+	return addresses
 }
 
 // Stop ends the instance and waits for it.

@@ -34,12 +34,24 @@ interface Comparison {
   fates?: { fate: string; severity: string; summary: string; detail: string }[];
 }
 
-interface Summary {
+interface Wording {
   name: string; what?: string[]; how?: string[]; verdict: string; report: Report; findings?: Finding[];
-  vitals?: Vital[]; load_vitals?: Vital[]; fleet?: Vital[]; tables?: { title: string; rows: string[][] }[];
+  load_vitals?: Vital[]; tables?: { title: string; rows: string[][] }[];
+}
+interface Summary extends Wording {
+  vitals?: Vital[]; in_fleet?: boolean;
   time_rows?: { Label: string; Typical: number; Slowest: number }[]; tail_name: string;
   activities: { Key: string; Label: string }[];
   trace: boolean; profiles?: string[]; comparison?: Comparison; diffs?: string[];
+}
+
+interface Difference { summary: string; finding?: string; culprit?: Frame; value?: number; median?: number; own?: string; usual?: string }
+interface Outlier { row: number; command: string; differences: Difference[] }
+interface FleetCell { value: number; text: string; differs?: boolean }
+interface FleetRow { name: string; target?: string; cells: Record<string, FleetCell | undefined> }
+interface Fleet {
+  verdict?: string; outliers?: Outlier[]; columns?: { key: string; title: string }[]; rows: FleetRow[]; median?: FleetRow;
+  silences?: Vital[]; mixed?: { name: string; values: { value: string; instances: string[] }[] }[]; tellers: Record<string, number | undefined>;
 }
 
 interface Story {
@@ -85,6 +97,7 @@ interface Trace { duration: number; events: number; procs: number; goroutines: n
 
 interface Answers {
   summary: Summary;
+  fleet: Wording & { fleet: Fleet; report: { fleet: { unanswered: unknown[] } } };
   requests: Stories;
   memory: {
     cycles?: { start: number; mark: number; goal: number; live: number; forced?: boolean }[];

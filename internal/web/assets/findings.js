@@ -59,8 +59,8 @@ function evidenceLinks(summary, finding) {
   }).map(({title, href}, i) => h('a', {class: i ? 'button' : 'button primary', href}, title, ' →'));
 }
 
-/** @param {Summary} summary @param {Finding} finding */
-function findingCard(summary, finding) {
+/** @param {Finding} finding @param {Child} links to its evidence */
+export function findingCard(finding, links) {
   const hurts = finding.severity === 'problem' && !finding.ignored, {of, share} = finding.cost;
   return h('article', `card finding ${hurts ? 'problem' : ''}`,
     h('header', '', h('span', hurts ? 'badge bad' : 'badge', finding.ignored ? 'Ignored' : hurts ? 'Problem' : 'Note'),
@@ -71,7 +71,7 @@ function findingCard(summary, finding) {
     finding.places && h('dl', 'terms places', finding.places.map(frame => [h('dt', '', frame.role),
       h('dd', '', place(frame), frame.version && h('span', 'hint', ` · ${frame.module} ${frame.version}`), sourceLine(frame))])),
     h('p', 'fix', h('b', '', 'Fix '), finding.fix),
-    h('div', 'bar', evidenceLinks(summary, finding), h('code', 'faint push', finding.id)),
+    h('div', 'bar', links, h('code', 'faint push', finding.id)),
     finding.stack?.length && h('details', '', h('summary', '', 'Stack'), stackList(finding.stack)));
 }
 
@@ -89,13 +89,13 @@ function timeCard({time_rows: rows, activities, tail_name: tail}) {
 }
 
 /** Keeps a figure and its unit on one line. @param {string} text */
-const unbroken = text => text.replace(/(\d) (?=\p{L})/gu, '$1\u00a0');
+export const unbroken = text => text.replace(/(\d) (?=\p{L})/gu, '$1\u00a0');
 
 /** @param {string[][]} pairs @param {string} [kind] */
-const terms = (pairs, kind = '') => h('dl', `terms ${kind}`, pairs.map(([term, text]) => [h('dt', '', term), h('dd', '', unbroken(text))]));
+export const terms = (pairs, kind = '') => h('dl', `terms ${kind}`, pairs.map(([term, text]) => [h('dt', '', term), h('dd', '', unbroken(text))]));
 
-/** @param {Summary} summary */
-function loadCard({load_vitals: vitals, report}) {
+/** @param {Wording} wording */
+export function loadCard({load_vitals: vitals, report}) {
   if (!vitals) return null;
   const points = report.load?.series ?? [], xs = points.map(point => point.second * 1e9);
   return card('Load', 'as its clients saw it', terms(vitals.map(vital => [vital.Label, vital.Text])), points.length > 2 && h('div', 'pairs',
@@ -107,31 +107,45 @@ function loadCard({load_vitals: vitals, report}) {
       {label: 'errors', colour: 'red', values: points.map(point => point.errors || NaN)}]).element));
 }
 
-/** @param {Summary} summary */
-export function findingsView(summary) {
-  const {report} = summary;
-  /** @type {[string, string][]} */
-  const headline = (summary.how ?? []).map(phrase => {
+/** The figures beside a page's name. @param {Wording} wording @returns {[string, string][]} */
+export function headline({how = []}) {
+  return how.map(phrase => {
     const [first, ...rest] = phrase.split(' ');
     return /^p\d/.test(first) ? [first, rest.join(' ')] : ['errors', first === 'no' ? '0' : first];
   });
+}
+
+/** @param {Wording} wording */
+export function tableCards({tables = []}) {
+  return tables.map(({title, rows: [heading, ...rows]}) => card(title, null,
+    table(rows, heading.map((text, i) => ({title: text, kind: i ? 'number' : 'wide', cell: row => row[i]})))));
+}
+
+/** What was not measured, and what was ruled out. @param {Wording} wording */
+export function gapCards({report, verdict}) {
   return [
-    h('div', 'bar heading', h('div', '', h('h1', '', summary.name), h('p', 'faint', summary.what?.join(' · '))), h('div', 'push', figures(headline))),
+    report.not_measured?.length && card('Not measured', null, terms(report.not_measured.map(one => [one.what, one.how]), 'stacked')),
+    report.ruled_out?.length && card('Ruled out', null, h('details', {open: Boolean(verdict)},
+      h('summary', '', `${report.ruled_out.length} causes, and why`), terms(report.ruled_out.map(one => [one.check, one.why]), 'stacked'))),
+  ];
+}
+
+/** @param {Summary} summary */
+export function findingsView(summary) {
+  const {report} = summary;
+  return [
+    h('div', 'bar heading', h('div', '', h('h1', '', summary.name), h('p', 'faint', summary.what?.join(' · '))), h('div', 'push', figures(headline(summary)))),
     h('div', 'beside',
       h('div', 'rows',
-        summary.fleet && card('The fleet', null, terms(summary.fleet.map(vital => [vital.Label, vital.Text]))),
         summary.verdict && h('div', 'card verdict', h('h2', '', summary.verdict)),
-        summary.findings?.map(finding => findingCard(summary, finding)),
+        summary.findings?.map(finding => findingCard(finding, evidenceLinks(summary, finding))),
         notices(report.warnings),
-        summary.tables?.map(({title, rows: [heading, ...rows]}) => card(title, null,
-          table(rows, heading.map((text, i) => ({title: text, kind: i ? 'number' : 'wide', cell: row => row[i]}))))),
+        tableCards(summary),
         loadCard(summary)),
       h('div', 'rows',
         timeCard(summary),
         summary.vitals && card('Figures', null, terms(summary.vitals.map(vital => [vital.Label, vital.Text]))),
-        report.not_measured?.length && card('Not measured', null, terms(report.not_measured.map(one => [one.what, one.how]), 'stacked')),
-        report.ruled_out?.length && card('Ruled out', null, h('details', {open: Boolean(summary.verdict)},
-          h('summary', '', `${report.ruled_out.length} causes, and why`), terms(report.ruled_out.map(one => [one.check, one.why]), 'stacked'))),
+        gapCards(summary),
         card('Evidence', null, h('details', '', h('summary', '', [...new Set(report.inputs?.map(input => input.kind))].join(', ')),
           terms((report.inputs ?? []).map(input => [input.kind, input.name])))))),
   ];

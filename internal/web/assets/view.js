@@ -2,7 +2,7 @@
 import {ask} from './api.js';
 import {hideTip} from './chart.js';
 import {compareView} from './compare.js';
-import {empty, fill, h, switchTheme, topBar} from './dom.js';
+import {empty, fill, h, later, switchTheme, topBar} from './dom.js';
 import {findingsView} from './findings.js';
 import {goroutinesView} from './goroutines.js';
 import {memoryView} from './memory.js';
@@ -11,7 +11,11 @@ import {requestsView} from './requests.js';
 import {current, link} from './route.js';
 import {timelineView} from './timeline.js';
 
-const summary = await ask('summary'), {report} = summary;
+// One of a fleet's captures is read only now, which takes a while and may fail.
+const asked = ask('summary'), waiting = h('main', '', later('Reading the evidence', asked.then(() => null)));
+document.body.append(waiting);
+const summary = await asked, {report} = summary;
+waiting.remove();
 
 /** @type {{name: string, title: string, present: unknown, draw: (summary: Summary, params: Record<string, string | undefined>) => Child | Promise<Child>}[]} */
 const views = [
@@ -37,6 +41,7 @@ const tabs = views.map((view, i) => h('a', {href: link(view.name), class: !view.
   view.title, i === 0 && problems > 0 && h('span', 'badge bad', problems)));
 const main = h('main', {class: 'rows', tabindex: -1});
 document.body.append(topBar(summary.name, h('nav', {'aria-label': 'Views'}, tabs),
+  summary.in_fleet && h('a', {class: 'button', href: '../../'}, '← All instances'),
   h('button', {title: 'Keys (?)', 'aria-label': 'Show the keys', onclick: () => help.showModal()}, '?')), main, help);
 
 let drawing = 0;

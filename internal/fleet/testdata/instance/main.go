@@ -1,5 +1,5 @@
 // Instance is a small service with its pprof endpoints under /admin. It prints
-// its address, and ends with its standard input.
+// its address, and ends with its standard input. Its flags make it differ from its peers.
 package main
 
 import (
@@ -11,19 +11,32 @@ import (
 	"net/http"
 	_ "net/http/pprof"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 )
 
 var (
-	bad   = flag.Bool("bad", false, "hold the lock that requests need for long")
+	bad      = flag.Bool("bad", false, "hold the lock that requests need for long")
+	watchers = flag.Int("watchers", 0, "goroutines that wait")
+	cacheMB  = flag.Int("cache", 0, "megabytes that stay in use")
+	rounds   = flag.Int("rounds", 0, "millions of rounds of hashing for each request")
+	replyKB  = flag.Int("reply", 1, "kilobytes that each request allocates")
+
 	stock sync.Mutex
+	cache [][]byte
 )
 
 func main() {
 	flag.Parse()
 	if *bad {
 		go recount()
+	}
+	for range *watchers {
+		go watch()
+	}
+	if *cacheMB > 0 {
+		fillCache()
 	}
 	public := http.NewServeMux()
 	public.HandleFunc("/work", work)
@@ -41,7 +54,17 @@ func main() {
 func work(w http.ResponseWriter, _ *http.Request) {
 	stock.Lock()
 	stock.Unlock()
-	w.Write(make([]byte, 1000))
+	reply := make([]byte, *replyKB<<10)
+	reply[0] = hash()
+	w.Write(reply[:1000])
+}
+
+func hash() byte {
+	sum := uint64(1)
+	for i := range *rounds * 1e6 {
+		sum = sum*31 + uint64(i)
+	}
+	return byte(sum)
 }
 
 func recount() {
@@ -51,4 +74,13 @@ func recount() {
 		stock.Unlock()
 		time.Sleep(100 * time.Millisecond)
 	}
+}
+
+func watch() { time.Sleep(time.Hour) }
+
+func fillCache() {
+	for range *cacheMB {
+		cache = append(cache, make([]byte, 1<<20))
+	}
+	runtime.GC() // a heap profile is as of the last cycle
 }
