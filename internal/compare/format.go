@@ -51,20 +51,30 @@ func signedPercent(change float64) string {
 	switch {
 	case text == "0":
 		return "0%"
+	case text == "100" && change < 0 && change > -1:
+		return "-99.9%" // something is left
 	case change < 0:
 		return "-" + text + "%"
 	}
 	return "+" + text + "%"
 }
 
-func (m *Metric) changeText() string {
+// changeText writes a small change as a percentage, and a large rise as a multiple.
+func changeText(change float64) string {
 	switch {
-	case m.Change == nil:
-		return "from 0"
-	case *m.Change >= 9:
-		return "×" + units.Number(*m.Change+1)
+	case change > 999: // more digits would only measure how close to nothing it began
+		return "over ×1,000"
+	case change >= 9:
+		return "×" + units.Number(change+1)
 	}
-	return signedPercent(*m.Change)
+	return signedPercent(change)
+}
+
+func (m *Metric) changeText() string {
+	if m.Change == nil {
+		return "from 0"
+	}
+	return changeText(*m.Change)
 }
 
 // title names the metric outside its table.

@@ -63,7 +63,7 @@ func (r *Result) metricGrids() []grid {
 		for _, mean := range r.Geomeans {
 			if mean.Group == g.title {
 				g.rows = append(g.rows, row{label: "geometric mean", before: figure(mean.Before, mean.Unit),
-					after: figure(mean.After, mean.Unit), change: signedPercent(mean.Change)})
+					after: figure(mean.After, mean.Unit), change: changeText(mean.Change)})
 			}
 		}
 		grids = append(grids, g)
