@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"errors"
 	"regexp"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lagwhy/lagwhy/internal/profileview"
 	"github.com/lagwhy/lagwhy/internal/profileview/gather"
 	"github.com/lagwhy/lagwhy/internal/profileview/render"
-	"github.com/lagwhy/lagwhy/internal/read/profile"
 	"github.com/lagwhy/lagwhy/internal/terminal"
 )
 
@@ -21,23 +18,14 @@ func newDisasm() *cobra.Command {
 		Long: `Show the amd64 or arm64 code of the functions that match REGEX, with the cost
 of each instruction. A function that was inlined is shown within its callers.
 
-It needs the binary that was profiled, and refuses any other build.`,
+It needs the binary that was profiled, and refuses any other build. The latest
+binaries that run and bench built are kept for it.`,
 		Example: `  lagwhy disasm checksum cpu.pprof
   lagwhy disasm --binary ./shop 'index.(*Tree).Find' shop.lagwhy`,
 		Args: needsArguments(2),
 	}
 	addFunctionView(cmd, func(f *profileFlags, pattern *regexp.Regexp, selection *profileview.Selection) error {
-		if !slices.ContainsFunc(selection.Profile().Frames, func(frame profile.Frame) bool { return frame.Address != 0 }) {
-			return errors.New("this evidence has no addresses: disasm needs a pprof profile, and lagwhy list shows the cost of each line")
-		}
-		if f.files.Binary == nil {
-			found, err := gather.FindBinary(selection.Profile())
-			if err != nil {
-				return err
-			}
-			f.files.Binary = found
-		}
-		routines, err := selection.Routines(pattern, f.files.Binary, f.finder())
+		routines, err := gather.Routines(selection, pattern, f.files.Binary, f.finder())
 		if err != nil {
 			return err
 		}

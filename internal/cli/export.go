@@ -96,7 +96,7 @@ func (c *exportCommand) checkOutput(cmd *cobra.Command, paths []string) error {
 			return fmt.Errorf("export does not write %s files: choose from %s with --format", extension, strings.Join(c.formats, ", "))
 		}
 	}
-	for _, flag := range []string{"profile", "sample", "focus", "ignore", "label", "ignore-label", "base"} {
+	for _, flag := range []string{"profile", "sample", "focus", "ignore", "label", "ignore-label", "no-footprint", "base"} {
 		if c.format == "perfetto" && cmd.Flags().Changed(flag) {
 			return fmt.Errorf("--%s applies to profiles, and perfetto is a timeline: cut it with --from and --to", flag)
 		}
@@ -120,12 +120,16 @@ func (c *exportCommand) writer(cmd *cobra.Command, paths []string) (func(io.Writ
 		flame, err := c.differential(cmd, paths)
 		return func(w io.Writer) error { return render.FlameSVG(w, c.title(), flame) }, err
 	}
+	forPGO := filepath.Ext(c.output) == ".pgo"
+	if forPGO && !cmd.Flags().Changed("no-footprint") {
+		c.query.NoFootprint = true // the compiler would take the collector's code for the program's hot paths
+	}
 	selection, err := c.selection(cmd, paths)
 	if err != nil {
 		return nil, err
 	}
 	c.warnIfEmpty(selection.Totals)
-	if filepath.Ext(c.output) == ".pgo" && (c.format != "pprof" || !selection.Profile().SuitsPGO()) {
+	if forPGO && (c.format != "pprof" || !selection.Profile().SuitsPGO()) {
 		return nil, errors.New("go build -pgo needs a CPU profile in pprof format from Go 1.20 or later, with no negative values: take one with lagwhy diagnose")
 	}
 	return func(w io.Writer) error {

@@ -38,6 +38,7 @@ func addProfileFlags(cmd *cobra.Command, formats ...string) *profileFlags {
 	flags.StringVar(&f.query.Ignore, "ignore", "", "drop stacks with a function or file that matches `REGEX`")
 	flags.StringArrayVar(&f.query.Labels, "label", nil, "keep only samples with the label `KEY=REGEX`; may be repeated")
 	flags.StringArrayVar(&f.query.IgnoreLabels, "ignore-label", nil, "drop samples with the label `KEY=REGEX`; may be repeated")
+	flags.BoolVar(&f.query.NoFootprint, "no-footprint", false, "leave out what collecting cost: the pprof handlers, the tracer and the agent")
 	flags.StringArrayVar(&f.bases, "base", nil, "show the change since the profile in `FILE`; may be repeated")
 	flags.StringVar(&f.binary, "binary", "", "the profiled program's `FILE`, where lagwhy cannot find it or the profile has no names")
 	flags.StringVar(&f.format, "format", formats[0], "what to write: "+strings.Join(formats, ", "))
@@ -141,6 +142,8 @@ func (f *profileFlags) whyEmpty(totals profileview.Totals) string {
 	switch {
 	case totals.Total > 0:
 		return "no sample passes the filters: lagwhy top shows the functions, and with --labels the labels"
+	case totals.Footprint > 0:
+		return "the profile holds nothing but lagwhy's footprint"
 	case len(f.bases) > 0:
 		return "the profile does not differ from its base"
 	case f.files.MayBeOff():

@@ -10,6 +10,8 @@ var table = []struct {
 	{Footprint, `net/http/pprof.… runtime/pprof.profileWriter runtime/trace.Start.func runtime.ReadTrace
 		runtime/trace.(*traceMultiplexer)… runtime/trace.(*FlightRecorder)… runtime.traceAdvance
 		runtime.traceStartReadCPU runtime.(*traceAdvancerState).start runtime.StartTrace runtime.StopTrace`},
+	{TraceEvent, `runtime.traceLocker.Go… runtime.traceLocker.Proc… runtime.traceLocker.Heap… runtime.traceLocker.GC…
+		runtime.traceLocker.STW… runtime.traceAcquireEnabled runtime.traceRelease`},
 
 	{HTTP1Conn, `net/http.(*conn).serve`},
 	{HTTP1Read, `net/http.(*connReader).Read`},

@@ -19,6 +19,9 @@ func (t Traits) Any(of Traits) bool { return t&of != 0 }
 const (
 	// Footprint is lagwhy's own doing: the pprof handlers, the tracer and the agent.
 	Footprint Traits = 1 << iota
+	// TraceEvent is the tracer recording what any goroutine does. In a CPU sample that is
+	// footprint too, but a trace's own stacks may end in it whatever they were doing.
+	TraceEvent
 
 	// The life of a request.
 	HTTP1Conn    // on the goroutine of an HTTP/1 connection
@@ -106,10 +109,15 @@ func OfFunction(function string) Traits {
 			traits |= p.traits
 		}
 	}
-	if strings.Contains(function, "lagwhy/agent") || strings.Contains(function, "lagwhy_agent") {
+	if IsAgent(function) {
 		traits |= Footprint
 	}
 	return traits
+}
+
+// IsAgent reports whether a function is the agent's, imported or added by run.
+func IsAgent(function string) bool {
+	return strings.Contains(function, "lagwhy/agent") || strings.Contains(function, "lagwhy_agent")
 }
 
 type prefixTraits struct {

@@ -2,11 +2,14 @@ package profileview
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"regexp"
 	"slices"
 	"sort"
 
 	"github.com/lagwhy/lagwhy/internal/executable"
+	"github.com/lagwhy/lagwhy/internal/read/profile"
 	"github.com/lagwhy/lagwhy/internal/source"
 	"github.com/lagwhy/lagwhy/internal/stack"
 )
@@ -41,12 +44,7 @@ func (s *Selection) Routines(pattern *regexp.Regexp, binary *executable.File, fi
 	if err := p.CheckBinary(binary); err != nil {
 		return nil, err
 	}
-	sampled := make([]bool, len(p.Frames))
-	for frames := range s.stacks {
-		for _, frame := range frames {
-			sampled[frame] = true
-		}
-	}
+	sampled := s.sampled()
 	addresses := make([]uint64, len(p.Frames))
 	var functions []executable.Function
 	for i, frame := range p.Frames {
@@ -82,8 +80,49 @@ func (s *Selection) Routines(pattern *regexp.Regexp, binary *executable.File, fi
 	for i, cost := range s.costs(instructionOf, len(code)) {
 		routines[owners[i]].add(Instruction{code[i].Address, code[i].Text, cost}, binary.Calls(code[i].Address), finder)
 	}
-	slices.SortStableFunc(routines, func(a, b Routine) int { return cmp.Compare(abs(b.Cum), abs(a.Cum)) })
+	SortRoutines(routines)
 	return routines, nil
+}
+
+// SortRoutines puts the costliest first.
+func SortRoutines(routines []Routine) {
+	slices.SortStableFunc(routines, func(a, b Routine) int { return cmp.Compare(abs(b.Cum), abs(a.Cum)) })
+}
+
+// ByBinary yields each mapping in which a function that pattern matches has a
+// cost, with a copy of the selection in which only that mapping's frames have addresses.
+func (s *Selection) ByBinary(pattern *regexp.Regexp) iter.Seq2[profile.Mapping, *Selection] {
+	return func(yield func(profile.Mapping, *Selection) bool) {
+		wanted := map[int]bool{}
+		for i, sampled := range s.sampled() {
+			if frame := s.profile.Frames[i]; sampled && frame.Mapping > 0 && pattern.MatchString(Name(frame)) {
+				wanted[frame.Mapping] = true
+			}
+		}
+		for _, mapping := range slices.Sorted(maps.Keys(wanted)) {
+			part, p := *s, *s.profile
+			part.profile, p.Frames = &p, slices.Clone(p.Frames)
+			for i := range p.Frames {
+				if p.Frames[i].Mapping != mapping {
+					p.Frames[i].Address = 0
+				}
+			}
+			if !yield(p.Mappings[mapping-1], &part) {
+				return
+			}
+		}
+	}
+}
+
+// sampled returns the frames that have a cost.
+func (s *Selection) sampled() frameSet {
+	sampled := make(frameSet, len(s.profile.Frames))
+	for frames := range s.stacks {
+		for _, frame := range frames {
+			sampled[frame] = true
+		}
+	}
+	return sampled
 }
 
 // add appends an instruction, in a new block if it comes from another line than the last.

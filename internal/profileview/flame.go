@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lagwhy/lagwhy/internal/known"
 	"github.com/lagwhy/lagwhy/internal/read/profile"
 	"github.com/lagwhy/lagwhy/internal/stack"
 )
@@ -38,6 +39,8 @@ const (
 	Dependency Origin = "dependency"
 	Standard   Origin = "standard"
 	Runtime    Origin = "runtime"
+	Agent      Origin = "agent"
+	Kernel     Origin = "kernel"
 	Unknown    Origin = "unknown"
 )
 
@@ -59,6 +62,10 @@ const (
 func describe(frame profile.Frame) FlameFrame {
 	f := FlameFrame{Function: Name(frame), Short: frame.Short(), File: frame.File, Origin: Dependency, Module: frame.Module().Path}
 	switch {
+	case known.IsAgent(frame.Function):
+		f.Origin = Agent
+	case frame.File == stack.KernelFile:
+		f.Origin = Kernel
 	case frame.Runtime():
 		f.Origin = Runtime
 	case frame.Standard():

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lagwhy/lagwhy/internal/known"
 	"github.com/lagwhy/lagwhy/internal/read/profile"
 )
 
@@ -21,6 +22,7 @@ type Query struct {
 	Ignore       string   // drop such stacks
 	Labels       []string // keep samples that match every KEY=REGEX
 	IgnoreLabels []string // drop samples that match any
+	NoFootprint  bool     // leave what collecting the evidence cost out, even of the total
 }
 
 // Totals are what shares are taken of.
@@ -31,6 +33,8 @@ type Totals struct {
 	Total    int64 `json:"total"`
 	Selected int64 `json:"selected"`         // the part of Total that the query kept
 	Shrunk   int64 `json:"shrunk,omitempty"` // the part of Selected that is negative, as a positive number
+	// Footprint is what NoFootprint left out, and no part of Total.
+	Footprint int64 `json:"footprint,omitempty"`
 }
 
 // Share returns value as a part of the total, with its sign.
@@ -64,8 +68,16 @@ func Select(p *profile.Profile, q Query) (*Selection, error) {
 	}
 	s := &Selection{Totals: Totals{Sample: p.Types[column].Name, Unit: p.Types[column].Unit}, profile: p, column: column}
 	s.samples = make([]profile.Sample, 0, len(p.Samples))
+	var footprint frameSet
+	if q.NoFootprint {
+		footprint = footprintOf(p)
+	}
 	for _, sample := range p.Samples {
 		value := sample.Values[column]
+		if q.NoFootprint && footprint.holdsAny(sample) {
+			s.Footprint += abs(value)
+			continue
+		}
 		s.Total += abs(value)
 		if keep(sample) {
 			s.Selected += abs(value)
@@ -94,6 +106,26 @@ func (s *Selection) stacks(yield func(stack []int32, value int64) bool) {
 
 func abs(n int64) int64 { return max(n, -n) }
 
+// A frameSet is some of a profile's frames, by their indexes.
+type frameSet []bool
+
+func (set frameSet) holdsAny(s profile.Sample) bool {
+	return slices.ContainsFunc(s.Stack, func(frame int32) bool { return set[frame] })
+}
+
+// footprintOf returns the frames that run only because evidence is being collected.
+func footprintOf(p *profile.Profile) frameSet {
+	traits := known.Footprint
+	if p.Kind == profile.CPU {
+		traits |= known.TraceEvent
+	}
+	set := make(frameSet, len(p.Frames))
+	for i, frame := range p.Frames {
+		set[i] = known.OfFunction(frame.Function).Any(traits)
+	}
+	return set
+}
+
 // Check returns the error that Select would give for the query's patterns.
 func (q Query) Check() error {
 	_, err := q.filter(&profile.Profile{})
@@ -112,13 +144,11 @@ func (q Query) filter(p *profile.Profile) (func(profile.Sample) bool, error) {
 			if err != nil {
 				return nil, err
 			}
-			matches := make([]bool, len(p.Frames))
+			matches := make(frameSet, len(p.Frames))
 			for i, frame := range p.Frames {
 				matches[i] = pattern.MatchString(Name(frame)) || frame.File != "" && pattern.MatchString(frame.File)
 			}
-			tests = append(tests, func(s profile.Sample) bool {
-				return slices.ContainsFunc(s.Stack, func(frame int32) bool { return matches[frame] }) == side.keep
-			})
+			tests = append(tests, func(s profile.Sample) bool { return matches.holdsAny(s) == side.keep })
 		}
 		for _, text := range side.labels {
 			matches, err := labelFilter(text)
@@ -221,14 +251,14 @@ func Name(frame profile.Frame) string {
 
 // group gives frames with one key one number. It returns each frame's number, and each number's first frame.
 func group[K comparable](frames []profile.Frame, key func(profile.Frame) K) (numbers []int32, firsts []profile.Frame) {
-	known := map[K]int32{}
+	seen := map[K]int32{}
 	numbers = make([]int32, len(frames))
 	for i, frame := range frames {
 		k := key(frame)
-		number, ok := known[k]
+		number, ok := seen[k]
 		if !ok {
 			number = int32(len(firsts))
-			known[k] = number
+			seen[k] = number
 			firsts = append(firsts, frame)
 		}
 		numbers[i] = number

@@ -76,6 +76,7 @@ func (t *Tally) Add(s *Selection) {
 	t.totals.Total += s.Total
 	t.totals.Selected += s.Selected
 	t.totals.Shrunk += s.Shrunk
+	t.totals.Footprint += s.Footprint
 	groups, firsts := group(s.profile.Frames, t.place)
 	for i, cost := range s.costs(groups, len(firsts)) {
 		place := t.place(firsts[i])

@@ -198,3 +198,20 @@ func TestGraphOfATreeHasNoCrossings(t *testing.T) {
 		}
 	}
 }
+
+func TestFootprintLeavesTheTotal(t *testing.T) {
+	p := folded(t, "main.main;main.work 60", "main.main;runtime.chansend;runtime.traceLocker.GoUnpark 10",
+		"net/http.(*conn).serve;net/http/pprof.Index;compress/flate.deflate 25", "shop/lagwhy_agent.start 5")
+	// A wait whose stack ends in the tracer is still the program's. CPU spent there is not.
+	for kind, want := range map[profile.Kind]int64{profile.Other: 30, profile.CPU: 40} {
+		p.Kind = kind
+		if got := selected(t, p, query{NoFootprint: true}).Table(false); got.Footprint != want || got.Total != 100-want || got.Selected != got.Total {
+			t.Errorf("%s: %+v, want a footprint of %d", kind, got.Totals, want)
+		}
+	}
+	all := selected(t, p, query{}).Flame()
+	agent := all.Frames[slices.IndexFunc(all.Frames, func(f profileview.FlameFrame) bool { return f.Short == "lagwhy_agent.start" })]
+	if all.Total != 100 || all.Footprint != 0 || agent.Origin != profileview.Agent {
+		t.Errorf("as recorded: %+v, with %+v", all.Totals, agent)
+	}
+}

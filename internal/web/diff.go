@@ -18,6 +18,8 @@ func (e *Explorer) sharedProfiles() []string {
 type diffAnswer struct {
 	Flame profileview.Flame `json:"flame"`
 	Per   string            `json:"per,omitempty"` // what the before side was scaled to have as many of
+	// FootprintBefore is what was left out of the before side, scaled as it is.
+	FootprintBefore float64 `json:"footprintBefore,omitempty"`
 }
 
 func (e *Explorer) diff(q url.Values) (any, error) {
@@ -38,7 +40,7 @@ func (e *Explorer) diff(q url.Values) (any, error) {
 		}
 	}
 	d, err := profileview.Compare(before, after, scale)
-	return diffAnswer{d.Flame, per}, err
+	return diffAnswer{d.Flame, per, float64(before.Footprint) * scale}, err
 }
 
 // work returns how much the named profile covers, in each unit that is known. A snapshot covers none.

@@ -2,8 +2,8 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -54,7 +54,9 @@ func (r *Run) choose(q url.Values) (*profile.Profile, *profileview.Selection, er
 	if err != nil {
 		return nil, nil, err
 	}
-	selection, err := profileview.Select(p, profileview.Query{Sample: q.Get("sample"), Focus: q.Get("focus"), Ignore: q.Get("ignore"), Labels: q["label"]})
+	selection, err := profileview.Select(p, profileview.Query{
+		Sample: q.Get("sample"), Focus: q.Get("focus"), Ignore: q.Get("ignore"), Labels: q["label"], NoFootprint: !q.Has("footprint"),
+	})
 	return p, selection, err
 }
 
@@ -80,7 +82,9 @@ func (e *Explorer) profile(q url.Values) (any, error) {
 	}
 	answer := profileAnswer{Flame: selection.Flame(), Samples: sampleNames(p), Warnings: p.Warnings}
 	if q.Has("label") {
-		if selection, err = profileview.Select(p, profileview.Query{Sample: q.Get("sample")}); err != nil {
+		unlabelled := maps.Clone(q)
+		unlabelled.Del("label")
+		if _, selection, err = e.choose(unlabelled); err != nil {
 			return nil, err
 		}
 	}
@@ -128,24 +132,17 @@ func (e *Explorer) source(q url.Values) (any, error) {
 }
 
 func (e *Explorer) disassembly(q url.Values) (any, error) {
-	p, selection, err := e.choose(q)
+	_, selection, err := e.choose(q)
 	pattern, badName := exactly(q.Get("function"))
 	if err := cmp.Or(err, badName); err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(p.Frames, func(f profile.Frame) bool { return f.Address != 0 }) {
-		return nil, errors.New("this profile has no addresses: only one in pprof's format has, and Source shows the cost of each line")
-	}
-	var binary *executable.File
+	var named *executable.File
 	if e.binary != "" {
-		binary, err = executable.Open(e.binary)
-	} else {
-		binary, err = gather.FindBinary(p)
+		if named, err = executable.Open(e.binary); err != nil {
+			return nil, err
+		}
+		defer named.Close()
 	}
-	if err != nil {
-		return nil, err
-	}
-	defer binary.Close()
-	routines, err := selection.Routines(pattern, binary, e.Source)
-	return append([]profileview.Routine{}, routines...), err
+	return gather.Routines(selection, pattern, named, e.Source)
 }

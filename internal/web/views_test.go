@@ -44,6 +44,7 @@ func TestViews(t *testing.T) {
 		}
 	})
 	b.run("profile arithmetic", profileArithmetic)
+	b.run("footprint", footprint)
 	b.run("text stays text", textStaysText)
 }
 
@@ -158,6 +159,29 @@ func profileArithmetic(b browser) {
 		b.show(view)
 		b.sees(".empty", how)
 	}
+}
+
+func footprint(b browser) {
+	before := writeFile(b.T, "before.txt", []byte("main.main;main.a 10\nshop/lagwhy_agent.serve;compress/flate.deflate 5\n"))
+	after := writeFile(b.T, "after.txt", []byte("main.main;main.a 70\nshop/lagwhy_agent.serve;compress/flate.deflate 30\n"))
+	hidden := func(view, note string) {
+		b.show(view)
+		b.sees("#footprint", note)
+		if text := b.text("main .card:has(#flame), main .halves"); strings.Contains(text, "deflate") || strings.Contains(text, "agent") {
+			b.Errorf("%s shows the footprint:\n%s", view, text)
+		}
+	}
+	for _, url := range []string{savePage(b.T, "compare", before, after), serve(b.T, "--base", before, after)} {
+		b.open(url)
+		hidden("compare", "footprint of 5 before and 30 after")
+		hidden("profiles", "footprint of 30")
+		b.sees(".halves", "70\t100%\t70\t100%\tmain.a")
+	}
+	b.do(chromedp.Click("#footprint button"))
+	b.sees(".halves", "30\t30%\t30\t30%\tflate.deflate")
+	b.sees(".legend", "lagwhy’s agent")
+	b.show("compare?footprint=1")
+	b.sees("main .card:has(#flame)", "flate.deflate")
 }
 
 func textStaysText(b browser) {

@@ -221,6 +221,9 @@ func (s *session) profile(ctx context.Context) (*Result, error) {
 		if ctx.Err() == nil {
 			r.profile(ctx, s.ProfileLength, s.Progress)
 		}
+		if err := r.keep(); err != nil {
+			s.Progress.Step("Warning: %v", err)
+		}
 		c, err := r.capture(name)
 		if err != nil {
 			return nil, err

@@ -16,6 +16,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/executable/builds"
 	"github.com/lagwhy/lagwhy/internal/read/benchmark"
 	"github.com/lagwhy/lagwhy/internal/read/escape"
 	"github.com/lagwhy/lagwhy/internal/read/profile"
@@ -73,6 +74,7 @@ func run(ctx context.Context, t *testing.T, opts Options) (*Result, error) {
 	t.Helper()
 	temp := t.TempDir()
 	t.Setenv("TMPDIR", temp)
+	t.Setenv(builds.Variable, "off")
 	result, err := Run(ctx, opts)
 	if left, _ := os.ReadDir(temp); len(left) > 0 {
 		t.Errorf("left behind: %v", left)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/collect/escapes"
+	"github.com/lagwhy/lagwhy/internal/executable/builds"
 	"github.com/lagwhy/lagwhy/internal/read/benchmark"
 	"github.com/lagwhy/lagwhy/internal/terminal"
 	"github.com/lagwhy/lagwhy/internal/version"
@@ -126,6 +127,16 @@ func (r *revision) profile(ctx context.Context, length time.Duration, progress *
 			r.heap = append(r.heap, heap)
 		}
 	}
+}
+
+// keep saves the binaries for disasm.
+func (r *revision) keep() error {
+	for _, b := range r.binaries {
+		if err := builds.Keep(b.path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // capture returns all that was measured.

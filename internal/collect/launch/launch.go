@@ -1,5 +1,6 @@
 // Package launch builds a program with the agent in it, starts it with every
-// source of evidence on, collects from it, and leaves nothing behind.
+// source of evidence on, collects from it, and leaves nothing behind but a
+// copy of the build in the cache.
 package launch
 
 import (

@@ -19,6 +19,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/collect"
+	"github.com/lagwhy/lagwhy/internal/executable/builds"
 	"github.com/lagwhy/lagwhy/internal/units"
 )
 
@@ -70,6 +71,11 @@ func (p *Program) Window(ctx context.Context, options Options, window collect.Op
 		c = capture.New(capture.Manifest{Command: window.Command})
 	}
 	r.describe(c, log)
+	if p.hasAgent() {
+		if err := builds.Keep(p.Binary); err != nil {
+			window.Progress.Step("Warning: %v", err)
+		}
+	}
 	if endedItself {
 		err = r.explainExit(c)
 	} else {

@@ -19,12 +19,19 @@ import (
 	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
 	"github.com/lagwhy/lagwhy/internal/collect/launch"
+	"github.com/lagwhy/lagwhy/internal/executable/builds"
 	"github.com/lagwhy/lagwhy/internal/load"
 	"github.com/lagwhy/lagwhy/internal/read/exectrace"
 	"github.com/lagwhy/lagwhy/internal/read/loadresult"
 	"github.com/lagwhy/lagwhy/internal/read/metrics"
 	"github.com/lagwhy/lagwhy/internal/testenv"
 )
+
+// The tests' builds must not push the user's own out of the cache.
+func TestMain(m *testing.M) {
+	os.Setenv(builds.Variable, "off")
+	m.Run()
+}
 
 func prepare(t *testing.T, what string, flags ...string) *launch.Program {
 	t.Helper()

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -241,30 +239,4 @@ func (f *Files) warn(warnings ...string) {
 			f.Warnings = append(f.Warnings, warning)
 		}
 	}
-}
-
-// FindBinary opens the program that p was taken of: from the working directory,
-// or from the path that p records if the build ID proves it the same.
-func FindBinary(p *profile.Profile) (*executable.File, error) {
-	if len(p.Mappings) == 0 || p.Mappings[0].File == "" {
-		return nil, errors.New("the profile does not say which binary ran: name it with --binary")
-	}
-	m := p.Mappings[0]
-	local := path.Base(strings.ReplaceAll(m.File, `\`, "/"))
-	names := []string{local}
-	if strings.HasPrefix(m.File, "/") && filepath.IsAbs(m.File) && m.BuildID != "" {
-		names = append(names, m.File)
-	}
-	for _, name := range names {
-		if binary, err := executable.Open(name); err == nil {
-			if (name == local || binary.BuildID == m.BuildID) && p.CheckBinary(binary) == nil {
-				return binary, nil
-			}
-			binary.Close()
-		}
-	}
-	if strings.Contains(m.File, "lagwhy-run-") || strings.Contains(m.File, "lagwhy-bench-") {
-		return nil, fmt.Errorf("lagwhy built %s for one run and did not keep it: build it yourself, profile that binary, and name it with --binary", local)
-	}
-	return nil, fmt.Errorf("the build of %s that was profiled is not here: name it with --binary", m.File)
 }

@@ -11,7 +11,7 @@ import (
 func TestFindBinaryAsksOnlyForWhatTheUserCanHave(t *testing.T) {
 	for file, want := range map[string]string{
 		"/srv/shop":                  "is not here",
-		"/tmp/lagwhy-run-1/bin/shop": "build it yourself",
+		"/tmp/lagwhy-run-1/bin/shop": "repeat the run here",
 	} {
 		_, err := gather.FindBinary(&profile.Profile{Mappings: []profile.Mapping{{File: file}}})
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/lagwhy/lagwhy/internal/profileview"
@@ -27,12 +28,14 @@ type swatch struct{ name, colour string }
 
 // The colours stay distinct for readers who cannot tell red from green.
 var (
-	originOrder   = []profileview.Origin{profileview.Own, profileview.Dependency, profileview.Standard, profileview.Runtime}
+	originOrder   = []profileview.Origin{profileview.Own, profileview.Dependency, profileview.Standard, profileview.Runtime, profileview.Kernel, profileview.Agent}
 	originColours = map[profileview.Origin]swatch{
 		profileview.Own:        {"your code", "#f6b44b"},
 		profileview.Dependency: {"dependencies", "#dba6c8"},
 		profileview.Standard:   {"standard library", "#93ccf0"},
 		profileview.Runtime:    {"runtime", "#c3cad3"},
+		profileview.Kernel:     {"kernel", "#8fd0b4"},
+		profileview.Agent:      {"lagwhy's agent", "#b9b0e6"},
 		profileview.Unknown:    {"", "#e3dfd3"},
 	}
 	grew, same, shrank = swatch{"grew", "#f08a3c"}, swatch{"unchanged", "#eceef1"}, swatch{"shrank", "#56a8e0"}
@@ -52,7 +55,7 @@ func FlameSVG(w io.Writer, title string, flame profileview.Flame) error {
 	fmt.Fprintln(out, `<rect width="100%" height="100%" fill="#fff"/>`)
 	fmt.Fprintf(out, `<text x="%d" y="24" font-size="14"><tspan font-weight="bold">%s</tspan><tspan dx="14">%s</tspan></text>`+"\n",
 		svgMargin, escape(title), escape(Summary(flame.Totals)))
-	legend(out, flame.Differential)
+	legend(out, flame)
 	for _, box := range boxes {
 		x, y, width := svgMargin+box.Left*inner, svgHeader+box.Depth*rowHeight, box.Width*inner
 		fmt.Fprintf(out, `<g><title>%s&#10;%s</title><rect x="%.1f" y="%d" width="%.1f" height="%d" rx="1.5" %s/>`,
@@ -75,12 +78,14 @@ func fit(frame profileview.FlameFrame, letters int) string {
 	return terminal.Truncate(name, letters)
 }
 
-func legend(out io.Writer, differential bool) {
+func legend(out io.Writer, flame profileview.Flame) {
 	swatches := []swatch{grew, same, shrank}
-	if !differential {
+	if !flame.Differential {
 		swatches = nil
 		for _, origin := range originOrder {
-			swatches = append(swatches, originColours[origin])
+			if slices.ContainsFunc(flame.Frames, func(f profileview.FlameFrame) bool { return f.Origin == origin }) {
+				swatches = append(swatches, originColours[origin])
+			}
 		}
 	}
 	x := float64(svgMargin)

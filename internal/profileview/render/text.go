@@ -55,6 +55,9 @@ func Summary(t profileview.Totals) string {
 	if t.Shrunk > 0 {
 		text += fmt.Sprintf(" (%s of growth, %s of shrinkage)", Value(t.Selected-t.Shrunk, t.Unit), Value(t.Shrunk, t.Unit))
 	}
+	if t.Footprint > 0 {
+		text += ", without " + Value(t.Footprint, t.Unit) + " of lagwhy's footprint"
+	}
 	return text
 }
 

@@ -66,7 +66,7 @@ interface Stories { duration: number; requests: Story[]; causes: Cause[]; frames
 
 interface FlameFrame { function: string; short: string; file?: string; origin: string; module?: string }
 interface FlameStack { frames: number[]; value: number; base?: number }
-interface Flame { sample: string; unit: string; total: number; frames: FlameFrame[] | null; stacks: FlameStack[] | null }
+interface Flame { sample: string; unit: string; total: number; footprint?: number; frames: FlameFrame[] | null; stacks: FlameStack[] | null }
 interface Graph {
   width: number; height: number; dropped: number; total: number; unit: string;
   nodes: (FlameFrame & Cost & { label: string; x: number; y: number; width: number; height: number })[] | null;
@@ -107,7 +107,7 @@ interface Answers {
   graph: Graph;
   source: Listing[];
   disassembly: Routine[];
-  diff: { flame: Flame; per?: string };
+  diff: { flame: Flame; per?: string; footprintBefore?: number };
   trace: Trace;
   zoom: Zoom;
   stack: Frame[];

@@ -4,7 +4,7 @@ import {card, empty, fill, h, later, segments} from './dom.js';
 import {flameGraph, searchBox} from './flame.js';
 import {inUnit} from './format.js';
 import {notices} from './parts.js';
-import {profileOptions} from './profiles.js';
+import {footprintNote, footprintOf, profileOptions} from './profiles.js';
 import {go} from './route.js';
 import {costs, matcher} from './stacks.js';
 import {figure, table} from './table.js';
@@ -29,8 +29,10 @@ function tableCard({title, rows}) {
 
 /** @param {string} profile @param {Record<string, string | undefined>} params @param {HTMLElement} controls */
 async function difference(profile, params, controls) {
-  const {flame, per} = await ask('diff', {profile}), frames = flame.frames ?? [], stacks = flame.stacks ?? [], format = inUnit(flame.unit);
-  if (!stacks.length) return empty('Neither side has samples of this kind', 'Choose another profile.');
+  const footprint = footprintOf(params), {flame, per, footprintBefore} = await ask('diff', {profile, footprint});
+  const frames = flame.frames ?? [], stacks = flame.stacks ?? [], format = inUnit(flame.unit);
+  const note = footprintNote(footprint, !!(footprintBefore || flame.footprint) && `${format(footprintBefore ?? 0)} before and ${format(flame.footprint ?? 0)} after`);
+  if (!stacks.length) return [empty('Neither side has samples of this kind', 'Choose another profile.'), h('p', 'centred', note)];
   const graph = flameGraph(frames, stacks, {format, total: flame.total, inverted: params.show === 'inverted', differential: true, zoom: params.zoom});
   const before = costs(frames, stacks, stack => stack.base ?? 0), list = h('div');
   const rows = costs(frames, stacks, stack => stack.value).map((after, i) => ({...after, before: before[i]}));
@@ -46,7 +48,8 @@ async function difference(profile, params, controls) {
       change('Change', row => row.cum - row.before.cum), change('Change in self', row => row.flat - row.before.flat),
     ], {sort: 'Change in self', height: '260px', choose: row => graph.select(row.index)}));
   }));
-  return [h('p', 'hint', per ? `Before is scaled to as many ${per} as after.` : 'Both sides are as recorded.', ' A stack is as wide as its larger side.'), graph.element, list];
+  const scaling = per ? `Before is scaled to as many ${per} as after.` : 'Neither side is scaled.';
+  return [h('div', 'bar', h('span', 'hint', scaling, ' A stack is as wide as its larger side.'), h('span', 'push', note)), graph.element, list];
 }
 
 /** @param {Summary} summary @param {Record<string, string | undefined>} params */

@@ -13,6 +13,8 @@ export const origins = {
   dependency: {label: 'dependencies', colour: 'green'},
   standard: {label: 'standard library', colour: 'blue'},
   runtime: {label: 'runtime', colour: 'grey'},
+  kernel: {label: 'kernel', colour: 'sky'},
+  agent: {label: 'lagwhy’s agent', colour: 'lilac'},
   unknown: {label: 'unknown', colour: 'mist'},
 };
 

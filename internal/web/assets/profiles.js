@@ -30,6 +30,17 @@ const kinds = {
 /** @param {string[]} names */
 export const profileOptions = names => names.map(name => [name, kinds[name]?.[0] ?? 'Other']);
 
+/** Whether the URL asks for lagwhy's footprint, which a file does not hold. @param {Record<string, string | undefined>} params */
+export const footprintOf = params => bundle ? undefined : params.footprint;
+
+/** Says whether what collecting cost is shown, with the way to change that. @param {string | undefined} shown @param {string | false} leftOut how much */
+export function footprintNote(shown, leftOut) {
+  if (!shown && !leftOut) return null;
+  return h('span', {class: 'hint', id: 'footprint', title: 'What collecting this evidence cost: the pprof handlers, the tracer and the agent'},
+    shown ? 'with lagwhy’s footprint ' : `without lagwhy’s footprint of ${leftOut} `,
+    !bundle && h('button', {onclick: () => go({footprint: shown ? '' : 1, zoom: ''})}, shown ? 'Hide' : 'Show'));
+}
+
 /** @param {FlameFrame} frame */
 const functionName = frame => h('span', {title: frame.function}, swatch(origins[frame.origin].colour), h('code', '', frame.short));
 
@@ -40,7 +51,7 @@ export function profilesView({profiles}, params) {
   }
   const profile = params.profile ?? profiles[0], controls = h('div', 'bar push');
   return [
-    h('div', 'bar', segments('Profile', profileOptions(profiles), profile, name => { location.hash = link('profiles', {profile: name, show: params.show}); }), controls),
+    h('div', 'bar', segments('Profile', profileOptions(profiles), profile, name => { location.hash = link('profiles', {profile: name, show: params.show, footprint: params.footprint}); }), controls),
     later('Reading the profile', explore(profile, params, controls)),
   ];
 }
@@ -54,11 +65,11 @@ function filterBox(name, title, value, meaning) {
 
 /** @param {string} profile @param {Record<string, string | undefined>} params @param {HTMLElement} controls */
 async function explore(profile, params, controls) {
-  const {sample, label, focus, ignore} = params;
-  const {flame, samples, labels, warnings} = await ask('profile', {profile, sample, label});
+  const {sample, label, focus, ignore} = params, footprint = footprintOf(params);
+  const {flame, samples, labels, warnings} = await ask('profile', {profile, sample, label, footprint});
   const frames = flame.frames ?? [], stacks = filtered(frames, flame.stacks ?? [], focus, ignore), format = inUnit(flame.unit);
   // A file holds call graphs and listings of the whole profile only.
-  const query = bundle ? {profile, sample} : {profile, sample, label, focus, ignore};
+  const query = bundle ? {profile, sample} : {profile, sample, label, focus, ignore, footprint};
   const unfiltered = () => bundle && (label || focus || ignore) && h('p', 'hint', 'In a saved page, this covers the whole profile, without the filters.');
   const offered = labels?.filter(one => !bundle || (!sample && bundle.replies[`profile&label=${one.filter}&profile=${profile}`]));
   fill(controls,
@@ -66,6 +77,10 @@ async function explore(profile, params, controls) {
     offered?.length && menu('Label', [['', 'All labels'], ...offered.map(one => [one.filter, `${one.text} (${percent(one.total / flame.total)})`])], label ?? '', one => go({label: one, zoom: ''})),
     filterBox('focus', 'Focus', focus, 'Keep only stacks that match this regular expression'),
     filterBox('ignore', 'Ignore', ignore, 'Drop stacks that match this regular expression'));
+  const note = footprintNote(footprint, !!flame.footprint && format(flame.footprint));
+  if (!flame.total && flame.footprint) {
+    return h('div', 'card', empty('The program itself has no samples here', 'All that this profile holds came of collecting the evidence.'), h('p', 'centred', note));
+  }
   if (!stacks.length) return h('div', 'card', whyEmpty(profile, flame.total > 0));
 
   const rows = costs(frames, stacks, net).filter(row => row.cum), list = h('div'), detail = h('div', 'fills');
@@ -126,6 +141,7 @@ async function explore(profile, params, controls) {
     notices(warnings),
     card(kinds[profile]?.[1] ?? flame.sample, [
       h('span', 'hint', focus || ignore || label ? `${format(selected)} of ${format(flame.total)} (${percent(selected / flame.total)}) passes the filters` : format(selected)),
+      note,
       h('div', 'bar push', searchBox(params.search ?? '', text => {
         (flames ?? graph)?.search(searched = text);
         drawList();

@@ -1,0 +1,31 @@
+package cli_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/lagwhy/lagwhy/internal/read/profile"
+	"github.com/lagwhy/lagwhy/internal/stack"
+)
+
+func TestOnlyAProfileForPGOLosesTheFootprintUnasked(t *testing.T) {
+	p := &profile.Profile{Types: []profile.SampleType{{Name: "samples", Unit: "count"}, {Name: "cpu", Unit: "nanoseconds"}}, Default: 1}
+	for i, function := range []string{"main.work", "runtime/pprof.profileWriter"} {
+		p.Frames = append(p.Frames, profile.Frame{Frame: stack.Frame{Function: function, Line: 2}, StartLine: 1})
+		p.Samples = append(p.Samples, profile.Sample{Stack: []int32{int32(i)}, Values: []int64{1, 10}})
+	}
+	cpu := writeProfileFile(t, p)
+	for _, c := range []struct {
+		name, flag string
+		want       int64
+	}{
+		{"cpu.pprof", "--format=pprof", 20}, {"cpu.pprof", "--no-footprint", 10},
+		{"default.pgo", "--format=pprof", 10}, {"default.pgo", "--no-footprint=false", 20},
+	} {
+		output := filepath.Join(t.TempDir(), c.name)
+		profileTool(t, "export", cpu, c.flag, "-o", output)
+		if got := lagwhyTop(t, output).Total; got != c.want {
+			t.Errorf("%+v: the total is %d", c, got)
+		}
+	}
+}
