@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -47,14 +49,16 @@ func (p programs) soak(length time.Duration) error {
 		served, err = s.load(rate, length)
 		return err
 	})
-	all.Go(func() error { return openPage(stderr) })
+	causes := map[string]string{}
+	all.Go(func() error { return openPage(stderr, causes) })
 
 	var rows [][]string
 	stalls, began := 0, time.Now()
 	for stretch := 1; stretch <= stretches; stretch++ {
 		var resident []float64
 		for end := began.Add(length * time.Duration(stretch) / stretches); time.Until(end) > time.Second; time.Sleep(time.Second) {
-			if time.Since(began) > time.Duration(stalls)*stallEvery+stallEvery/2 {
+			// A stall at the very end would be saved after the page has had its last update.
+			if now := time.Since(began); now > time.Duration(stalls)*stallEvery+stallEvery/2 && now < length-stallEvery/3 {
 				stalls++
 				err = errors.Join(err, s.get("/stall?for=1500ms"))
 			}
@@ -73,23 +77,61 @@ func (p programs) soak(length time.Duration) error {
 	fmt.Printf("The watch's resident memory over %d requests (%d failed): %d stalls, %d captures, %d kept. %s\n\n",
 		served.Requests, served.Errors, stalls, state.Captures, len(kept), measure.Machine())
 	measure.Table([]string{"until", "median", "highest"}, rows...)
+	fmt.Println()
+	measure.Table([]string{"first finding", "captures"}, tally(causes)...)
 	return err
 }
 
-// openPage finds the page's URL in the watch's messages, and takes its updates as a browser would.
-func openPage(messages io.Reader) error {
+func tally(causes map[string]string) (rows [][]string) {
+	counts := map[string]int{}
+	for _, cause := range causes {
+		counts[cause]++
+	}
+	for _, cause := range slices.Sorted(maps.Keys(counts)) {
+		rows = append(rows, []string{cause, strconv.Itoa(counts[cause])})
+	}
+	return rows
+}
+
+// openPage finds the page's URL in the watch's messages, and takes its updates as
+// a browser would. It notes each capture's first finding in causes.
+func openPage(messages io.Reader, causes map[string]string) error {
 	var page errgroup.Group
 	for lines := bufio.NewScanner(messages); lines.Scan(); {
 		if url := lines.Text(); strings.HasPrefix(url, "http://") {
-			page.Go(func() error {
-				response, err := http.Get(url + "events?seconds=0")
-				if err != nil {
-					return err
-				}
-				_, _ = io.Copy(io.Discard, response.Body) // cut off when the watch ends
-				return response.Body.Close()
-			})
+			page.Go(func() error { return followPage(url, causes) })
 		}
 	}
 	return page.Wait()
+}
+
+func followPage(url string, causes map[string]string) error {
+	response, err := http.Get(url + "events?seconds=0")
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	for lines := bufio.NewReader(response.Body); ; {
+		line, cutOff := lines.ReadString('\n')
+		if cutOff != nil {
+			return nil //nolint:nilerr // the watch has ended
+		}
+		var state struct {
+			Incidents []struct {
+				Capture  string
+				Findings []struct{ Severity, Check, Function string }
+			}
+		}
+		if data, ok := strings.CutPrefix(line, "data: "); ok {
+			if err := json.Unmarshal([]byte(data), &state); err != nil {
+				return err
+			}
+		}
+		for _, incident := range state.Incidents {
+			if causes[incident.Capture] = "none"; len(incident.Findings) > 0 {
+				f := incident.Findings[0]
+				causes[incident.Capture] = strings.TrimSpace(f.Severity + " " + f.Check + " " + f.Function)
+			}
+		}
+	}
 }

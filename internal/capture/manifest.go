@@ -53,6 +53,7 @@ type Manifest struct {
 	Start    time.Time `json:"start,omitzero"`    // of the measured window
 	End      time.Time `json:"end,omitzero"`
 	Process  Process   `json:"process,omitzero"`
+	Incident Incident  `json:"incident,omitzero"`
 	Warnings []string  `json:"warnings,omitempty"`
 	Missing  []Missing `json:"missing,omitempty"`
 	Parts    []Part    `json:"parts"`
@@ -68,6 +69,12 @@ type Process struct {
 	GOGC        int       `json:"gogc,omitempty"`       // -1 for off
 	MemoryLimit int64     `json:"gomemlimit,omitempty"` // bytes
 	Started     time.Time `json:"started,omitzero"`     // places a runtime log's offsets in the window
+}
+
+// An Incident is what the user of watch said about requests.
+type Incident struct {
+	LatencyLimit time.Duration `json:"latency_limit_ns,omitempty"` // the lowest of those on requests that fired
+	SkipHandler  string        `json:"skip_handler,omitempty"`     // a regular expression
 }
 
 // A Module is one entry of the program's build information.

@@ -16,7 +16,11 @@ type busyTail struct {
 	share         float64       // of the slowest requests' latency
 	count         float64
 	samples       stack.Samples // taken in those requests
+	period        time.Duration // for which each stands
 }
+
+// longestTimeSlice is 10 ms, and as much again until the runtime's monitor next looks.
+const longestTimeSlice = 20 * time.Millisecond
 
 func findBusyTail(ev *evidence.Evidence) (busyTail, bool) {
 	const floor = 20 * time.Millisecond
@@ -29,6 +33,9 @@ func findBusyTail(ev *evidence.Evidence) (busyTail, bool) {
 		b.share = ratio(b.tail-b.typical, cohort.Slowest.MeanLatency())
 		if b.tail-b.typical < floor || b.tail < 5*b.typical || b.share < 0.5 {
 			continue
+		}
+		if b.period = evidence.SamplePeriod; len(ev.Trace.Samples) == 0 {
+			b.period = longestTimeSlice
 		}
 		for _, r := range cohort.Slowest {
 			for _, span := range r.Spans {
@@ -48,10 +55,13 @@ func (b busyTail) explained(samples stack.Samples) float64 {
 	if samples.Total() < 8 {
 		return 0
 	}
-	return ratio(samples.Total()/b.count*float64(evidence.SamplePeriod), float64(b.tail-b.typical))
+	return ratio(samples.Total()/b.count*float64(b.period), float64(b.tail-b.typical))
 }
 
 func (b busyTail) sentence() string {
+	if b.count == 1 {
+		return fmt.Sprintf("One request ran for %s, and the typical one runs for %s.", units.Duration(b.tail), units.Duration(b.typical))
+	}
 	return fmt.Sprintf("The slowest requests run for %s, and the typical one for %s.", units.Duration(b.tail), units.Duration(b.typical))
 }
 

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/lagwhy/lagwhy/internal/evidence"
 	"github.com/lagwhy/lagwhy/internal/known"
@@ -17,20 +18,24 @@ var cpuHotspot = &Check{
 			service with CPU to spare that is a note, not a problem.`,
 		Measures: `CPU samples, and from the trace how busy the processors were. It is a problem when it takes a quarter
 			of the CPU time and the processors are 75% busy or set the rate of more clients than processors; when a goroutine that serves
-			no request keeps a whole processor; or when computing is what makes the slowest requests slow.`,
+			no request keeps a whole processor; or when computing is what makes the slowest requests slow. That last needs no profile: a trace
+			has the stack at the end of each time slice.`,
 		Fixes: []string{
 			"Do less: a better algorithm or data structure, or a cache of the result.",
 			"Move the work off the request's path.",
 			"If the work is all needed, give the service more CPU.",
 		},
 	},
-	Needs: []*Need{needCPU},
+	Needs: []*Need{needCPU, needRequests},
 	Run:   findHotspots,
 }
 
 const hotspotFix = "Make this code do less: a better algorithm or data structure, a cache of its result, or work moved off the request's path. If it is all needed, add CPU."
 
 func findHotspots(ev *evidence.Evidence) ([]Finding, string) {
+	if ev.CPU == nil {
+		return computingInTail(ev), ""
+	}
 	if ev.CPU.Count < fewestSamples {
 		return nil, fmt.Sprintf("only %s of CPU time was used", units.Duration(ev.CPU.Total))
 	}
@@ -96,7 +101,7 @@ func hotspotFinding(ev *evidence.Evidence, spot stack.Spot) Finding {
 // heaviestCall names what the spot's function calls, if one call takes most of its cost.
 func heaviestCall(spot stack.Spot) string {
 	calls := stack.GroupBy(spot.Samples, func(s stack.Stack) (string, bool) {
-		if i := s.Index(spot.Frame.Function); i > 0 {
+		if i := s.Index(spot.Frame.Function); i > 0 && !strings.HasPrefix(s[i-1].Function, "runtime.asyncPreempt") {
 			return s[i-1].Short(), true
 		}
 		return "", false

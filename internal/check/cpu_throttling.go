@@ -16,19 +16,22 @@ var cpuThrottling = &Check{
 	Doc: Doc{
 		Title: "A cgroup quota at work, GOMAXPROCS at odds with it, or a host that takes the CPU away",
 		LooksFor: `A container that uses up its CPU quota early in a period, usually of 100 ms, and is stopped until the next.
-			From inside, that looks like slow code and slow calls, while the mean CPU use can be far below the limit.`,
+			From inside, that looks like slow code and slow calls, while the mean CPU use can be far below the limit.
+			Or a process that is frozen whole, by a signal, a debugger, swapping or a paused virtual machine.`,
 		Measures: `The cgroup's throttled time, read every 20 ms and set against each request in the trace (from Go 1.25), or
 			against each second of the load. It is a problem when three stalls or more explain 30% and 5 ms of the slowest requests'
 			time, or a quarter of the typical one's, or when a service that uses all its quota falls far behind
 			the load. Other throttling, GOMAXPROCS above the quota, stolen time from 5% and a
-			machine filled by other processes are notes.`,
+			machine filled by other processes are notes. A trace alone shows a freeze: 100 ms without an event, either with a
+			goroutine ready beside an idle processor, or followed by the requests that came meanwhile, or so long that the tracer
+			missed its own turn. It is a problem from 1 s, or when it passes a watch's limit on latency.`,
 		Fixes: []string{
 			"Raise the CPU limit, or remove it and keep only a request or a weight.",
 			"Set GOMAXPROCS to the quota, rounded up. Go 1.25 does that by itself, to no less than 2, if go.mod says 1.25 or later.",
 			"Spend less CPU, above all in bursts: parallel background work and collections use a period's quota at once.",
 		},
 	},
-	Needs: []*Need{needHost},
+	Needs: []*Need{needHost, needTrace},
 	Run:   findThrottling,
 }
 
@@ -49,7 +52,14 @@ const (
 
 func findThrottling(ev *evidence.Evidence) ([]Finding, string) {
 	h := ev.Host
+	if !needHost.Met(ev) {
+		return freezeFindings(ev), ""
+	}
 	f, ruledOut := quotaFinding(ev)
+	if frozen := freezeFindings(ev); len(frozen) > 0 && !f.Problem && (frozen[0].Problem || f.Summary == "") {
+		frozen[0].shows(f.Evidence...)
+		f = frozen[0]
+	}
 	if stolen := h.OfMachine(h.Stolen); stolen >= muchStolen {
 		f.noteUnlessFound("The hypervisor takes CPU time from this machine", stolen,
 			"Move to an instance with dedicated processors. A burstable one does this when its credits run out.")

@@ -17,6 +17,9 @@ type Estimate struct{ P50, P99 time.Duration }
 // that would be: they also lack the burst that follows a stall. Where nearly all
 // requests pay, the lost time is taken out of each.
 func estimate(ev *evidence.Evidence, selects selector) *Estimate {
+	if ev.Requests.Limit > 0 && ev.Requests.TailShare < 0.01 {
+		return nil // too few were slow to move a p99
+	}
 	var without traced.Requests
 	for _, cohort := range ev.Requests.Handlers {
 		spared := spared(cohort, selects)

@@ -21,6 +21,7 @@ const (
 	afterPauses                           // the requests that it held up were also caught in a pause
 	largeHeapGain                         // the growth is a large part of the live heap
 	holdsThroughSyscall                   // the blocker is expected to lose its processor
+	frozen                                // nothing ran, so every other cause that took the same time is a bystander
 )
 
 func (m marks) has(mark marks) bool { return m&mark != 0 }
@@ -168,7 +169,7 @@ func fold(findings []Finding) []Finding {
 }
 
 func (f *Finding) absorb(effect *Finding) {
-	if !effect.Problem {
+	if !effect.Problem || f.marks.has(frozen) {
 		return
 	}
 	// An effect that is the same cost under another name adds nothing to the story.

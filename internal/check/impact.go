@@ -110,12 +110,12 @@ func (m impact) hurtsTypical(floor time.Duration) bool {
 
 // hurtsTail reports whether the causes are a good part of why the slowest
 // requests are slow, by at least floor. A busy host can stall any goroutine once,
-// so a short stall must come back to count.
+// so a short stall must come back to count, unless it passed the user's own limit.
 func (m impact) hurtsTail(floor time.Duration) bool {
 	if m.excess() < floor || m.tailShare() < 0.3 {
 		return false
 	}
-	return (m.recurrences >= 3 && m.affected >= 5) || (m.recurrences == 2 && m.excess() >= 2*floor) ||
+	return m.cohort.Limit > 0 || (m.recurrences >= 3 && m.affected >= 5) || (m.recurrences == 2 && m.excess() >= 2*floor) ||
 		(m.worst >= 8*floor && m.affected >= 3)
 }
 
@@ -179,7 +179,7 @@ func handlers(ev *evidence.Evidence) []*evidence.Cohort {
 	}
 	var cohorts []*evidence.Cohort
 	for i := range ev.Requests.Handlers {
-		if cohort := &ev.Requests.Handlers[i]; cohort.Count >= fewestForHandler {
+		if cohort := &ev.Requests.Handlers[i]; cohort.Count >= fewestForHandler || cohort.Limit > 0 {
 			cohorts = append(cohorts, cohort)
 		}
 	}

@@ -163,22 +163,12 @@ func workingTime(trace *traced.Summary) time.Duration {
 // stuck finds requests that were still in the queue when the trace ended. Nobody
 // let go, so the trace does not name the blocker.
 func (q queue) stuck(ev *evidence.Evidence) []Finding {
-	var samples stack.Samples
-	var longest time.Duration
-	for _, r := range ev.Trace.Unfinished {
-		if len(r.Spans) == 0 {
-			continue
-		}
-		last := r.Spans[len(r.Spans)-1]
-		if last.Start+last.Duration == ev.Trace.Duration && last.Duration >= stuckAfter && q.selects(last.Cause) {
-			samples, longest = append(samples, stack.Sample{Stack: last.Cause.At, Weight: r.Weight}), max(longest, last.Duration)
-		}
-	}
-	if samples.Total() < 2 {
+	samples, longest := stillWaiting(ev, stuckAfter, q.selects)
+	if len(samples) == 0 || (samples.Total() < 2 && ev.Manifest.Incident.LatencyLimit == 0) {
 		return nil
 	}
 	f := Finding{Problem: true, Cost: Cost{Latency, 1}}
-	f.shows(fmt.Sprintf("%s requests were still waiting for it when the trace ended, one for at least %s.", count(samples.Total()), units.Duration(longest)))
+	f.shows(stillWaitingSentence(samples, longest))
 	q.tell(ev, &f, queueStory{waiting: samples.Heaviest(), blocker: suspect(ev, samples.Heaviest())})
 	return []Finding{f}
 }

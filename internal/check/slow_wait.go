@@ -20,7 +20,8 @@ var slowWait = &Check{
 			every request pays is the service's honest work, and is not a problem.`,
 		Measures: `Network and timer waits of each handler's slowest requests beside its typical ones, followed through the
 			goroutines that wait on a request's behalf. It is a problem when it adds 20 ms, is three times what the typical
-			request pays there, and either adds 80 ms or makes the slowest requests four times the typical.`,
+			request pays there, and either adds 80 ms or makes the slowest requests four times the typical.
+			In the capture of a latency trigger, so is a wait that had passed the limit and had not ended.`,
 		Fixes: []string{
 			"Refresh tokens and cached values ahead of time, in the background.",
 			"Shorten the first back-off of a retry, and find out why the call fails.",
@@ -41,7 +42,7 @@ func findSlowWaits(ev *evidence.Evidence) ([]Finding, string) {
 	hurts := func(m impact) bool {
 		// A request that makes one call more than another is doing more work. This looks for a wait out of all proportion.
 		stark := m.tailLatency >= 4*m.typicalLatency || m.excess() >= 4*tailWaitFloor
-		return m.hurtsTail(tailWaitFloor) && stark && m.tail >= 3*m.typical && !isStallOfAll(m)
+		return m.hurtsTail(tailWaitFloor) && stark && m.tail >= 3*m.typical && (m.cohort.Limit > 0 || !isStallOfAll(m))
 	}
 	key := func(c *traced.Cause) string { return c.Activity.String() + " " + callSite(c.Place()) }
 	waits := findWaits(cohorts, selects, key, hurts)
@@ -51,12 +52,32 @@ func findSlowWaits(ev *evidence.Evidence) ([]Finding, string) {
 			findings = append(findings, slowWaitFinding(ev, w))
 		}
 	}
+	if len(findings) == 0 {
+		findings = unansweredCalls(ev, selects)
+	}
 	for _, w := range waits {
 		if w.typicalShare() >= 0.25 && w.typical >= time.Millisecond {
 			return findings, fmt.Sprintf("every request pays the %s in %s", units.Duration(w.typical), w.heaviest((*traced.Cause).Place).Culprit().Short())
 		}
 	}
 	return findings, ruleOutWaits(waits, "a call or a timer")
+}
+
+// unansweredCalls finds the wait in which requests that passed a trigger's limit still were when the
+// trace ended. Without such a limit they could be long polls.
+func unansweredCalls(ev *evidence.Evidence, selects selector) []Finding {
+	limit := ev.Manifest.Incident.LatencyLimit
+	places, longest := stillWaiting(ev, max(limit, stuckAfter), selects)
+	if limit == 0 || len(places) == 0 {
+		return nil
+	}
+	f := Finding{Problem: true, Cost: Cost{Tail, 1}}
+	f.blames("waiting", places.Heaviest())
+	f.relatesCallers()
+	f.Summary = "A wait in " + f.Culprit.Short() + " does not end"
+	f.shows(stillWaitingSentence(places, longest))
+	f.Fix = "Give it a deadline, and look at what it waits for. If the handler streams by design, leave it out of the watch with --skip-handler."
+	return []Finding{f}
 }
 
 // callSite tells apart calls that share a helper, by all of the user's frames.
@@ -83,8 +104,12 @@ func slowWaitFinding(ev *evidence.Evidence, w wait) Finding {
 	if w.typicalShare() >= 0.01 {
 		typical = "The typical request waits " + units.Duration(w.typical) + "."
 	}
-	f.shows(fmt.Sprintf("The slowest requests%s wait %s of their %s, and up to %s. %s",
-		w.scope(), units.Duration(w.tail), units.Duration(w.tailLatency), units.Duration(w.worst), typical))
+	slow := fmt.Sprintf("The slowest requests%s wait %s of their %s, and up to %s.",
+		w.scope(), units.Duration(w.tail), units.Duration(w.tailLatency), units.Duration(w.worst))
+	if len(w.cohort.Slowest) == 1 {
+		slow = fmt.Sprintf("One request%s waited %s of its %s.", w.scope(), units.Duration(w.tail), units.Duration(w.tailLatency))
+	}
+	f.shows(slow + " " + typical)
 	if period := w.period(); period > 0 {
 		f.shows("It comes back every " + units.Duration(period) + ".")
 	}

@@ -198,6 +198,27 @@ func describe(doing *traced.Cause) string {
 	return does
 }
 
+// stillWaiting returns where requests had waited for at least least when the trace ended, and the longest such wait.
+func stillWaiting(ev *evidence.Evidence, least time.Duration, selects selector) (places stack.Samples, longest time.Duration) {
+	for _, r := range ev.Trace.Unfinished {
+		if len(r.Spans) == 0 || ev.Skips(&r) {
+			continue
+		}
+		last := r.Spans[len(r.Spans)-1]
+		if last.Start+last.Duration == ev.Trace.Duration && last.Duration >= least && selects(last.Cause) {
+			places, longest = append(places, stack.Sample{Stack: last.Cause.At, Weight: r.Weight}), max(longest, last.Duration)
+		}
+	}
+	return places, longest
+}
+
+func stillWaitingSentence(places stack.Samples, longest time.Duration) string {
+	if places.Total() < 2 {
+		return fmt.Sprintf("A request was still waiting for it when the trace ended, after at least %s.", units.Duration(longest))
+	}
+	return fmt.Sprintf("%s requests were still waiting for it when the trace ended, one for at least %s.", count(places.Total()), units.Duration(longest))
+}
+
 // ruleOutWaits says why none of the waits is a problem.
 func ruleOutWaits(waits []wait, what string) string {
 	if len(waits) == 0 || waits[0].tail < 50*time.Microsecond {

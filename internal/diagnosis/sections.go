@@ -39,7 +39,7 @@ func requestSection(ev *evidence.Evidence, load *report.Load) *report.Requests {
 		return nil
 	}
 	section := &report.Requests{
-		Count: int64(requests.Count), Rate: round(ev.Rate()), TailShare: requests.TailShare,
+		Count: int64(requests.Count), Rate: round(ev.Rate()), TailShare: requests.TailShare, TailAbove: ms(requests.Limit),
 		P50: ms(requests.All.Percentile(0.5)), P99: ms(requests.All.Percentile(0.99)), Max: ms(requests.All.Percentile(1)),
 		Typical: breakdown(requests.Typical.Breakdown()), Slowest: breakdown(requests.Slowest.Breakdown()),
 	}

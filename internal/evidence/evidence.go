@@ -3,6 +3,7 @@
 package evidence
 
 import (
+	"regexp"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/capture"
@@ -26,6 +27,7 @@ type Evidence struct {
 	Load       *load.Result
 	Trace      *traced.Summary
 	Requests   *Requests
+	Freezes    []Freeze
 	CPU        *CPU
 	Heap       *Heap
 	GC         *GC
@@ -46,6 +48,8 @@ type Evidence struct {
 
 	// Source returns the text of a frame's line, or "".
 	Source func(stack.Frame) string
+
+	skipped *regexp.Regexp
 }
 
 // Rate returns the requests served in a second, or 0 if that is unknown.
@@ -72,5 +76,5 @@ func (ev *Evidence) Benchmark() bool {
 
 // Serves reports whether the process served enough requests to be judged by them.
 func (ev *Evidence) Serves() bool {
-	return ev.Requests != nil && ev.Requests.Count >= fewestRequests
+	return ev.Requests != nil && (ev.Requests.Count >= fewestRequests || ev.Requests.Limit > 0)
 }

@@ -3,7 +3,9 @@ package evidence
 import (
 	"cmp"
 	"math"
+	"regexp"
 	"slices"
+	"time"
 
 	"github.com/lagwhy/lagwhy/internal/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/units"
@@ -21,6 +23,8 @@ type Cohort struct {
 	Count                 float64
 	All, Typical, Slowest traced.Requests
 	TailShare             float64 // the share of All that is in Slowest
+	// Limit is set where Slowest is the requests that passed a trigger's limit. The user has called each of them too slow.
+	Limit time.Duration
 }
 
 const (
@@ -40,28 +44,62 @@ func newCohort(handler string, all traced.Requests) Cohort {
 	}
 }
 
-func (g *gathering) joinRequests() {
-	if g.Trace == nil || len(g.Trace.Requests) == 0 {
+// splitAt makes the tail the requests above limit, if there are any. usual stands in
+// for the typical ones where none is below it.
+func (c *Cohort) splitAt(limit time.Duration, usual traced.Requests) {
+	first := slices.IndexFunc(c.All, func(r traced.Request) bool { return r.Latency > limit })
+	if first < 0 {
 		return
 	}
+	c.Limit, c.Typical, c.Slowest = limit, usual, c.All[first:]
+	if c.TailShare = c.Slowest.Count() / c.All.Count(); first > 0 {
+		c.Typical = c.All[:first].Between(0.4, 0.6)
+	}
+}
+
+// Skips reports whether the user left out a request, as being slow by design.
+func (ev *Evidence) Skips(r *traced.Request) bool {
+	return ev.skipped != nil && ev.skipped.MatchString(r.Handler)
+}
+
+func (g *gathering) joinRequests() {
+	if g.Trace == nil {
+		return
+	}
+	all := g.Trace.Requests
+	if pattern := g.Manifest.Incident.SkipHandler; pattern != "" {
+		var err error
+		if g.skipped, err = regexp.Compile(pattern); err != nil {
+			g.warn("no handler is left out, since the capture's skip_handler cannot be read: %v", err)
+		}
+		all = all.Where(func(r *traced.Request) bool { return !g.Skips(r) })
+	}
 	// A few tasks or regions are a program's phases, not its requests.
-	if g.Trace.Requests[0].Protocol == traced.Task && g.Trace.Requests.Count() < fewestRequests {
+	if len(all) == 0 || (all[0].Protocol == traced.Task && all.Count() < fewestRequests) {
 		return
 	}
 	byHandler := map[string]traced.Requests{}
-	for _, r := range g.Trace.Requests {
+	for _, r := range all {
 		byHandler[r.Handler] = append(byHandler[r.Handler], r)
 	}
 	// Under load on one URL, requests that left no stack went to the one handler that others name.
 	if _, unnamed := byHandler[""]; unnamed && len(byHandler) == 2 && g.LoadIsAllTraffic() && len(g.Load.Targets) <= 1 {
 		delete(byHandler, "")
 		for handler := range byHandler {
-			byHandler[handler] = g.Trace.Requests
+			byHandler[handler] = all
 		}
 	}
-	requests := &Requests{Cohort: newCohort("", g.Trace.Requests)}
-	for handler, all := range byHandler {
-		requests.Handlers = append(requests.Handlers, newCohort(handler, all))
+	requests := &Requests{Cohort: newCohort("", all)}
+	// A limit that most requests pass sets none apart.
+	if limit := g.Manifest.Incident.LatencyLimit; limit > 0 && all.Percentile(0.5) <= limit {
+		requests.splitAt(limit, nil)
+	}
+	for handler, served := range byHandler {
+		cohort := newCohort(handler, served)
+		if requests.Limit > 0 {
+			cohort.splitAt(requests.Limit, requests.Typical)
+		}
+		requests.Handlers = append(requests.Handlers, cohort)
 	}
 	slices.SortFunc(requests.Handlers, func(a, b Cohort) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Handler, b.Handler))
@@ -69,6 +107,7 @@ func (g *gathering) joinRequests() {
 	g.Requests = requests
 
 	switch count := int64(requests.Count); {
+	case requests.Limit > 0:
 	case count < fewestRequests:
 		g.warn("the trace holds only %s, too few to tell slow from typical: put load on with --load, or use a longer --duration",
 			units.Plural(count, "request"))

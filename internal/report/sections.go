@@ -10,7 +10,9 @@ type Requests struct {
 	Typical map[string]float64 `json:"typical_ms"`
 	Slowest map[string]float64 `json:"slowest_ms"`
 	// TailShare is the share of requests in Slowest: 0.01, or more when there are few.
-	TailShare float64   `json:"tail_share"`
+	TailShare float64 `json:"tail_share"`
+	// TailAbove is set where Slowest is the requests above the limit of a watch's trigger.
+	TailAbove float64   `json:"tail_above_ms,omitempty"`
 	Unseen    *Unseen   `json:"unseen,omitempty"`
 	Handlers  []Handler `json:"handlers,omitempty"`
 }

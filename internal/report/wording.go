@@ -56,7 +56,12 @@ func (r *Requests) Rows() []TimeRow {
 }
 
 // TailName heads the column of the slowest requests.
-func (r *Requests) TailName() string { return "slowest " + units.Percent(r.TailShare) }
+func (r *Requests) TailName() string {
+	if r.TailAbove > 0 {
+		return "over " + units.Duration(time.Duration(r.TailAbove*float64(time.Millisecond)))
+	}
+	return "slowest " + units.Percent(r.TailShare)
+}
 
 // Heading returns what was measured, and how it fared, each as a few short phrases.
 func (r *Report) Heading() (name string, what, how []string) {

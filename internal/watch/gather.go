@@ -120,9 +120,13 @@ func (g *gathering) cut(r *recording, interrupted bool) {
 		c.Warn("requests were still slow after %s, %s: raise --max-stall, or leave out a handler that streams with --skip-handler",
 			units.Duration(g.options.MaxStall), unnamed)
 	}
-	if n := len(g.gaps); n > 0 && g.gaps[n-1].From.After(c.Start) {
-		c.Warn("the target did not answer a poll at %s: if the whole process was frozen, that lengthened every wait, whatever it was for",
-			g.gaps[n-1].From.Format(time.TimeOnly))
+	for _, a := range r.alarms {
+		if limit := a.limitOnRequests(); limit > 0 && (c.Incident.LatencyLimit == 0 || limit < c.Incident.LatencyLimit) {
+			c.Incident.LatencyLimit = limit
+		}
+	}
+	if skip := g.options.SkipHandler; skip != nil {
+		c.Incident.SkipHandler = skip.String()
 	}
 	var lines []byte
 	for _, reading := range g.readings {

@@ -142,9 +142,7 @@ func (w *Watcher) stream(ctx, watching context.Context, length time.Duration) (g
 // slowestLimit returns the highest limit on requests' latency.
 func (w *Watcher) slowestLimit() (limit time.Duration) {
 	for _, t := range w.options.Triggers {
-		if t.onRequests() {
-			limit = max(limit, time.Duration(t.Limit*float64(time.Second)))
-		}
+		limit = max(limit, t.limitOnRequests())
 	}
 	return limit
 }
@@ -166,8 +164,11 @@ func periodValues(p traced.Period, at time.Time) (values []value) {
 	add := func(figure Figure, amount float64) {
 		values = append(values, value{figure: figure, amount: amount, grade: fromTrace, at: at, lasts: 2 * traceLag})
 	}
-	add(Latency, max(p.Worst, p.Oldest).Seconds())
-	values[0].detail = p.Handler
+	// A request that comes to a frozen process waits where the trace does not see it.
+	add(Latency, max(p.Worst, p.Oldest, p.Frozen).Seconds())
+	if max(p.Worst, p.Oldest) >= p.Frozen {
+		values[0].detail = p.Handler
+	}
 	add(Pause, p.Pause.Seconds())
 	if p.Heap > 0 {
 		add(Heap, float64(p.Heap))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/diagnosis"
+	"github.com/lagwhy/lagwhy/internal/evidence"
 	"github.com/lagwhy/lagwhy/internal/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/report"
 	"github.com/lagwhy/lagwhy/internal/stack"
@@ -30,7 +31,7 @@ func (w *Watcher) save(ctx context.Context, incident Incident, c *capture.Captur
 		result.Keep(c)
 		r, incident.Findings = result.Report, heads(result.Report)
 		if slices.ContainsFunc(incident.Triggers, func(f Firing) bool { return Trigger{Figure: f.Figure}.onRequests() }) {
-			incident.Slowest = w.slowest(result.Evidence.Trace)
+			incident.Slowest = slowest(result.Evidence)
 		}
 	}
 	err = w.store.add(&incident, c)
@@ -78,17 +79,14 @@ var doing = [traced.Activities]string{
 	traced.Pause: "with the world stopped",
 }
 
-// slowest tells the story of the slowest request. A trigger can fire on a
-// single one, which is too few for a check to call a problem.
-func (w *Watcher) slowest(trace *traced.Summary) string {
+// slowest tells the story of the slowest request, which no check need have a name for.
+func slowest(ev *evidence.Evidence) string {
+	trace := ev.Trace
 	if trace == nil {
 		return ""
 	}
 	all := slices.Concat(trace.Requests, trace.Unfinished.Where(func(r *traced.Request) bool { return r.Start > 0 }))
-	all = all.Where(func(r *traced.Request) bool {
-		return w.options.SkipHandler == nil || !w.options.SkipHandler.MatchString(r.Handler)
-	})
-	if len(all) == 0 {
+	if all = all.Where(func(r *traced.Request) bool { return !ev.Skips(r) }); len(all) == 0 {
 		return ""
 	}
 	r := slices.MaxFunc(all, func(a, b traced.Request) int { return cmp.Compare(a.Latency, b.Latency) })
@@ -96,6 +94,12 @@ func (w *Watcher) slowest(trace *traced.Summary) string {
 	took := units.Duration(r.Latency)
 	if r.Start+r.Latency >= trace.Duration {
 		took = "at least " + took
+	}
+	if frozen := ev.Frozen(&r); frozen > r.Latency/2 {
+		return fmt.Sprintf("The slowest request took %s: %s with the whole process frozen.", took, units.Duration(frozen))
+	}
+	if r.Latency <= ev.Manifest.Incident.LatencyLimit {
+		return "" // the trigger fired on a freeze that caught none in flight
 	}
 	text := fmt.Sprintf("The slowest request took %s: %s %s", took, units.Duration(r.Time[most]), doing[most])
 

@@ -40,6 +40,7 @@ type analysis struct {
 	keeper   keeper
 	serial   uint64
 	tasks    map[uint64]task
+	sampled  bool // the CPU profiler runs
 
 	scheduler schedulerState
 	collector collectorState
@@ -89,7 +90,10 @@ func Analyze(ctx context.Context, source Source, watch func([]exectrace.Event)) 
 }
 
 func (a *analysis) event(e *exectrace.Event) {
-	a.now = e.Time - a.summary.Origin
+	before := a.now
+	if a.now = e.Time - a.summary.Origin; a.now-before >= int64(shortestSilence) {
+		a.noteSilence(before)
+	}
 	switch e.Kind {
 	case exectrace.GoStatus:
 		a.introduce(e)

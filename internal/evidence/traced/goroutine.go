@@ -176,8 +176,15 @@ func (a *analysis) preempt(g *goroutine, e *exectrace.Event) {
 	at := a.site(e.Stack)
 	g.seenAt, g.seenIn = a.now, at
 	a.leaveProcessor(g, at, e.Kind)
+	// Without the profiler, the end of each time slice says where a long computation is.
+	if !a.sampled && a.now-g.runningAt >= timeSlice && g.request.phase >= candidate && g.chore == nil {
+		g.request.add(a.plain(Running, at), a.now, a.now)
+	}
 	a.enter(g, exectrace.Runnable)
 }
+
+// timeSlice is the least for which the runtime lets a goroutine run before it stops it unasked.
+const timeSlice = int64(10 * time.Millisecond)
 
 func (a *analysis) block(g *goroutine, e *exectrace.Event) {
 	a.leaveProcessor(g, a.site(e.Stack), e.Kind)
@@ -274,7 +281,7 @@ func (a *analysis) spend(g *goroutine, cause *Cause, from, to int64) {
 
 func (a *analysis) sample(e *exectrace.Event) {
 	at, g := a.site(e.Stack), a.goroutine(e.G)
-	if g == nil {
+	if a.sampled = true; g == nil {
 		at.samples[1]++
 		return
 	}

@@ -31,6 +31,7 @@ type Period struct {
 	P50, P99, Worst time.Duration
 	Oldest          time.Duration // of the requests in flight at its end
 	Handler         string        // of the slowest request, ended or not
+	Frozen          time.Duration // the longest for which a server is sure to have stood still
 
 	Cycles          int
 	Heap, Live      int64 // at its end, and after its last cycle; 0 if unknown
@@ -79,6 +80,7 @@ func (l *Live) Add(generation Source) (Period, error) {
 			period.Duration = time.Duration(a.now - from)
 			l.takeRequests(&period)
 			l.takeRuntime(&period)
+			l.takeSilences(&period)
 			return period, nil
 		}
 		if err != nil {
@@ -150,6 +152,15 @@ func (l *Live) takeRuntime(p *Period) {
 	}
 	clear(a.collector.pauses)
 	*gc, a.scheduler.latency, a.scheduler.busyTime = GC{}, histogram{}, 0
+}
+
+func (l *Live) takeSilences(p *Period) {
+	for _, s := range l.analysis.summary.Silences {
+		if s.Frozen && p.Requests > 0 {
+			p.Frozen = max(p.Frozen, s.Duration)
+		}
+	}
+	l.analysis.summary.Silences = nil
 }
 
 // joined gives the goroutines, stacks and strings of separate generations one numbering.

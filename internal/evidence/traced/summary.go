@@ -25,6 +25,7 @@ type Summary struct {
 	Scheduler Scheduler
 	GC        GC
 	Pauses    []PauseGroup // other than the collector's and lagwhy's
+	Silences  []Silence
 	Groups    []*Group
 	Parked    []Parked
 	Dials     []DialGroup
@@ -48,7 +49,8 @@ type Request struct {
 	Weight float64
 }
 
-// A Span is a part of a request that had one cause. A span of no duration is a CPU sample.
+// A Span is a part of a request that had one cause. A span of no duration is a
+// CPU sample, or in a trace that has none, the end of a time slice.
 type Span struct {
 	Start    time.Duration // from the start of the trace
 	Duration time.Duration

@@ -65,6 +65,17 @@ func fill(depth int) {
 
 func longPoll(_ http.ResponseWriter, r *http.Request) { time.Sleep(length(r)) }
 
+// search computes, as a request with unusual input may.
+func search(w http.ResponseWriter, r *http.Request) {
+	sum := 0
+	for end := time.Now().Add(length(r)); time.Now().Before(end); {
+		for i := range 1_000_000 {
+			sum += i * sum >> 3
+		}
+	}
+	fmt.Fprint(w, sum)
+}
+
 func length(r *http.Request) time.Duration {
 	d, _ := time.ParseDuration(r.FormValue("for"))
 	return d
@@ -87,6 +98,7 @@ func main() {
 	work := http.NewServeMux()
 	work.HandleFunc("/quote", quote)
 	work.HandleFunc("/poll", longPoll)
+	work.HandleFunc("/search", search)
 	work.HandleFunc("/stall", func(_ http.ResponseWriter, r *http.Request) { go reloadPrices(length(r)) })
 	work.HandleFunc("/leak", func(http.ResponseWriter, *http.Request) {
 		go func() {

@@ -1,0 +1,50 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lagwhy/lagwhy/internal/evidence"
+	"github.com/lagwhy/lagwhy/internal/units"
+)
+
+// longFreeze is more than a host that is merely busy takes from a process.
+const longFreeze = time.Second
+
+// freezeFindings returns one finding if the process was ever frozen.
+func freezeFindings(ev *evidence.Evidence) []Finding {
+	if len(ev.Freezes) == 0 {
+		return nil
+	}
+	longest := slices.MaxFunc(ev.Freezes, func(a, b evidence.Freeze) int { return cmp.Compare(a.Duration, b.Duration) })
+	var total time.Duration
+	for _, freeze := range ev.Freezes {
+		total += freeze.Duration
+	}
+	f := Finding{
+		Summary: "The whole process was frozen for " + units.Duration(longest.Duration), Cost: Cost{Time, ratio(total, ev.Window)}, marks: frozen,
+		Fix: "Look outside the program: at its CPU quota, at swapping, at a paused or migrated virtual machine, and at whatever stops processes, such as a debugger or a core dump.",
+	}
+	f.shows(fmt.Sprintf("From %s into the trace nothing ran, not even the runtime, and Go had not stopped the world.", units.Duration(longest.Start)))
+	if len(ev.Freezes) > 1 {
+		f.shows(fmt.Sprintf("That happened %d times, for %s in all.", len(ev.Freezes), units.Duration(total)))
+	}
+	if !ev.Serves() {
+		return []Finding{f}
+	}
+	// A request that comes during a freeze is seen only when it ends, so the trace has just a part of the cost.
+	unseen := ratio(longest.Duration, max(longest.Duration, ev.Requests.Slowest.MeanLatency()))
+	limit := cmp.Or(ev.Manifest.Incident.LatencyLimit, longFreeze)
+	if longest.Duration >= min(limit, longFreeze) && unseen >= 0.5 {
+		f.Problem, f.Cost = true, Cost{Tail, unseen}
+	}
+	if ev.Requests.Slowest.Mean(ev.Frozen) > 0 {
+		f.shows("Requests in flight show that time under whatever they were doing.")
+	}
+	if longest.Backlog >= 2 {
+		f.shows(fmt.Sprintf("About %s requests came meanwhile, and waited where only their clients see it.", count(longest.Backlog)))
+	}
+	return []Finding{f}
+}
