@@ -33,6 +33,7 @@ const (
 	heapGrain     = 512 << 10
 )
 
+// What the users feel comes before what it costs.
 var gauges = []gauge{
 	{key: "error_share", label: "The share of requests that fail", ratio: 2, floor: 0.05},
 	{key: "p50_ms", label: "p50", ratio: 2, floor: 2, activities: func(m *member) map[string]float64 { return m.typical },

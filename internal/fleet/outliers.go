@@ -33,20 +33,22 @@ func compare(members []*member) *report.Fleet {
 			fleet.Outliers = append(fleet.Outliers, report.Outlier{Name: m.Name, Capture: m.Capture, Differences: found[m]})
 		}
 	}
-	// Differences are in order: findings, figures, settings.
-	weight := func(o report.Outlier) int {
-		switch first := o.Differences[0]; {
-		case first.Finding != "":
-			return 2
-		case first.Value != nil:
-			return 1
-		}
-		return 0
-	}
 	slices.SortStableFunc(fleet.Outliers, func(a, b report.Outlier) int {
-		return cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(len(b.Differences), len(a.Differences)))
+		return cmp.Or(cmp.Compare(urgency(a), urgency(b)), cmp.Compare(len(b.Differences), len(a.Differences)))
 	})
 	return fleet
+}
+
+// urgency ranks an outlier by its first difference: a problem, then the figures in the order of gauges, then a setting.
+func urgency(o report.Outlier) int {
+	first := o.Differences[0]
+	if first.Finding != "" {
+		return -1
+	}
+	if i := slices.IndexFunc(gauges, func(g gauge) bool { return g.key == first.What }); i >= 0 {
+		return i
+	}
+	return len(gauges)
 }
 
 type differences map[*member][]report.Difference

@@ -144,6 +144,22 @@ func TestTheOddInstance(t *testing.T) {
 	}
 }
 
+func TestTheOutlierThatUsersFeelComesFirst(t *testing.T) {
+	r := fleetOf(9, func(i int, s *sketch) {
+		switch i {
+		case 0:
+			s.process.GOGC = 400
+		case 1:
+			s.goroutines["main.watch"], s.process.GOMAXPROCS = 900, 8
+		case 2:
+			s.p50 = 90
+		}
+	})
+	if got, want := outliers(r), "pod-2 p50_ms, pod-1 goroutines main.watch, pod-1 gomaxprocs, pod-0 gogc"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestNoiseMakesNoOutlier(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		// The CPUs in use are the product of two such factors.

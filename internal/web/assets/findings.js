@@ -121,13 +121,9 @@ export function tableCards({tables = []}) {
     table(rows, heading.map((text, i) => ({title: text, kind: i ? 'number' : 'wide', cell: row => row[i]})))));
 }
 
-/** What was not measured, and what was ruled out. @param {Wording} wording */
-export function gapCards({report, verdict}) {
-  return [
-    report.not_measured?.length && card('Not measured', null, terms(report.not_measured.map(one => [one.what, one.how]), 'stacked')),
-    report.ruled_out?.length && card('Ruled out', null, h('details', {open: Boolean(verdict)},
-      h('summary', '', `${report.ruled_out.length} causes, and why`), terms(report.ruled_out.map(one => [one.check, one.why]), 'stacked'))),
-  ];
+/** @param {Report} report */
+export function notMeasuredCard({not_measured: gaps}) {
+  return gaps?.length && card('Not measured', null, terms(gaps.map(one => [one.what, one.how]), 'stacked'));
 }
 
 /** @param {Summary} summary */
@@ -145,7 +141,9 @@ export function findingsView(summary) {
       h('div', 'rows',
         timeCard(summary),
         summary.vitals && card('Figures', null, terms(summary.vitals.map(vital => [vital.Label, vital.Text]))),
-        gapCards(summary),
+        notMeasuredCard(report),
+        report.ruled_out?.length && card('Ruled out', null, h('details', {open: Boolean(summary.verdict)},
+          h('summary', '', `${report.ruled_out.length} causes, and why`), terms(report.ruled_out.map(one => [one.check, one.why]), 'stacked'))),
         card('Evidence', null, h('details', '', h('summary', '', [...new Set(report.inputs?.map(input => input.kind))].join(', ')),
           terms((report.inputs ?? []).map(input => [input.kind, input.name])))))),
   ];

@@ -1,7 +1,7 @@
 // The page of a fleet: who differs and how, the instances side by side, and their merged findings.
 import {ask, bundle} from './api.js';
 import {card, figures, h, meter, switchTheme, topBar} from './dom.js';
-import {findingCard, gapCards, headline, loadCard, tableCards, terms, unbroken} from './findings.js';
+import {findingCard, headline, loadCard, notMeasuredCard, tableCards, terms, unbroken} from './findings.js';
 import {number, plural} from './format.js';
 import {notices, place} from './parts.js';
 import {table} from './table.js';
@@ -35,9 +35,9 @@ function outlierCard({row, command, differences}) {
 }
 
 function outlierCards() {
-  const shown = 3, cards = outliers.map(outlierCard);
-  return [...cards.slice(0, shown),
-    cards.length > shown && h('details', 'others', h('summary', '', plural(cards.length - shown, 'other outlier')), h('div', 'rows', cards.slice(shown)))];
+  const shown = 3, others = outliers.slice(shown), names = others.map(({row}) => fleet.rows[row].name).join(', ');
+  return [...outliers.slice(0, shown).map(outlierCard), others.length && h('details', 'others',
+    h('summary', '', `${plural(others.length, 'other outlier')}: ${names}`), h('div', 'rows', others.map(outlierCard)))];
 }
 
 function instancesCard() {
@@ -64,6 +64,8 @@ function mergedCard(finding) {
   return Object.assign(findingCard(finding, teller && !bundle && openButton(teller, `The evidence on ${teller.name}`)), {id: finding.id});
 }
 
+// A check with a note is ruled out as a problem, but saying so beside its note would puzzle.
+const ruledOut = (report.ruled_out ?? []).filter(({check}) => !findings.some(finding => finding.check === check));
 const silent = report.fleet.unanswered.length;
 /** @type {[string, string][]} */
 const counts = [['instances', number(fleet.rows.length)], ['outliers', number(outliers.length)]];
@@ -80,7 +82,8 @@ document.body.append(topBar(answer.name), h('main', {class: 'rows', 'data-view':
     h('div', 'rows',
       fleet.silences && card('No answer', plural(silent, 'instance'), terms(fleet.silences.map(one => [one.Label, one.Text]), 'stacked silences')),
       fleet.mixed && card('Mixed', 'as in a rollout', h('dl', 'terms stacked', fleet.mixed.map(setting => [h('dt', '', setting.name), h('dd', '', setting.values.map(camp))]))),
-      gapCards(answer)))));
+      notMeasuredCard(report),
+      ruledOut.length && card('Ruled out', 'on every instance', h('div', 'bar', ruledOut.map(({check}) => h('code', 'badge', check))))))));
 
 addEventListener('keydown', event => {
   if (event.key === 't' && !event.ctrlKey && !event.metaKey && !event.altKey) switchTheme();

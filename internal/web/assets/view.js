@@ -11,11 +11,10 @@ import {requestsView} from './requests.js';
 import {current, link} from './route.js';
 import {timelineView} from './timeline.js';
 
-// One of a fleet's captures is read only now, which takes a while and may fail.
-const asked = ask('summary'), waiting = h('main', '', later('Reading the evidence', asked.then(() => null)));
-document.body.append(waiting);
-const summary = await asked, {report} = summary;
-waiting.remove();
+// One of a fleet's captures is read only now, which takes a while and may fail: then the reason stays on the page.
+/** @type {Summary} */
+const summary = await new Promise(show => fill(document.body, h('main', {'data-view': 'opening'}, later('Reading the evidence', ask('summary').then(show).then(() => null)))));
+const {report} = summary;
 
 /** @type {{name: string, title: string, present: unknown, draw: (summary: Summary, params: Record<string, string | undefined>) => Child | Promise<Child>}[]} */
 const views = [
@@ -40,7 +39,7 @@ const problems = (summary.findings ?? []).filter(finding => finding.severity ===
 const tabs = views.map((view, i) => h('a', {href: link(view.name), class: !view.present && 'absent'},
   view.title, i === 0 && problems > 0 && h('span', 'badge bad', problems)));
 const main = h('main', {class: 'rows', tabindex: -1});
-document.body.append(topBar(summary.name, h('nav', {'aria-label': 'Views'}, tabs),
+fill(document.body, topBar(summary.name, h('nav', {'aria-label': 'Views'}, tabs),
   summary.in_fleet && h('a', {class: 'button', href: '../../'}, '← All instances'),
   h('button', {title: 'Keys (?)', 'aria-label': 'Show the keys', onclick: () => help.showModal()}, '?')), main, help);
 
