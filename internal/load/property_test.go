@@ -37,7 +37,7 @@ func TestThreadsShareOneEvenSchedule(t *testing.T) {
 func TestAWindowHoldsRateTimesDuration(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rate, warmup, window := rapid.IntRange(1, 30_000).Draw(t, "rate"), rapid.IntRange(0, 2).Draw(t, "warmup"), rapid.IntRange(1, 3).Draw(t, "window")
-		p, count := pacer{rate: float64(rate), threads: 1}, 0
+		p, count := pacer{rate: float64(rate), threads: 1, sways: rapid.Bool().Draw(t, "sways")}, 0
 		for n := int64(0); p.due(n) < time.Duration(warmup+window)*time.Second; n++ {
 			if p.due(n) >= time.Duration(warmup)*time.Second {
 				count++
@@ -47,6 +47,26 @@ func TestAWindowHoldsRateTimesDuration(t *testing.T) {
 			t.Fatalf("%d requests are due", count)
 		}
 	})
+}
+
+func TestRoundRatesDoNotKeepStepWithTheKernelsTick(t *testing.T) {
+	const parts = 10
+	for _, rate := range []int64{100, 250, 500, 1000, 20_000} {
+		p := pacer{rate: float64(rate), threads: 1, sways: true}
+		var dueInPart [parts]int64
+		for n := range rate {
+			dueInPart[p.due(n)%kernelTick*parts/kernelTick]++
+			if late := p.due(n) - time.Duration(n)*time.Second/time.Duration(rate); late > kernelTick || p.due(n+1) < p.due(n) {
+				t.Fatalf("at %d a second, request %d is due %v late, at %v, and the next at %v", rate, n, late, p.due(n), p.due(n+1))
+			}
+		}
+		for _, count := range dueInPart {
+			if count < rate/parts/2 {
+				t.Errorf("at %d a second, the requests fall within a tick as %v", rate, dueInPart)
+				break
+			}
+		}
+	}
 }
 
 func TestSharesAddUp(t *testing.T) {

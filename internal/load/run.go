@@ -93,12 +93,13 @@ func (r *run) makeLoops() error {
 		r.connections, r.fewFiles = limit, true
 	}
 	threads := r.threads()
+	sways := plan.Duration%time.Second == 0 // part of a second would not hold its exact share
 	unspent := new(atomic.Int64)
 	unspent.Store(int64(threads))
 	for i := range threads {
 		l := &loop{
 			window: &r.window, timeout: plan.Timeout, linger: r.hooks.AfterWindow != nil, quota: math.MaxInt64,
-			pacer:   pacer{rate: plan.Rate, thread: int64(i), threads: int64(threads)},
+			pacer:   pacer{rate: plan.Rate, thread: int64(i), threads: int64(threads), sways: sways},
 			clients: share(plan.Concurrency, i, threads),
 			spent: func() {
 				if unspent.Add(-1) == 0 {
