@@ -38,7 +38,7 @@ A folder that diagnose filled from several targets is diagnosed as a fleet.`,
 			return analyzeFleet(cmd, flags, args[0])
 		}
 		if *output != "" {
-			if err := capture.CheckWritable(*output); err != nil {
+			if err := checkCapturePath(*output); err != nil {
 				return err
 			}
 		}

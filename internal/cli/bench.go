@@ -41,6 +41,7 @@ two are compared. Nothing is checked out, and no file changes.`,
   lagwhy bench ./parser -- -bench 'Decode/large' -benchtime 1s -tags sqlite
   lagwhy bench ./parser --against HEAD
   lagwhy bench ./... --against main --fail-on regression --threshold 10% --format markdown`,
+		Annotations: map[string]string{passesArguments: "go test"},
 	}
 	c, flags := &benchCommand{report: addReportFlags(cmd)}, cmd.Flags()
 	flags.IntVar(&c.Repeat, "repeat", bench.DefaultRepeat, "time each benchmark `N` times")
@@ -98,7 +99,7 @@ func (c *benchCommand) check(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	return capture.CheckWritable(cmp.Or(c.output, capture.DefaultName(cmd.Name(), time.Now())))
+	return checkCapturePath(cmp.Or(c.output, capture.DefaultName(cmd.Name(), time.Now())))
 }
 
 func (c *benchCommand) measure(ctx context.Context) (*bench.Result, error) {

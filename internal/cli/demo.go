@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/demo"
 	"github.com/lagwhy/lagwhy/internal/terminal"
 )
@@ -95,7 +94,7 @@ func (f *demoFlags) choose(cmd *cobra.Command, args []string) (chosen demo.Case,
 	if err := f.report.check(); err != nil || f.output == "" {
 		return chosen, err
 	}
-	return chosen, capture.CheckWritable(f.output)
+	return chosen, checkCapturePath(f.output)
 }
 
 func listDemos(out io.Writer) error {

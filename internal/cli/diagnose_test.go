@@ -163,6 +163,14 @@ func TestDiagnoseRefusesWithOneMessageAndLosesNothing(t *testing.T) {
 		"DOWN -n 100":                   "needs load",
 		"DOWN --source absent":          "not a directory",
 		"DOWN --binary absent":          "--binary",
+		"DOWN --binary .":               "is a folder",
+		"DOWN -o report.html":           "--format html > report.html",
+		"DOWN --cacert ca.pem":          "--target-cacert",
+		"old.lagwhy":                    "lagwhy analyze",
+		"./cmd/shop":                    "lagwhy run",
+		// The value of a header without quotes must not be taken for a target.
+		"DOWN --target-header Authorization: localhost:1":       "in quotes",
+		"DOWN --load http://DOWN -H Authorization: localhost:1": "in quotes",
 	} {
 		c := newCollector(t, strings.Fields("diagnose "+strings.ReplaceAll(args, "DOWN", collecttest.FreeAddress(t)))...)
 		old := filepath.Join(c.Dir, "old.lagwhy")

@@ -69,7 +69,7 @@ func (f *windowFlags) options(cmd *cobra.Command) (options collect.Options, err 
 		return options, capture.CheckWritable(capture.DefaultName(cmd.Name(), time.Now()))
 	}
 	if !cmd.Flags().Changed("repeat") {
-		return options, capture.CheckWritable(f.output)
+		return options, checkCapturePath(f.output)
 	}
 	return options, checkRepeatFolder(f.output)
 }

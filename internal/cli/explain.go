@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -20,16 +21,18 @@ func newExplain() *cobra.Command {
 		Use:       "explain [CHECK]",
 		Short:     "Say what a check looks for, how it measures, and the usual fixes",
 		Example:   "  lagwhy explain\n  lagwhy explain lock-contention",
-		Args:      cobra.MaximumNArgs(1),
 		ValidArgs: names,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 1 {
+				return errors.New("explain takes one CHECK, such as lock-contention: lagwhy explain lists them")
+			}
 			out := cmd.OutOrStdout()
 			screen := terminal.Detect(out)
 			text := listChecks(screen)
 			if len(args) == 1 {
 				c := checkOf(args[0])
 				if c == nil {
-					return fmt.Errorf("there is no check %q: lagwhy explain lists them", args[0])
+					return unknownCheck(args[0])
 				}
 				text = explainCheck(c, screen)
 			}
@@ -47,6 +50,17 @@ func checkOf(name string) *check.Check {
 		}
 	}
 	return nil
+}
+
+func unknownCheck(typed string) error {
+	var names []string
+	for _, c := range check.Documented() {
+		names = append(names, c.Name)
+	}
+	if near := resembling(typed, names); len(near) > 0 {
+		return fmt.Errorf("there is no check %q: did you mean %s? lagwhy explain lists them", typed, strings.Join(near, " or "))
+	}
+	return fmt.Errorf("there is no check %q: lagwhy explain lists them", typed)
 }
 
 // hang wraps text after a label, under its own start.

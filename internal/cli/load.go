@@ -45,11 +45,10 @@ waits for its reply: that finds the top throughput, and hides queueing.`,
 	}
 	c.loadFlags = addLoadFlags(cmd)
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	_ = flags.MarkHidden("load") // the URL is the argument here
-	flags.StringVar(&c.slo, "slo", "", "ramp up from --rate to find the highest rate that meets this `goal`, such as 'p99<50ms,errors<0.1%'")
+	flags.StringVar(&c.slo, "slo", "", "ramp up from --rate to find the highest rate that meets this `GOAL`, such as 'p99<50ms,errors<0.1%'")
 	flags.StringVar(&c.maxRate, "max-rate", "", "never let the ramp pass `N` requests a second")
-	flags.StringVarP(&c.output, "output", "o", "", "save a capture to this `file`, for analyze and compare")
+	flags.StringVarP(&c.output, "output", "o", "", "save a capture to this `FILE`, for analyze and compare")
 	flags.StringVar(&c.format, "format", "text", "what to print: text, json or markdown")
 	return cmd
 }
@@ -57,7 +56,7 @@ waits for its reply: that finds the top throughput, and hides queueing.`,
 func (c *loadCommand) run(args []string) error {
 	switch {
 	case len(args) > 1 || len(args) == 1 && c.url != "":
-		return errors.New("load takes one URL: list several in a file for --targets")
+		return errors.New("load takes one URL: list several in a file for --targets, and put quotes round a value that has spaces, such as -H 'Name: value'")
 	case len(args) == 1:
 		c.url = args[0]
 	}
@@ -72,7 +71,7 @@ func (c *loadCommand) run(args []string) error {
 		return err
 	}
 	if c.output != "" {
-		if err := capture.CheckWritable(c.output); err != nil {
+		if err := checkCapturePath(c.output); err != nil {
 			return err
 		}
 	}

@@ -34,9 +34,10 @@ var (
 
 func addLoadFlags(cmd *cobra.Command) *loadFlags {
 	f := &loadFlags{cmd: cmd}
+	groupFlagsInHelp(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.url, "load", "", "put load on this http://, https:// or dns:// `URL`")
-	flags.StringVar(&f.command, "load-command", "", "let this shell `command` make the load, for gRPC or anything else")
+	flags.StringVar(&f.command, "load-command", "", "let this shell `COMMAND` make the load, for gRPC or anything else")
 	flags.StringVar(&f.rate, "rate", "", "send `N` requests a second, on schedule whatever the replies do; also 1000/s or 30/m (default 100)")
 	flags.IntVarP(&f.concurrency, "concurrency", "c", 0, "instead of a rate, run `N` clients that each wait for their reply")
 	flags.Int64VarP(&f.requests, "requests", "n", 0, "stop after `N` requests")
@@ -47,19 +48,19 @@ func addLoadFlags(cmd *cobra.Command) *loadFlags {
 	flags.IntVar(&f.threads, "threads", 0, "send from `N` threads (default by the load, up to half the CPUs)")
 
 	flags.StringArrayVarP(&f.http.headers, "header", "H", nil, "add `'Name: value'` to the load's requests; may be repeated")
-	flags.StringVarP(&f.http.method, "method", "m", "", "the load's HTTP `method` (default GET, or POST with --body)")
-	flags.StringVar(&f.http.body, "body", "", "send this `file` as each request's body")
-	flags.StringVar(&f.http.targets, "targets", "", "take requests in turn from this `file`, in vegeta's text or JSON format; - for standard input")
+	flags.StringVarP(&f.http.method, "method", "m", "", "the load's HTTP `METHOD` (default GET, or POST with --body)")
+	flags.StringVar(&f.http.body, "body", "", "send this `FILE` as each request's body")
+	flags.StringVar(&f.http.targets, "targets", "", "take requests in turn from this `FILE`, in vegeta's text or JSON format; - for standard input")
 	flags.BoolVar(&f.http.noKeepAlive, "no-keepalive", false, "open a connection for each request")
 	flags.BoolVar(&f.http.followRedirects, "follow-redirects", false, "follow up to 10 redirects, wherever they lead")
 	flags.BoolVar(&f.http.http1, "http1", false, "keep to HTTP/1.1, even where TLS offers HTTP/2")
 	flags.BoolVar(&f.http.http2, "http2", false, "insist on HTTP/2, also without TLS")
 	flags.BoolVar(&f.http.insecure, "insecure", false, "do not verify the certificate of the server under load")
-	flags.StringVar(&f.http.authority, "cacert", "", "verify the server under load with the authorities in this PEM `file`")
-	flags.StringVar(&f.http.certificate, "cert", "", "present the client certificate in this PEM `file`")
-	flags.StringVar(&f.http.key, "key", "", "the PEM `file` with the key of --cert, if it is apart")
+	flags.StringVar(&f.http.authority, "cacert", "", "verify the server under load with the authorities in this PEM `FILE`")
+	flags.StringVar(&f.http.certificate, "cert", "", "present the client certificate in this PEM `FILE`")
+	flags.StringVar(&f.http.key, "key", "", "the PEM `FILE` with the key of --cert, if it is apart")
 
-	flags.StringVar(&f.dns.queries, "queries", "", "take DNS queries in turn from this `file`, in dnsperf's format; - for standard input")
+	flags.StringVar(&f.dns.queries, "queries", "", "take DNS queries in turn from this `FILE`, in dnsperf's format; - for standard input")
 	flags.BoolVar(&f.dns.tcp, "tcp", false, "send DNS queries over TCP")
 	flags.BoolVar(&f.dns.randomSubdomains, "random-subdomains", false, "put a random label before each DNS name, to get past caches")
 	flags.BoolVar(&f.dns.edns, "edns", false, "allow DNS replies of up to 1232 bytes over UDP")
@@ -81,6 +82,11 @@ func (f *loadFlags) plan() (*load.Plan, error) {
 		plan.Command, plan.CommandOutput = f.command, f.cmd.ErrOrStderr()
 		return plan, f.refuse("has no effect on --load-command: give it to your own tool", paceFlagNames, httpFlagNames, dnsFlagNames)
 	case !hasTarget:
+		for _, name := range []string{"header", "cacert", "cert", "key"} {
+			if err := f.refuse("is for the load: add --load URL, or for the pprof endpoints use --target-"+name, []string{name}); err != nil {
+				return nil, err
+			}
+		}
 		return nil, f.refuse("needs load to apply to: add --load URL", paceFlagNames, httpFlagNames, dnsFlagNames)
 	case strings.HasPrefix(strings.ToLower(f.url), "dns:"):
 		if err = f.refuse("is for HTTP, and the URL is dns://: leave it out", httpFlagNames); err == nil {

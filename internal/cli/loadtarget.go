@@ -47,8 +47,17 @@ func (f *httpFlags) options(url string, stdin io.Reader) (*httpload.Options, err
 			return nil, fmt.Errorf("-H: %w", err)
 		}
 	}
+	for name, values := range header {
+		// Without its quotes, the value has become an argument, and diagnose would take it for a host.
+		if values[0] == "" && name != "Accept-Encoding" && name != "User-Agent" {
+			return nil, fmt.Errorf("-H %s: has no value: write it in quotes, as -H '%[1]s: value'", name)
+		}
+	}
 	var body []byte
 	var err error
+	if isFolder(f.body) {
+		return nil, fmt.Errorf("--body: %s is a folder: name a file", f.body)
+	}
 	if f.body != "" {
 		if body, err = httpload.ReadBody(strings.TrimPrefix(f.body, "@")); err != nil {
 			return nil, fmt.Errorf("--body: %w", err)
@@ -138,6 +147,9 @@ var loneReturn = regexp.MustCompile(`\r[^\r\n]`)
 func readLoadFile[T any](flag, path string, stdin io.Reader, parse func(io.Reader) ([]T, error)) ([]T, error) {
 	name := "standard input"
 	if path != "-" {
+		if isFolder(path) {
+			return nil, fmt.Errorf("%s: %s is a folder: name a file", flag, path)
+		}
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w: check the path", flag, err)

@@ -27,7 +27,7 @@ func newProbe() *cobra.Command {
 		Short: "Time one function in a running process",
 		Long: `Count and time the calls of one function in a running Go program, with no change to it and no restart.
 
-It needs Linux 5.8 and root. Each call costs the program a few microseconds while
+It needs Linux 5.8 and root. Each call costs the program about 10 microseconds while
 the probes are on, and they are removed however lagwhy ends. FUNCTION may leave out
 the start of its path and its punctuation: store.Get finds example.com/cache.(*store).Get.`,
 		Example: `  sudo lagwhy probe 4242 --list cache
@@ -39,7 +39,7 @@ the start of its path and its punctuation: store.Get finds example.com/cache.(*s
 	flags := cmd.Flags()
 	flags.StringVar(&f.argument, "arg", "", "also show the integer argument of this `NAME`, or its length if it is a string or a slice; in a stripped binary, the number of its word")
 	flags.DurationVar(&f.duration, "duration", 10*time.Second, "how long to probe; Ctrl-C ends it sooner")
-	flags.StringVar(&f.format, "format", "text", "text or json")
+	flags.StringVar(&f.format, "format", "text", "what to print: text or json")
 	flags.BoolVar(&f.list, "list", false, "list the functions that can be probed, or those whose names hold FUNCTION")
 	return cmd
 }

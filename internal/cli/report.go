@@ -69,6 +69,9 @@ func (f *reportFlags) check() error {
 	if _, err := os.Stat(f.Binary); f.Binary != "" && err != nil {
 		return fmt.Errorf("--binary: %w: name the program's executable", err)
 	}
+	if isFolder(f.Binary) {
+		return fmt.Errorf("--binary: %s is a folder: name the program's executable", f.Binary)
+	}
 	return checkSourceDirs(f.SourceDirs)
 }
 

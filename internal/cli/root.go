@@ -34,7 +34,7 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
-	err := newRoot().ExecuteContext(ctx)
+	err := execute(ctx, os.Args[1:])
 	if err == nil {
 		return exitDone
 	}
@@ -49,6 +49,22 @@ func Main() int {
 	return exitNotDone
 }
 
+func execute(ctx context.Context, args []string) error {
+	root := newRoot()
+	if cmd, rest, err := root.Find(args); err == nil {
+		if err := checkDashes(cmd, rest); err != nil {
+			return err
+		}
+	}
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	// Only now are Cobra's own commands, such as help, there to be found.
+	if _, _, notFound := root.Find(args); err != nil && notFound != nil {
+		return unknownCommand(root, args)
+	}
+	return err
+}
+
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "lagwhy",
@@ -61,9 +77,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.SetVersionTemplate("lagwhy {{.Version}}\n")
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(
 		newAnalyze(),
 		newBench(),

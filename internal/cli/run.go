@@ -44,6 +44,7 @@ gives the runtime's log, and profiles if it serves them.`,
   lagwhy run ./cmd/import --duration 2m -- orders.csv
   lagwhy run . --build-flag=-tags=sqlite --load http://localhost:8080/ -c 16 --repeat 5 -o before
   lagwhy run ./bin/shop --load http://localhost:8080/ --target localhost:6060`,
+		Annotations: map[string]string{passesArguments: "the program"},
 	}
 	f, flags := &runFlags{window: addWindowFlags(cmd), access: addAccessFlags(cmd)}, cmd.Flags()
 	flags.StringArrayVar(&f.build, "build-flag", nil, "pass this `FLAG` to go build; may be repeated")

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/version"
 )
 
@@ -69,6 +70,9 @@ func NewTarget(address string, access Access) (*Target, error) {
 			// The text is not shown, since it is likely to be a credential.
 			return nil, fmt.Errorf("target header %d is not a header: write it as 'Name: value'", i+1)
 		}
+		if value == "" { // without quotes, the credential has become an argument, and would be taken for a host
+			return nil, fmt.Errorf("header %d has no value: write it in quotes, as 'Name: value'", i+1)
+		}
 		t.header.Set(name, value)
 	}
 	if transport.TLSClientConfig, err = access.tlsConfig(); err != nil {
@@ -91,6 +95,9 @@ func indexURL(address string) (url.URL, error) {
 		return url.URL{}, fmt.Errorf("the target %s is a bare number: %s", address, forms)
 	}
 	if !strings.Contains(address, "://") {
+		if strings.HasPrefix(address, ".") || strings.HasPrefix(address, "/") || strings.HasSuffix(address, capture.Extension) {
+			return url.URL{}, fmt.Errorf("the target %s is a path, not an address: use lagwhy analyze for a file, lagwhy run for a package or a binary, or unix:PATH for a socket", address)
+		}
 		address = "http://" + address
 	}
 	u, err := url.Parse(address)
