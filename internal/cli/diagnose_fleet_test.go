@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -122,6 +123,22 @@ func TestFleetFromPrometheusNamesTheBadInstance(t *testing.T) {
 	}
 	accepted := newCollector(t, "analyze", folder, "--format", "markdown", "--fail-on", "problem", "--ignore", strings.Join(problems, ",")).wantStatus(t, 0)
 	collecttest.WantText(t, &accepted.stdout, "### Outlier: "+instances[3], "(ignored)", "| median of 5 |")
+}
+
+// Counts and sizes hold on a starved machine, where times and CPU samples do not.
+func TestFleetNamesWhatAnInstanceHoldsAndHowItIsSet(t *testing.T) {
+	instances := fleettest.StartFleet(t, 3, map[int][]string{
+		0: {"-watchers=1000", "GOMAXPROCS=3"}, 1: {"-cache=150", "GOMAXPROCS=2"}, 2: {"-reply=2000", "GOMAXPROCS=2"},
+	})
+	c := newCollector(t, "diagnose", "crowded="+instances[0], "holding="+instances[1], "allocating="+instances[2],
+		"--pprof-url", "{host}:{port}/admin", "--load", "http://{host}:{port}/work", "--rate", "50", "--duration", "2s", "--format", "json")
+	var got []string
+	for _, o := range c.wantStatus(t, 0).fleetReport(t).Fleet.Outliers {
+		for _, d := range o.Differences {
+			got = append(got, o.Name+" "+d.What+" "+cmp.Or(d.Function, new(report.Frame)).Function)
+		}
+	}
+	collecttest.WantText(t, got, "crowded goroutines main.watch", "crowded gomaxprocs", "holding in_use_bytes main.fillCache", "allocating bytes_per_request main.work")
 }
 
 func sameJSON(a, b any) bool {

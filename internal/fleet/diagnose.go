@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -77,7 +76,11 @@ func (reading Reading) diagnose(ctx context.Context, path string) (*diagnosis.Re
 	// Windows does not replace a file that is open.
 	err = c.Save(path + ".new")
 	c.Close()
-	if err = cmp.Or(err, os.Rename(path+".new", path)); err != nil {
+	if err == nil {
+		err = os.Rename(path+".new", path)
+	}
+	if err != nil {
+		_ = os.Remove(path + ".new")
 		result.Report.Warnings = append(result.Report.Warnings, "the capture was saved without its source lines: "+err.Error())
 	}
 	return result, nil
