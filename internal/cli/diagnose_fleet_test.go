@@ -141,6 +141,12 @@ func TestFleetNamesWhatAnInstanceHoldsAndHowItIsSet(t *testing.T) {
 	collecttest.WantText(t, got, "crowded goroutines main.watch", "crowded gomaxprocs", "holding in_use_bytes main.fillCache", "allocating bytes_per_request main.work")
 }
 
+func TestFleetNamesAnInstanceThatDiesDuringTheWindow(t *testing.T) {
+	instances := fleettest.StartFleet(t, 3, map[int][]string{2: {"-crash"}})
+	c := newCollector(t, "diagnose", instances[0], instances[1], "dying="+instances[2], "--pprof-url", "{host}:{port}/admin", "--duration", "3s")
+	collecttest.WantText(t, &c.wantStatus(t, 0).stdout, "OUTLIER  dying differs from its peers\n   It stopped answering")
+}
+
 func sameJSON(a, b any) bool {
 	one, _ := json.Marshal(a)
 	other, _ := json.Marshal(b)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -247,6 +248,11 @@ func (c *collection) record(start time.Time) {
 	group.Wait()
 }
 
+// TargetStopped reports whether a capture's window ended early because the target stopped answering.
+func TargetStopped(m capture.Manifest) bool {
+	return slices.ContainsFunc(m.Warnings, func(warning string) bool { return strings.HasPrefix(warning, errGone.Error()) })
+}
+
 // explainEarlyEnd says why the window is shorter than was asked.
 func (c *collection) explainEarlyEnd() {
 	measured := c.capture.End.Sub(c.capture.Start)
@@ -255,8 +261,7 @@ func (c *collection) explainEarlyEnd() {
 	case cause == nil || errors.Is(cause, errExiting) || errors.Is(cause, errLoadEnded):
 	case errors.Is(cause, errGone) && c.Exited != nil: // whoever started it knows more
 	case errors.Is(cause, errGone):
-		c.capture.Warn("the target stopped answering %s into the window: see its log for a crash or a kill; this is what was collected until then",
-			units.Duration(measured))
+		c.capture.Warn("%v %s into the window: see its log for a crash or a kill; this is what was collected until then", errGone, units.Duration(measured))
 	case c.options.counted():
 		c.capture.Warn("interrupted after %s: this is what was collected until then", units.Duration(measured))
 	case measured < c.options.Duration:

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"unique"
 
+	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/evidence"
 	"github.com/lagwhy/lagwhy/internal/report"
@@ -21,6 +22,8 @@ type member struct {
 	shares           map[resource]map[string]share
 	settings         map[setting]unique.Handle[string]
 	findings         []sighting
+	verdict          string // of its own report
+	stopped          bool   // answering, during the window
 }
 
 // A resource is something that profiles give by function.
@@ -63,7 +66,7 @@ func newMember(name, path string, result *diagnosis.Result) *member {
 	m := &member{FleetInstance: report.FleetInstance{
 		Name: name, Target: service.Target, Capture: path, GoVersion: service.GoVersion, Procs: service.Procs, Seconds: service.Seconds,
 		Figures: map[string]float64{}, Findings: []string{},
-	}}
+	}, verdict: r.Verdict(), stopped: collect.TargetStopped(ev.Manifest)}
 	m.readFigures(r, ev)
 	m.readShares(r, ev)
 	m.readSettings(service, ev)

@@ -91,7 +91,7 @@ func (m *merger) report() *report.Report {
 	slices.SortStableFunc(m.findings, func(a, b *merged) int {
 		return cmp.Or(cmp.Compare(tier(a.Finding), tier(b.Finding)), cmp.Compare(a.position, b.position), cmp.Compare(costs[b.ID], costs[a.ID]))
 	})
-	r.Fleet.Tellers = map[string]string{}
+	r.Fleet.Tellers, r.Fleet.Health = map[string]string{}, m.commonestVerdict()
 	for _, f := range m.findings {
 		r.Fleet.Tellers[f.ID] = f.teller
 		finding := f.Finding
@@ -99,6 +99,17 @@ func (m *merger) report() *report.Report {
 		r.Findings = append(r.Findings, finding)
 	}
 	return r
+}
+
+// commonestVerdict lets most instances speak for the fleet: one that was idle or gave little evidence does not.
+func (m *merger) commonestVerdict() (commonest string) {
+	counts := map[string]int{}
+	for _, member := range m.members {
+		if counts[member.verdict]++; counts[member.verdict] > counts[commonest] {
+			commonest = member.verdict
+		}
+	}
+	return commonest
 }
 
 // costs sums each finding's shares over the instances. A share of latency counts for more on an instance that is slower than the rest.

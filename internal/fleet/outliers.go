@@ -27,6 +27,7 @@ func compare(members []*member) *report.Fleet {
 		found.inGauge(members, g)
 	}
 	found.inFindings(members)
+	found.inSurvival(members)
 	fleet.Mixed = found.inSettings(members)
 	for _, m := range members {
 		if len(found[m]) > 0 {
@@ -39,10 +40,10 @@ func compare(members []*member) *report.Fleet {
 	return fleet
 }
 
-// urgency ranks an outlier by its first difference: a problem, then the figures in the order of gauges, then a setting.
+// urgency ranks an outlier by its first difference: a stop or a problem, then the figures in the order of gauges, then a setting.
 func urgency(o report.Outlier) int {
 	first := o.Differences[0]
-	if first.Finding != "" {
+	if first.What == stopped || first.Finding != "" {
 		return -1
 	}
 	if i := slices.IndexFunc(gauges, func(g gauge) bool { return g.key == first.What }); i >= 0 {
@@ -89,6 +90,19 @@ func (found differences) inFindings(members []*member) {
 			own = append(own, report.Difference{What: "finding", Summary: who + " this problem: " + f.summary, Finding: f.id, Function: f.culprit})
 		}
 		found[m] = append(own, found[m]...)
+	}
+}
+
+const stopped = "stopped"
+
+// inSurvival notes, before all else, the few instances that stopped answering. They may have no figure to differ by.
+func (found differences) inSurvival(members []*member) {
+	gone := slices.DeleteFunc(slices.Clone(members), func(m *member) bool { return !m.stopped })
+	if !few(len(gone), len(members)) {
+		return
+	}
+	for _, m := range gone {
+		found[m] = slices.Insert(found[m], 0, report.Difference{What: stopped, Summary: "It stopped answering during the window: see its log for a crash or a kill"})
 	}
 }
 

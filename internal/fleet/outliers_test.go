@@ -198,6 +198,22 @@ func TestAFleetThatVariesHasNoOutlier(t *testing.T) {
 	}
 }
 
+func TestMostInstancesGiveTheVerdict(t *testing.T) {
+	const idle, healthy = "The program was idle.", "No problem found."
+	for want, verdicts := range map[string][]string{idle: {healthy, idle, idle}, healthy: {idle, healthy, healthy}} {
+		m := newMerger()
+		for _, verdict := range verdicts {
+			m.add(&member{verdict: verdict}, new(report.Report))
+		}
+		if got := m.report().Verdict(); got != want {
+			t.Errorf("%q give %q", verdicts, got)
+		}
+	}
+	r := fleetOf(3, func(i int, s *sketch) { s.process.GOGC = []int{100, 100, 400}[i] })
+	r.Fleet.Health = healthy
+	collecttest.WantText(t, r.Verdict(), "Apart from these differences, no problem")
+}
+
 func TestARolloutIsMixed(t *testing.T) {
 	r := fleetOf(10, func(i int, s *sketch) {
 		if i < 4 {

@@ -21,6 +21,7 @@ type Fleet struct {
 	Unanswered []Unanswered       `json:"unanswered"`
 
 	Tellers map[string]string `json:"-"` // by a finding's ID, the instance whose figures it gives
+	Health  string            `json:"-"` // the Verdict of most instances' own reports
 }
 
 // A FleetSample says that only some instances were asked, picked at random.
@@ -58,7 +59,7 @@ type Outlier struct {
 
 // A Difference is one way in which an outlier stands out.
 type Difference struct {
-	What     string   `json:"what"` // "finding", the name of a figure, or that of a setting
+	What     string   `json:"what"` // "stopped", "finding", the name of a figure, or that of a setting
 	Summary  string   `json:"summary"`
 	Finding  string   `json:"finding,omitempty"`
 	Value    *float64 `json:"value,omitempty"`

@@ -183,15 +183,21 @@ func (e *Estimate) Sentence() string {
 // Dependency returns the module and version of a frame that is in a dependency, or "".
 func (f *Frame) Dependency() string { return when(f.Version != "", f.Module+" "+f.Version) }
 
+const noProblem = "No problem found."
+
 // Verdict says, for a report without a problem, how much that means.
 func (r *Report) Verdict() string {
 	switch {
 	case slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == Problem }):
 		return ""
+	case r.Fleet != nil && len(r.Fleet.Outliers) > 0 && r.Fleet.Health == noProblem:
+		return "Apart from these differences, no problem was found."
+	case r.Fleet != nil:
+		return r.Fleet.Health
 	case len(r.RuledOut) <= len(r.NotMeasured):
 		return "No problem shows in this evidence, but it covers little: see what was not measured."
 	case r.Requests == nil && r.Load == nil && r.CPU != nil && r.CPU.Busy > 0 && r.CPU.Busy < 0.02:
 		return "The program was idle, so there was little to judge: put load on with --load."
 	}
-	return "No problem found."
+	return noProblem
 }

@@ -18,6 +18,7 @@ import (
 
 var (
 	bad      = flag.Bool("bad", false, "hold the lock that requests need for long")
+	crash    = flag.Bool("crash", false, "exit while the CPU is being profiled")
 	watchers = flag.Int("watchers", 0, "goroutines that wait")
 	cacheMB  = flag.Int("cache", 0, "megabytes that stay in use")
 	rounds   = flag.Int("rounds", 0, "millions of rounds of hashing for each request")
@@ -41,7 +42,7 @@ func main() {
 	public := http.NewServeMux()
 	public.HandleFunc("/work", work)
 	public.HandleFunc("/metrics", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "instance_ready 1") })
-	public.Handle("/admin/", http.StripPrefix("/admin", http.DefaultServeMux))
+	public.HandleFunc("/admin/", admin)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		log.Fatal(err)
@@ -49,6 +50,13 @@ func main() {
 	go http.Serve(listener, public)
 	fmt.Println(listener.Addr())
 	io.Copy(io.Discard, os.Stdin)
+}
+
+func admin(w http.ResponseWriter, r *http.Request) {
+	if *crash && r.URL.Path == "/admin/debug/pprof/profile" {
+		time.AfterFunc(200*time.Millisecond, func() { os.Exit(1) })
+	}
+	http.StripPrefix("/admin", http.DefaultServeMux).ServeHTTP(w, r)
 }
 
 func work(w http.ResponseWriter, _ *http.Request) {
