@@ -9,6 +9,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"math"
@@ -52,6 +53,7 @@ var workloads = []workload{
 }
 
 func main() {
+	flag.Parse() // so that -h starts no run
 	measure.Main(func(dir string) error {
 		binary, err := measure.Build(filepath.Join(dir, "service"), ".", "./agent/service")
 		if err != nil {
@@ -205,7 +207,7 @@ func putLoad(address string, w workload, length time.Duration) (requests int64, 
 		return 0, err
 	}
 	if result.Errors > 0 {
-		err = fmt.Errorf("%d requests failed, so the variants did not do the same work", result.Errors)
+		err = fmt.Errorf("%d requests failed, so the variants did not do the same work: run it on an idle machine", result.Errors)
 	}
 	return result.Requests, err
 }

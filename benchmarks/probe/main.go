@@ -4,6 +4,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"flag"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -24,7 +25,10 @@ var cases = []struct {
 	{"sleeps for 2 ms", "main.sleeps", "", "sleeps", 500},
 }
 
-func main() { measure.Main(run) }
+func main() {
+	flag.Parse() // so that -h starts no run
+	measure.Main(run)
+}
 
 func run(dir string) error {
 	binary, err := measure.Build(filepath.Join(dir, "target"), "..", "./internal/probe/testdata/target")
