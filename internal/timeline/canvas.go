@@ -227,7 +227,7 @@ func (c *canvas) finish() *View {
 	})
 	collectors := 0
 	for _, key := range keys {
-		lane := Lane{Kind: key.activity.String(), Name: key.name(n), Spans: *c.shared[key]}
+		lane := Lane{Kind: key.activity.String(), Name: key.name(n), Spans: Spans(*c.shared[key])}
 		lane.pack()
 		v.Lanes = append(v.Lanes, lane)
 		if key.activity < Task {
@@ -235,10 +235,10 @@ func (c *canvas) finish() *View {
 		}
 	}
 	for p, track := range c.procs {
-		v.Lanes = slices.Insert(v.Lanes, collectors+p, Lane{Kind: "proc", Name: fmt.Sprint("Proc ", p), ID: uint64(p), Spans: track})
+		v.Lanes = slices.Insert(v.Lanes, collectors+p, Lane{Kind: "proc", Name: fmt.Sprint("Proc ", p), ID: uint64(p), Spans: Spans(track)})
 	}
 	for _, g := range c.page() {
-		lane := Lane{Kind: "goroutine", Name: n.functions[g.group], ID: g.id, Group: g.group, Spans: g.track}
+		lane := Lane{Kind: "goroutine", Name: n.functions[g.group], ID: g.id, Group: g.group, Spans: Spans(g.track)}
 		if v.Coarse {
 			lane.Spans = nil
 			c.redraw((*track)(&lane.Spans), g.track, false)

@@ -1,6 +1,9 @@
 package timeline
 
-import "github.com/lagwhy/lagwhy/internal/read/exectrace"
+import (
+	"github.com/lagwhy/lagwhy/internal/known"
+	"github.com/lagwhy/lagwhy/internal/read/exectrace"
+)
 
 // A GroupID stands for the goroutines that start in one function.
 type GroupID int32
@@ -15,6 +18,7 @@ type names struct {
 	groups    map[string]GroupID
 	byStack   []GroupID
 	byReason  []Activity
+	syncAt    []Activity         // by stack
 	learned   map[uint64]GroupID // of goroutines that came without a stack
 	elders    []goroutine        // from before the trace, as they were reported
 }
@@ -43,10 +47,19 @@ func (n *names) groupOf(id exectrace.StackID) GroupID {
 	return group
 }
 
-func (n *names) waitFor(reason exectrace.StringID) Activity {
+func (n *names) waitFor(reason exectrace.StringID, at exectrace.StackID) Activity {
 	if int(reason) >= len(n.byReason) || n.byReason[reason] == Running {
 		n.byReason = grown(n.byReason, int(reason))
 		n.byReason[reason] = waitFor(n.reader.String(reason))
 	}
-	return n.byReason[reason]
+	if n.byReason[reason] != Sync {
+		return n.byReason[reason]
+	}
+	// The collector's own semaphores give the same reason as a program's locks.
+	if n.syncAt = grown(n.syncAt, int(at)); n.syncAt[at] == Running {
+		if n.syncAt[at] = Sync; known.Of(n.reader.Stack(at)).Any(known.GCPhase | known.GCForced) {
+			n.syncAt[at] = GCWait
+		}
+	}
+	return n.syncAt[at]
 }

@@ -72,7 +72,7 @@ const (
 // Open reads a trace once. The file must stay open while the Timeline is used.
 func Open(ctx context.Context, file *io.SectionReader) (*Timeline, error) {
 	scale := 1 + file.Size()/(256<<20)
-	return open(ctx, file, limits{closeEvents: 500_000, cellEvents: 500 * scale, checkpointEvents: 64_000 * scale, spans: 500_000})
+	return open(ctx, file, limits{closeEvents: 300_000, cellEvents: 500 * scale, checkpointEvents: 64_000 * scale, spans: 500_000})
 }
 
 func open(ctx context.Context, file *io.SectionReader, limits limits) (*Timeline, error) {

@@ -77,7 +77,8 @@ func checkShape(t rapid.TB, v *View) {
 		for _, s := range lane.Spans {
 			_, named := v.Groups[s.Group]
 			if s.Start < ends[s.Row] && s.End > s.Start && s.Activity != Region || s.End < v.From || s.Start > v.To ||
-				s.Longest > s.End-s.Start || s.Longest > s.Covered || s.Count == 0 || !named || s.Text != 0 && v.Texts[s.Text] == "" {
+				s.Longest > s.End-s.Start || s.Longest > s.Covered || s.Count == 0 || s.Start < 0 || s.Count == 1 && (s.Longest != s.End-s.Start || s.Covered != s.Longest) ||
+				!named || s.Text != 0 && v.Texts[s.Text] == "" {
 				t.Fatalf("%s %s, from %d to %d: %+v follows one that ends at %d", lane.Kind, lane.Name, v.From, v.To, s, ends[s.Row])
 			}
 			ends[s.Row] = s.End

@@ -111,7 +111,7 @@ func (t *tracker) feed(events []exectrace.Event, until int64) []exectrace.Event 
 			g.proc = exectrace.NoProc
 			t.raise(runQueue)
 		case exectrace.GoBlock:
-			t.leave(e, g, t.waitFor(e.Text))
+			t.leave(e, g, t.waitFor(e.Text, e.Stack))
 			if g.proc = exectrace.NoProc; g.resumes == Worker {
 				g.resumes = Running
 			}

@@ -39,8 +39,9 @@ type View struct {
 	Messages   []Message `json:"messages,omitempty"`
 
 	// What the IDs in this view stand for. Timeline.Stack gives stacks.
-	Texts  map[exectrace.StringID]string `json:"texts"`
-	Groups map[GroupID]string            `json:"groups"`
+	Texts      map[exectrace.StringID]string `json:"texts"`
+	Groups     map[GroupID]string            `json:"groups"`
+	Activities []string                      `json:"activities"`
 }
 
 // A Lane is a line of the timeline. Its spans are in order of Start, about one
@@ -52,9 +53,9 @@ type Lane struct {
 	ID    uint64  `json:"id"`              // of a processor or a goroutine
 	Group GroupID `json:"group,omitempty"` // of a goroutine
 	// Rows is 1 or more. A goroutine's regions are in the rows after its first.
-	Rows   int    `json:"rows"`
-	Spans  []Span `json:"spans"`
-	Hidden int    `json:"hidden,omitempty"` // spans for which no row had room
+	Rows   int   `json:"rows"`
+	Spans  Spans `json:"spans"`
+	Hidden int   `json:"hidden,omitempty"` // spans for which no row had room
 }
 
 // A Counter is the peak of a quantity in each pixel: heap or heap-goal in
@@ -112,13 +113,10 @@ spans:
 
 // name orders the spans of each lane and fills in what their IDs stand for.
 func (v *View) name(n *names) {
-	v.Texts, v.Groups = map[exectrace.StringID]string{}, map[GroupID]string{}
+	v.Texts, v.Groups, v.Activities = map[exectrace.StringID]string{}, map[GroupID]string{}, activityNames[:]
 	for i := range v.Lanes {
 		lane := &v.Lanes[i]
 		lane.Rows = 1
-		if lane.Spans == nil {
-			lane.Spans = []Span{}
-		}
 		byStart := func(a, b Span) int { return cmp.Compare(a.Start, b.Start) }
 		if !slices.IsSortedFunc(lane.Spans, byStart) {
 			slices.SortStableFunc(lane.Spans, byStart)

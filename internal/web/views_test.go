@@ -34,6 +34,7 @@ func TestViews(t *testing.T) {
 		b.sees(".code", "CALL")
 		b.run("selecting requests", selectingRequests)
 		b.run("moving in the timeline", movingInTheTimeline)
+		b.run("packed spans", packedSpans)
 		b.run("keys and themes", keysAndThemes)
 	})
 	b.run("one file", func(b browser) {

@@ -91,6 +91,7 @@ interface Zoom {
   messages?: { time: number; text: string }[];
   texts: Record<number, string>; groups: Record<number, string>;
 }
+interface PackedZoom extends Omit<Zoom, 'lanes'> { activities: string[]; lanes: (Omit<Lane, 'spans'> & { spans: string })[] | null }
 interface Group { id: number; function: string; system?: boolean; count: number; times: Times }
 interface Annotation { activity: string; name: string; count: number; total: number; slowest: Span[] }
 interface Trace { duration: number; events: number; procs: number; goroutines: number; groups?: Group[]; annotations?: Annotation[] }

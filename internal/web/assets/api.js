@@ -1,9 +1,9 @@
 // Asks the server, or in a page that is one file, the replies that the file holds.
+import {bytesOf, withSpans} from './spans.js';
 
 /** @param {string} text compressed JSON, in base64 @returns {Promise<Bundle>} */
 function unpack(text) {
-  const binary = atob(text.replaceAll('-', '+').replaceAll('_', '/')), bytes = new Uint8Array(binary.length);
-  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
+  const bytes = bytesOf(text.replaceAll('-', '+').replaceAll('_', '/'));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
 }
 
@@ -38,7 +38,7 @@ async function reply(name, params) {
 export async function askOnce(name, params) {
   const {answer, error} = await reply(name, params);
   if (error) throw new Error(`${error[0].toUpperCase()}${error.slice(1).trim()}.`);
-  return /** @type {Answers[Name]} */ (answer);
+  return /** @type {Answers[Name]} */ (name === 'zoom' ? withSpans(/** @type {PackedZoom} */ (answer)) : answer);
 }
 
 /** @type {Map<string, Promise<unknown>>} */

@@ -62,7 +62,7 @@ function timeline(trace, whole, params) {
     if (bundle) {
       const holding = bundle.windows?.filter(one => one.from - 2 <= from && to <= one.to + 2) ?? [];
       const kept = holding.find(one => one.goroutine === state.followed) ?? holding[0];
-      return kept ? /** @type {Zoom} */ (bundle.replies[kept.key]?.answer) : whole;
+      return kept ? ask('zoom', Object.fromEntries([...new URLSearchParams(kept.key)].slice(1))) : whole;
     }
     const range = {from: Math.floor(from), to: Math.ceil(to), width: Math.max(Math.round(lanes.width - gutter), 100)};
     const [view, own] = await Promise.all([
