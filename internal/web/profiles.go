@@ -13,6 +13,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/executable"
 	"github.com/lagwhy/lagwhy/internal/profileview"
 	"github.com/lagwhy/lagwhy/internal/profileview/gather"
+	"github.com/lagwhy/lagwhy/internal/read/benchmark"
 	"github.com/lagwhy/lagwhy/internal/read/profile"
 	"github.com/lagwhy/lagwhy/internal/timeline"
 )
@@ -74,6 +75,8 @@ type label struct {
 	Total  int64  `json:"total"`
 }
 
+func labelFilter(key, value string) string { return key + "=" + regexp.QuoteMeta(value) }
+
 func (e *Explorer) profile(q url.Values) (any, error) {
 	const mostLabels = 200
 	p, selection, err := e.choose(q)
@@ -88,10 +91,12 @@ func (e *Explorer) profile(q url.Values) (any, error) {
 			return nil, err
 		}
 	}
-	labels := selection.Labels().Labels
+	labels := slices.DeleteFunc(selection.Labels().Labels, func(l profileview.LabelTotal) bool {
+		return l.Key == benchmark.OpsLabel && len(e.Evidence.EachBenchmark) > 0 // lagwhy's own record
+	})
 	slices.SortStableFunc(labels, func(a, b profileview.LabelTotal) int { return cmp.Compare(b.Total, a.Total) })
 	for _, l := range labels[:min(len(labels), mostLabels)] {
-		answer.Labels = append(answer.Labels, label{l.Key + " = " + l.Value, l.Key + "=" + regexp.QuoteMeta(l.Value), l.Total})
+		answer.Labels = append(answer.Labels, label{l.Key + " = " + l.Value, labelFilter(l.Key, l.Value), l.Total})
 	}
 	return answer, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -18,6 +19,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/lagwhy/lagwhy/internal/executable/builds"
 	"github.com/lagwhy/lagwhy/internal/testenv"
 )
 
@@ -46,6 +48,7 @@ func TestViews(t *testing.T) {
 	})
 	b.run("profile arithmetic", profileArithmetic)
 	b.run("footprint", footprint)
+	b.run("benchmarks differ per iteration", benchmarksDifferPerIteration)
 	b.run("text stays text", textStaysText)
 }
 
@@ -183,6 +186,31 @@ func footprint(b browser) {
 	b.sees(".legend", "lagwhy’s agent")
 	b.show("compare?footprint=1")
 	b.sees("main .card:has(#flame)", "flate.deflate")
+}
+
+// benchmarksDifferPerIteration has two benchmarks that bench profiles for as long, though one got ten times as costly.
+func benchmarksDifferPerIteration(b browser) {
+	dir := b.TempDir()
+	b.Setenv(builds.Variable, "off")
+	var captures []string
+	for _, size := range []string{"64", "640"} {
+		for name, text := range map[string]string{"go.mod": "module fill\n", "fill_test.go": `package fill
+import "testing"
+var kept []byte
+func BenchmarkSame(b *testing.B) { for i := 0; i < b.N; i++ { kept = make([]byte, 128) } }
+func BenchmarkGrew(b *testing.B) { for i := 0; i < b.N; i++ { kept = make([]byte, ` + size + `) } }
+`} {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+				b.Fatal(err)
+			}
+		}
+		captures = append(captures, filepath.Join(dir, size+".lagwhy"))
+		lagwhy(b.T, "bench", dir, "--repeat", "1", "--no-source", "-o", captures[len(captures)-1], "--", "-benchtime", "100x", "-cpu", "1")
+	}
+	b.open(savePage(b.T, "compare", captures[0], captures[1]) + "#/compare?profile=allocs")
+	b.sees(".card:has(#flame)", "per iteration", "fill.BenchmarkGrew\t64 B\t640 B\t+576 B")
+	b.keys("#Benchmark", kb.ArrowDown)
+	b.sees(".card:has(#flame)", "fill.BenchmarkSame\t128 B\t128 B\t–")
 }
 
 func textStaysText(b browser) {

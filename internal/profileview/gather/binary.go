@@ -21,7 +21,7 @@ import (
 func Routines(s *profileview.Selection, pattern *regexp.Regexp, named *executable.File, finder *source.Finder) ([]profileview.Routine, error) {
 	p := s.Profile()
 	if !slices.ContainsFunc(p.Frames, func(f profile.Frame) bool { return f.Address != 0 }) {
-		return nil, errors.New("this profile has no addresses, as one from a trace or in text has none: its source shows the cost of each line")
+		return nil, errors.New("this profile has no addresses, as only Go's own in pprof format have: see the source for the cost of each line")
 	}
 	if named != nil {
 		return s.Routines(pattern, named, finder)

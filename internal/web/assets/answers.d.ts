@@ -108,7 +108,7 @@ interface Answers {
   graph: Graph;
   source: Listing[];
   disassembly: Routine[];
-  diff: { flame: Flame; per?: string; footprintBefore?: number };
+  diff: { flame: Flame; per?: string; footprintBefore?: number; benchmark?: string; ops?: number }[];
   trace: Trace;
   zoom: Zoom;
   stack: Frame[];

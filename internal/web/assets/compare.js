@@ -1,6 +1,6 @@
 // Before and after: the table of what changed, and a flame graph of the difference.
 import {ask} from './api.js';
-import {card, empty, fill, h, later, segments} from './dom.js';
+import {card, empty, fill, h, later, menu, segments} from './dom.js';
 import {flameGraph, searchBox} from './flame.js';
 import {inUnit} from './format.js';
 import {notices} from './parts.js';
@@ -29,8 +29,10 @@ function tableCard({title, rows}) {
 
 /** @param {string} profile @param {Record<string, string | undefined>} params @param {HTMLElement} controls */
 async function difference(profile, params, controls) {
-  const footprint = footprintOf(params), {flame, per, footprintBefore} = await ask('diff', {profile, footprint});
-  const frames = flame.frames ?? [], stacks = flame.stacks ?? [], format = inUnit(flame.unit);
+  const footprint = footprintOf(params), each = await ask('diff', {profile, footprint});
+  const {flame, per, footprintBefore, benchmark, ops} = each.find(one => one.benchmark === params.benchmark) ?? each[0];
+  const frames = flame.frames ?? [], stacks = flame.stacks ?? [], format = (/** @type {number} */ value) => inUnit(flame.unit)(value / (ops ?? 1));
+  if (benchmark) controls.before(menu('Benchmark', each.map(one => [one.benchmark ?? '', one.benchmark ?? '']), benchmark, name => go({benchmark: name, zoom: ''})));
   const note = footprintNote(footprint, !!(footprintBefore || flame.footprint) && `${format(footprintBefore ?? 0)} before and ${format(flame.footprint ?? 0)} after`);
   if (!stacks.length) return [empty('Neither side has samples of this kind', 'Choose another profile.'), h('p', 'centred', note)];
   const graph = flameGraph(frames, stacks, {format, total: flame.total, inverted: params.show === 'inverted', differential: true, zoom: params.zoom});
@@ -48,7 +50,7 @@ async function difference(profile, params, controls) {
       change('Change', row => row.cum - row.before.cum), change('Change in self', row => row.flat - row.before.flat),
     ], {sort: 'Change in self', height: '260px', choose: row => graph.select(row.index)}));
   }));
-  const scaling = per ? `Before is scaled to as many ${per} as after.` : 'Neither side is scaled.';
+  const scaling = ops ? 'Figures are per iteration.' : per ? `Before is scaled to as many ${per} as after.` : 'Neither side is scaled.';
   return [h('div', 'bar', h('span', 'hint', scaling, ' A stack is as wide as its larger side.'), h('span', 'push', note)), graph.element, list];
 }
 

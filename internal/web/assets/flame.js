@@ -10,10 +10,10 @@ const rowHeight = 19;
 /** @type {Record<string, {label: string, colour: string}>} */
 export const origins = {
   own: {label: 'your code', colour: 'amber'},
-  dependency: {label: 'dependencies', colour: 'green'},
+  dependency: {label: 'dependencies', colour: 'pink'},
   standard: {label: 'standard library', colour: 'blue'},
   runtime: {label: 'runtime', colour: 'grey'},
-  kernel: {label: 'kernel', colour: 'sky'},
+  kernel: {label: 'kernel', colour: 'green'},
   agent: {label: 'lagwhy’s agent', colour: 'lilac'},
   unknown: {label: 'unknown', colour: 'mist'},
 };
@@ -27,7 +27,7 @@ function moduleColours(frames, stacks) {
   const weights = new Map(), names = frames.map(moduleOf);
   for (const stack of stacks) for (const i of stack.frames) weights.set(names[i], (weights.get(names[i]) ?? 0) + stack.value);
   const spare = ['pink', 'violet', 'red', 'sand'], known = new Map(Object.values(origins).map(origin => [origin.label, origin.colour]));
-  return new Map([...weights].sort((a, b) => b[1] - a[1]).map(([name]) => [name, known.get(name) ?? spare.shift() ?? 'green']));
+  return new Map([...weights].sort((a, b) => b[1] - a[1]).map(([name]) => [name, known.get(name) ?? spare.shift() ?? 'sky']));
 }
 
 /**

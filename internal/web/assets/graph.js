@@ -63,7 +63,7 @@ export function callGraph(graph, choose) {
       pen.fillStyle = colour('ink');
       pen.font = '500 13px Inter, system-ui, sans-serif';
       pen.fillText(node.label, middle, node.y + 13, node.width - 8);
-      pen.fillStyle = colour('soft');
+      pen.fillStyle = colour(Math.abs(node.flat) > whole / 10 ? 'ink' : 'soft');
       pen.font = '12px Inter, system-ui, sans-serif';
       pen.fillText(`${format(node.cum)} · ${percent(node.cum / graph.total)}${node.flat ? ` · self ${percent(node.flat / graph.total)}` : ''}`, middle, node.y + 29);
     }

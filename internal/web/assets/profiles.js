@@ -125,7 +125,7 @@ async function explore(profile, params, controls) {
       drawDetail();
       document.getElementById(`Detail-${name}`)?.focus({preventScroll: true});
     };
-    fill(detail, card(frame.short, `${format(chosen.cum)} in total, ${format(chosen.flat)} itself`,
+    fill(detail, card(frame.short, `${format(chosen.cum)} in total, ${chosen.flat ? format(chosen.flat) : 'none'} in itself`,
       h('div', 'bar', segments('Detail', [['calls', 'Callers and callees'], ['source', 'Source'], ['code', 'Disassembly']], tab, showTab),
         h('button', {class: 'push', onclick: () => go({focus: frame.function.split('[')[0], zoom: ''})}, 'Focus'),
         h('button', {onclick: () => go({ignore: frame.function.split('[')[0], zoom: '', fn: ''})}, 'Ignore')),
