@@ -1,6 +1,10 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
 	"regexp"
 
 	"github.com/spf13/cobra"
@@ -41,6 +45,11 @@ func addFunctionView(cmd *cobra.Command, show func(*profileFlags, *regexp.Regexp
 	f := addProfileFlags(cmd, "text", "json")
 	f.addSource(cmd)
 	cmd.RunE = f.run(func(cmd *cobra.Command, args []string) error {
+		if info, err := os.Stat(args[0]); err == nil && !info.IsDir() && args[1] != "-" {
+			if _, err := os.Stat(args[1]); errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("there is no file %s: if it is the REGEX, put it before %s", args[1], args[0])
+			}
+		}
 		pattern, err := profileview.Pattern(args[0])
 		if err != nil {
 			return err

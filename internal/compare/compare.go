@@ -156,7 +156,11 @@ func (r *Result) headlines(other *Metric) string {
 	var changes []string
 	for _, m := range r.Metrics {
 		if name, ok := map[string]string{"rate": "rate", "p99_ms": "p99", "cpu_per_request_ms": "CPU per request"}[m.Name]; ok {
-			changes = append(changes, name+" "+m.changeText())
+			change := m.changeText()
+			if change == "0%" {
+				change = "unchanged"
+			}
+			changes = append(changes, name+" "+change)
 		} else if m.Name == "error_share" && m.Before != m.After { // failing is often quicker than serving
 			changes = append(changes, "failed requests "+units.Percent(m.Before)+" → "+units.Percent(m.After))
 		}

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lagwhy/lagwhy/internal/known"
 	"github.com/lagwhy/lagwhy/internal/read/profile"
 )
 
@@ -111,19 +110,6 @@ type frameSet []bool
 
 func (set frameSet) holdsAny(s profile.Sample) bool {
 	return slices.ContainsFunc(s.Stack, func(frame int32) bool { return set[frame] })
-}
-
-// footprintOf returns the frames that run only because evidence is being collected.
-func footprintOf(p *profile.Profile) frameSet {
-	traits := known.Footprint
-	if p.Kind == profile.CPU {
-		traits |= known.TraceEvent
-	}
-	set := make(frameSet, len(p.Frames))
-	for i, frame := range p.Frames {
-		set[i] = known.OfFunction(frame.Function).Any(traits)
-	}
-	return set
 }
 
 // Check returns the error that Select would give for the query's patterns.

@@ -94,14 +94,21 @@ func (f *Files) Difference(ctx context.Context, paths, bases []string) (*profile
 // Table returns the table of the profiles in paths. It holds one profile in memory at a time.
 func (f *Files) Table(ctx context.Context, paths []string, query profileview.Query, byLine bool) (profileview.Table, error) {
 	tally := profileview.Tally{ByLine: byLine}
+	var footprint float64
 	err := f.each(ctx, paths, func(p *profile.Profile) error {
 		query.Sample = cmp.Or(query.Sample, p.Types[p.Default].Name)
 		selection, err := profileview.Select(p, query)
-		if err == nil {
-			tally.Add(selection)
+		if err != nil {
+			return err
 		}
-		return err
+		if tally.Add(selection); f.count == 1 {
+			footprint = selection.FootprintShare()
+		}
+		return nil
 	})
+	if f.count == 1 && footprint >= 0.1 {
+		f.warn(units.Percent(footprint) + " of this profile is the cost of collecting it: --no-footprint leaves that out")
+	}
 	return tally.Table(), err
 }
 

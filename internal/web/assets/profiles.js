@@ -83,7 +83,7 @@ async function explore(profile, params, controls) {
   }
   if (!stacks.length) return h('div', 'card', whyEmpty(profile, flame.total > 0));
 
-  const rows = costs(frames, stacks, net).filter(row => row.cum), list = h('div'), detail = h('div', 'fills');
+  const rows = costs(frames, stacks, net).filter(row => row.cum).sort((a, b) => b.cum - a.cum), list = h('div'), detail = h('div', 'fills');
   const byFlat = rows.toSorted((a, b) => b.flat - a.flat);
   let chosen = rows.find(row => row.frame.function === params.fn) ?? rows.find(row => row.frame.function.split('[')[0] === params.fn?.split('[')[0]) ?? byFlat[0];
   let tab = params.tab ?? (params.fn ? 'source' : 'calls'), searched = '';

@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/lagwhy/lagwhy/internal/read/profile"
@@ -27,5 +28,19 @@ func TestOnlyAProfileForPGOLosesTheFootprintUnasked(t *testing.T) {
 		if got := lagwhyTop(t, output).Total; got != c.want {
 			t.Errorf("%+v: the total is %d", c, got)
 		}
+	}
+}
+
+func TestTopSaysWhenTheFootprintIsLarge(t *testing.T) {
+	w := workspace{t, t.TempDir()}
+	w.write("stacks.txt", "main.main;main.work 60\nruntime/pprof.profileWriter;time.Sleep 40\n")
+	if _, said := w.lagwhy(0, "top stacks.txt"); !strings.Contains(said, "40% of this profile is the cost of collecting") {
+		t.Errorf("top said %q", said)
+	}
+	if out, said := w.lagwhy(0, "top --no-footprint stacks.txt"); said != "" || !strings.Contains(out, "without 40 of lagwhy's footprint") {
+		t.Errorf("top --no-footprint said %q and printed %q", said, out)
+	}
+	if _, said := w.lagwhy(2, "list stacks.txt main"); !strings.Contains(said, "put it before stacks.txt") {
+		t.Errorf("with its arguments swapped, list said %q", said)
 	}
 }
