@@ -71,12 +71,6 @@ type Process struct {
 	Started     time.Time `json:"started,omitzero"`     // places a runtime log's offsets in the window
 }
 
-// An Incident is what the user of watch said about requests.
-type Incident struct {
-	LatencyLimit time.Duration `json:"latency_limit_ns,omitempty"` // the lowest of those on requests that fired
-	SkipHandler  string        `json:"skip_handler,omitempty"`     // a regular expression
-}
-
 // A Module is one entry of the program's build information.
 type Module struct {
 	Path    string `json:"path"`

@@ -62,8 +62,11 @@ func findAllocation(ev *evidence.Evidence) ([]Finding, string) {
 		}
 	}
 	// Garbage that is scattered below one function is named there only if it hurts.
-	if g, ok := topGarbage(ev, heap.Bytes); ok && allocationFinding(ev, g).Problem {
-		add(g)
+	if g, ok := topGarbage(ev, heap.Bytes); ok {
+		if add(g); len(findings) > 0 && !findings[0].Problem {
+			findings = nil
+			clear(listed)
+		}
 	}
 	// Small objects cost by their number, so sites are ranked both ways. The user's own come first.
 	for _, own := range []bool{true, false} {

@@ -36,7 +36,7 @@ func freezeFindings(ev *evidence.Evidence) []Finding {
 	}
 	// A request that comes during a freeze is seen only when it ends, so the trace has just a part of the cost.
 	unseen := ratio(longest.Duration, max(longest.Duration, ev.Requests.Slowest.MeanLatency()))
-	limit := cmp.Or(ev.Manifest.Incident.LatencyLimit, longFreeze)
+	limit := cmp.Or(ev.Manifest.Incident.LatencyLimit(), longFreeze)
 	if longest.Duration >= min(limit, longFreeze) && unseen >= 0.5 {
 		f.Problem, f.Cost = true, Cost{Tail, unseen}
 	}

@@ -67,13 +67,20 @@ func (g garbage) amount(ev *evidence.Evidence) string {
 	}
 	perSecond := ev.Heap.Rate(g.Weight)
 	if rate := ev.Rate(); rate > 0 && perSecond > 0 {
-		return fmt.Sprintf("It allocates %s in %s objects a request: %s a second, %s of all.",
-			units.Bytes(perSecond/rate), units.Number(ev.Heap.Rate(g.objects)/rate), units.Bytes(perSecond), share)
+		return fmt.Sprintf("It allocates %s in %s a request: %s a second, %s of all.",
+			units.Bytes(perSecond/rate), objects(units.Number(ev.Heap.Rate(g.objects)/rate)), units.Bytes(perSecond), share)
 	}
 	if perSecond > 0 {
-		return fmt.Sprintf("It allocates %s a second in %s objects, %s of all.", units.Bytes(perSecond), units.Number(ev.Heap.Rate(g.objects)), share)
+		return fmt.Sprintf("It allocates %s a second in %s, %s of all.", units.Bytes(perSecond), objects(units.Number(ev.Heap.Rate(g.objects))), share)
 	}
-	return fmt.Sprintf("It allocated %s in %s objects, %s of all.", units.Bytes(g.Weight), count(g.objects), share)
+	return fmt.Sprintf("It allocated %s in %s, %s of all.", units.Bytes(g.Weight), objects(count(g.objects)), share)
+}
+
+func objects(number string) string {
+	if number == "1" {
+		return "1 object"
+	}
+	return number + " objects"
 }
 
 // cpuSentence says what the garbage costs in CPU.

@@ -59,7 +59,10 @@ func findAssists(ev *evidence.Evidence) ([]Finding, string) {
 		if idle := gcIdle(ev); idle != "" {
 			return nil, idle
 		}
-		return nil, fmt.Sprintf("%s of the slowest requests' %s", units.Duration(m.tail), units.Duration(m.tailLatency))
+		if m.hurtsTail(tailGCFloor) {
+			return nil, "slow requests met a cycle, but were waiting for the CPU: the collector has too little work to explain them"
+		}
+		return nil, m.tooLittle()
 	}
 	f := Finding{Problem: true, Allocates: true, Cost: m.cost(), Estimate: estimate(ev, m.selects)}
 	f.Summary = "Requests are made to do the garbage collector's work"
@@ -70,7 +73,7 @@ func findAssists(ev *evidence.Evidence) ([]Finding, string) {
 		f.blamesSpot("allocated by", assisting)
 	}
 	if ev.Heap != nil {
-		if g, ok := topGarbage(ev, ev.Heap.Bytes); ok && (g.share >= 0.3 || assisting.Weight == 0) {
+		if g, ok := topGarbage(ev, ev.Heap.Bytes); ok && ((g.share >= 0.3 && !g.Frame.Runtime()) || assisting.Weight == 0) {
 			advice := adviseOnGarbage(ev, g)
 			f.blamesSpot("allocated by", g.Spot)
 			f.Summary = "Garbage from " + g.Frame.Short() + " makes requests do the collector's work"

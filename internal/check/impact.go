@@ -145,6 +145,15 @@ func (m impact) sentence(verb string) string {
 	return text
 }
 
+// tooLittle says why the causes do not hurt.
+func (m impact) tooLittle() string {
+	text := fmt.Sprintf("%s of the slowest requests' %s", units.Duration(m.tail), units.Duration(m.tailLatency))
+	if m.tailShare() >= 0.3 && m.excess() >= tailQueueFloor && m.recurrences < 3 {
+		text += ", in a stall that did not keep coming back"
+	}
+	return text
+}
+
 func (m impact) scope() string {
 	if m.cohort.Handler == "" {
 		return ""

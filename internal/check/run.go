@@ -46,7 +46,10 @@ func Run(ev *evidence.Evidence) Verdict {
 			verdict.addUnmet(check) // lesser evidence can show a cause, but not rule it out
 		}
 	}
-	verdict.Findings = rank(fold(verdict.Findings))
+	verdict.Findings = answerTrigger(ev, rank(fold(verdict.Findings)))
+	if anyProblem(verdict.Findings) {
+		verdict.RuledOut = slices.DeleteFunc(verdict.RuledOut, func(r RuledOut) bool { return r.Check == verdict.Findings[0].Check })
+	}
 	return verdict
 }
 

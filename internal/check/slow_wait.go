@@ -66,7 +66,7 @@ func findSlowWaits(ev *evidence.Evidence) ([]Finding, string) {
 // unansweredCalls finds the wait in which requests that passed a trigger's limit still were when the
 // trace ended. Without such a limit they could be long polls.
 func unansweredCalls(ev *evidence.Evidence, selects selector) []Finding {
-	limit := ev.Manifest.Incident.LatencyLimit
+	limit := ev.Manifest.Incident.LatencyLimit()
 	places, longest := stillWaiting(ev, max(limit, stuckAfter), selects)
 	if limit == 0 || len(places) == 0 {
 		return nil

@@ -80,8 +80,11 @@ func pauseFinding(ev *evidence.Evidence, p traced.PauseGroup) Finding {
 	stopped := ratio(p.Total, ev.Window)
 	f := Finding{Summary: "The world is stopped for " + p.Reason, Cost: Cost{Time, stopped}}
 	f.blames("stopped by", p.Stack)
-	f.shows(fmt.Sprintf("%s of %s each, up to %s: nothing ran for %s of the time.",
-		units.Plural(p.Count, "pause"), units.Duration(p.Median), units.Duration(p.Max), units.Percent(stopped)))
+	pauses := fmt.Sprintf("%s of %s each, up to %s", units.Plural(p.Count, "pause"), units.Duration(p.Median), units.Duration(p.Max))
+	if p.Count == 1 {
+		pauses = "One pause of " + units.Duration(p.Max)
+	}
+	f.shows(fmt.Sprintf("%s: nothing ran for %s of the time.", pauses, units.Percent(stopped)))
 	// One request in a hundred meets a pause once they fill 1% of the time.
 	if p99 := slowLatency(ev); p99 > 0 && stopped >= 0.005 {
 		if tail := (Cost{Tail, min(ratio(p.Median, p99), 1)}); tail.score() > f.Cost.score() {
@@ -163,11 +166,15 @@ func longGCPauses(ev *evidence.Evidence) []Finding {
 	if gc.Count == 0 || gc.PauseTotal/time.Duration(gc.Count) < 5*time.Millisecond {
 		return nil
 	}
+	return []Finding{gcPauseFinding(gc)}
+}
+
+func gcPauseFinding(gc *evidence.GC) Finding {
 	f := Finding{
 		Summary: "The collector's pauses are long", Cost: Cost{Time, ratio(gc.PauseTotal, gc.Span)},
 		Fix: "A pause lasts until every thread has stopped. Look for a CPU quota or a busy host, or for a large copy or system call that cannot be preempted.",
 	}
 	f.shows(fmt.Sprintf("%s stopped the world for %s in all, up to %s at once.",
-		units.Plural(gc.Count, "cycle"), units.Duration(gc.PauseTotal), units.Duration(gc.PauseMax)))
-	return []Finding{f}
+		units.Plural(max(gc.Count, 1), "cycle"), units.Duration(gc.PauseTotal), units.Duration(gc.PauseMax)))
+	return f
 }

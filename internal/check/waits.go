@@ -224,5 +224,5 @@ func ruleOutWaits(waits []wait, what string) string {
 	if len(waits) == 0 || waits[0].tail < 50*time.Microsecond {
 		return "slow requests did not wait for " + what
 	}
-	return fmt.Sprintf("%s of the slowest requests' %s", units.Duration(waits[0].tail), units.Duration(waits[0].tailLatency))
+	return waits[0].tooLittle()
 }

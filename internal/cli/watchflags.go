@@ -39,7 +39,7 @@ func addWatchFlags(cmd *cobra.Command) *watchFlags {
 	flags.DurationVar(&f.Before, "before", 10*time.Second, "how much of the time before its trigger a capture holds")
 	flags.DurationVar(&f.MaxStall, "max-stall", 30*time.Second, "for how long a capture waits for slow requests to end")
 	flags.DurationVar(&f.Cooldown, "cooldown", 30*time.Second, "the quiet that separates one incident from the next")
-	flags.StringVar(&f.skipHandler, "skip-handler", "", "leave handlers whose function matches this `REGEXP` out of latency, such as streams and long polls")
+	flags.StringVar(&f.skipHandler, "skip-handler", "", "leave handlers whose function matches this `REGEX` out of latency, such as streams and long polls")
 	flags.IntVar(&f.Keep, "keep", 20, "keep the last `N` captures")
 	flags.Int32Var(&f.maxDiskMB, "max-disk-mb", 1024, "keep the captures within `N` megabytes")
 	flags.Int32Var(&f.maxTraceMB, "max-trace-mb", 128, "keep each capture's trace, and so the memory that holds it, within `N` megabytes")

@@ -1,7 +1,6 @@
 package diagnosis
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,7 +26,7 @@ func (r *Result) assemble(verdict check.Verdict, options Options) *report.Report
 	for _, ruled := range verdict.RuledOut {
 		out.RuledOut = append(out.RuledOut, report.RuledOut{Check: ruled.Check, Why: ruled.Why})
 	}
-	out.NotMeasured = r.notMeasured(verdict)
+	out.NotMeasured = append(unseenTail(out), r.notMeasured(verdict)...)
 	out.Warnings = append([]string{}, ev.Warnings...)
 	if why, failed := out.Load.MostlyFailed(); failed {
 		out.Warnings = slices.Insert(out.Warnings, 0, why)
@@ -43,6 +42,18 @@ func (r *Result) assemble(verdict check.Verdict, options Options) *report.Report
 	return out
 }
 
+// unseenTail keeps a report from looking clean when the trace missed most of what the clients waited for.
+func unseenTail(r *report.Report) []report.NotMeasured {
+	const leastMilliseconds = 50
+	if r.Requests == nil || r.Requests.Unseen == nil || len(r.Problems()) > 0 || r.Requests.Unseen.P99 < max(r.Load.P99/2, leastMilliseconds) {
+		return []report.NotMeasured{}
+	}
+	return []report.NotMeasured{{
+		What: "most of the load's p99",
+		How:  "it passed in the network, the kernel's queues or the load generator, or before the trace began: try a longer --duration, on a quieter machine",
+	}}
+}
+
 func (r *Result) notMeasured(verdict check.Verdict) []report.NotMeasured {
 	ev := r.Evidence
 	missing := []report.NotMeasured{}
@@ -56,7 +67,10 @@ func (r *Result) notMeasured(verdict check.Verdict) []report.NotMeasured {
 	for _, unmet := range verdict.Unmet {
 		how := unmet.Need.How
 		if collected := ev.Manifest.Command == "diagnose" || ev.Manifest.Command == "run"; collected {
-			how = cmp.Or(unmet.Need.Again, "the target did not give it")
+			// Without pprof, no other flag would help.
+			if how = unmet.Need.Again; how == "" || (ev.Trace == nil && ev.CPU == nil && ev.Heap == nil) {
+				how = "the target did not give it"
+			}
 		}
 		if !ev.Benchmark() {
 			add(fmt.Sprintf("%s (needs %s)", strings.Join(unmet.Checks, ", "), unmet.Need.What), how)

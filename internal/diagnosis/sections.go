@@ -3,6 +3,7 @@ package diagnosis
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/capture"
@@ -19,7 +20,11 @@ func ms(d time.Duration) float64 { return round(units.Milliseconds(d)) }
 func service(ev *evidence.Evidence) *report.Service {
 	m := ev.Manifest
 	s := report.Service{Name: m.Name, Target: m.Target, GoVersion: m.Process.GoVersion, Procs: ev.Procs, Seconds: round(ev.Window.Seconds())}
-	if s == (report.Service{}) {
+	var fired []string
+	for _, t := range m.Incident.Triggers {
+		fired = append(fired, t.Text)
+	}
+	if s.Trigger = strings.Join(fired, ", "); s == (report.Service{}) {
 		return nil
 	}
 	return &s

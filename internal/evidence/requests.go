@@ -91,7 +91,7 @@ func (g *gathering) joinRequests() {
 	}
 	requests := &Requests{Cohort: newCohort("", all)}
 	// A limit that most requests pass sets none apart.
-	if limit := g.Manifest.Incident.LatencyLimit; limit > 0 && all.Percentile(0.5) <= limit {
+	if limit := g.Manifest.Incident.LatencyLimit(); limit > 0 && all.Percentile(0.5) <= limit {
 		requests.splitAt(limit, nil)
 	}
 	for handler, served := range byHandler {
@@ -107,7 +107,7 @@ func (g *gathering) joinRequests() {
 	g.Requests = requests
 
 	switch count := int64(requests.Count); {
-	case requests.Limit > 0:
+	case len(g.Manifest.Incident.Triggers) > 0: // the window is the incident's, and no flag makes it longer
 	case count < fewestRequests:
 		g.warn("the trace holds only %s, too few to tell slow from typical: put load on with --load, or use a longer --duration",
 			units.Plural(count, "request"))

@@ -49,6 +49,7 @@ type Service struct {
 	GoVersion string  `json:"go_version,omitempty"`
 	Procs     int     `json:"gomaxprocs,omitempty"`
 	Seconds   float64 `json:"seconds,omitempty"` // the measured window
+	Trigger   string  `json:"trigger,omitempty"` // those for which watch saved the capture
 }
 
 // An Input is one file of evidence that was used.

@@ -75,7 +75,11 @@ func (r *Report) Heading() (name string, what, how []string) {
 		}
 	}
 	if name == "" && len(r.Inputs) > 0 {
-		if name = path.Base(filepath.ToSlash(r.Inputs[0].Name)); len(r.Inputs) > 1 {
+		first := filepath.ToSlash(r.Inputs[0].Name)
+		if path.Dir(first) == "/dev/fd" {
+			first = "piped input" // the shell's number for it says nothing
+		}
+		if name = path.Base(first); len(r.Inputs) > 1 {
 			name += " and " + units.Plural(len(r.Inputs)-1, "other")
 		}
 	}
@@ -87,6 +91,9 @@ func (r *Report) Heading() (name string, what, how []string) {
 		what = append(what, fmt.Sprintf("%s in %s", units.Plural(r.Requests.Count, "request"), millis(1000*r.Service.Seconds)))
 	case r.Service != nil && r.Service.Seconds > 0:
 		what = append(what, millis(1000*r.Service.Seconds))
+	}
+	if r.Service != nil && r.Service.Trigger != "" {
+		what = append(what, "at "+r.Service.Trigger)
 	}
 	switch {
 	case r.Load.HasLatency():

@@ -36,6 +36,9 @@ func (w *Watcher) beginGathering(ctx context.Context, r *recording) *gathering {
 	grows, busy := r.involves(Heap, Goroutines, Threads), r.involves(CPU, Scheduler)
 	if grows {
 		g.snapshots = slices.Concat(w.heap.latest, w.goroutines.latest)
+	} else if r.involves(Allocation) {
+		// Without an earlier profile, the burst would be lost in all that the process has ever allocated.
+		g.snapshots = slices.Clone(w.heap.latest[max(len(w.heap.latest)-1, 0):])
 	}
 	w.mu.Unlock()
 	if busy {
@@ -121,9 +124,7 @@ func (g *gathering) cut(r *recording, interrupted bool) {
 			units.Duration(g.options.MaxStall), unnamed)
 	}
 	for _, a := range r.alarms {
-		if limit := a.limitOnRequests(); limit > 0 && (c.Incident.LatencyLimit == 0 || limit < c.Incident.LatencyLimit) {
-			c.Incident.LatencyLimit = limit
-		}
+		c.Incident.Triggers = append(c.Incident.Triggers, capture.Trigger{Text: a.text, Figure: string(a.Figure), Limit: a.Limit})
 	}
 	if skip := g.options.SkipHandler; skip != nil {
 		c.Incident.SkipHandler = skip.String()

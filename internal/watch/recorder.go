@@ -142,7 +142,9 @@ func (w *Watcher) stream(ctx, watching context.Context, length time.Duration) (g
 // slowestLimit returns the highest limit on requests' latency.
 func (w *Watcher) slowestLimit() (limit time.Duration) {
 	for _, t := range w.options.Triggers {
-		limit = max(limit, t.limitOnRequests())
+		if t.onRequests() {
+			limit = max(limit, time.Duration(t.Limit*float64(time.Second)))
+		}
 	}
 	return limit
 }

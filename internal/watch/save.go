@@ -98,7 +98,7 @@ func slowest(ev *evidence.Evidence) string {
 	if frozen := ev.Frozen(&r); frozen > r.Latency/2 {
 		return fmt.Sprintf("The slowest request took %s: %s with the whole process frozen.", took, units.Duration(frozen))
 	}
-	if r.Latency <= ev.Manifest.Incident.LatencyLimit {
+	if r.Latency <= ev.Manifest.Incident.LatencyLimit() {
 		return "" // the trigger fired on a freeze that caught none in flight
 	}
 	text := fmt.Sprintf("The slowest request took %s: %s %s", took, units.Duration(r.Time[most]), doing[most])

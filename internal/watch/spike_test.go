@@ -56,6 +56,27 @@ func TestARareSpikeGetsItsCauseAsAProblem(t *testing.T) {
 	}
 }
 
+func TestATriggerGetsTheCodeBehindItsFigure(t *testing.T) {
+	t.Parallel()
+	for trigger, c := range map[string]struct{ path, function string }{
+		"threads>80":        {"/devices", "main.readDevice"},
+		"allocation>20MB/s": {"/export", "main.export"},
+	} {
+		t.Run(trigger, func(t *testing.T) {
+			t.Parallel()
+			s := startService(t, "agent")
+			w := startWatching(t, s.profiles, "--trigger", trigger)
+			w.untilMetric("tracing", 1)
+			time.Sleep(2 * time.Second) // for a first poll and snapshot
+			get(s.work + c.path)
+			w.untilMetric("captures_total", 1)
+			if got := w.end().Incidents[0].Findings; len(got) == 0 || got[0].Function != c.function || got[0].Severity != "problem" {
+				t.Errorf("want a problem in %s first, got %+v", c.function, got)
+			}
+		})
+	}
+}
+
 func TestAnIdleServiceIsNotTakenForFrozen(t *testing.T) {
 	t.Parallel()
 	s := startService(t, "agent")

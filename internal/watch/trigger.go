@@ -23,14 +23,6 @@ func (t Trigger) String() string { return t.text }
 // onRequests reports whether only a streamed trace can tell that t fires.
 func (t Trigger) onRequests() bool { return t.Figure == Latency || t.Figure == P99 }
 
-// limitOnRequests returns 0 for any other trigger.
-func (t Trigger) limitOnRequests() time.Duration {
-	if !t.onRequests() {
-		return 0
-	}
-	return time.Duration(t.Limit * float64(time.Second))
-}
-
 // TriggerExamples has a trigger on each figure that can have one.
 var TriggerExamples = []string{
 	"latency>300ms", "p99>100ms", "pause>10ms", "scheduler>20ms", "goroutines>10000", "threads>500",

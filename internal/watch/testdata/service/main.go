@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	_ "net/http/pprof"
+	"os"
 	"runtime"
 	"runtime/metrics"
 	"sync"
@@ -20,8 +21,8 @@ import (
 )
 
 var (
-	prices  sync.Mutex
-	garbage []byte
+	prices            sync.Mutex
+	garbage, exported []byte
 
 	sessions   [][]byte
 	sessionsMu sync.Mutex
@@ -44,6 +45,24 @@ func reloadPrices(takes time.Duration) {
 }
 
 func subscribe() { <-make(chan struct{}) }
+
+// readDevice holds a thread for good.
+func readDevice() {
+	r, w, err := os.Pipe()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer w.Close()
+	r.Fd() // which makes it blocking
+	_, _ = r.Read(make([]byte, 1))
+}
+
+func export() {
+	for range 400 {
+		exported = make([]byte, 1<<20)
+		time.Sleep(5 * time.Millisecond)
+	}
+}
 
 func remember() {
 	sessionsMu.Lock()
@@ -110,6 +129,12 @@ func main() {
 				runtime.GC()
 			}
 		}()
+	})
+	work.HandleFunc("/export", func(http.ResponseWriter, *http.Request) { go export() })
+	work.HandleFunc("/devices", func(http.ResponseWriter, *http.Request) {
+		for range 100 {
+			go readDevice()
+		}
 	})
 	work.HandleFunc("/fill", func(http.ResponseWriter, *http.Request) { fill(11); runtime.GC() })
 	work.HandleFunc("/pauses", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, otherPauses()) })

@@ -1,0 +1,47 @@
+package check
+
+import (
+	"testing"
+	"time"
+
+	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/evidence"
+	"github.com/lagwhy/lagwhy/internal/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/known"
+)
+
+func TestATriggerMakesAProblemOfWhatRaisedItsFigure(t *testing.T) {
+	lock := &traced.Cause{Activity: traced.Lock, Blocker: traced.Holder, At: calls("main.serve"), By: calls("main.sweep")}
+	pause := func(d time.Duration) func(*evidence.Evidence) {
+		return func(ev *evidence.Evidence) {
+			ev.Trace.Pauses = []traced.PauseGroup{{Reason: "read mem stats", Stack: calls("main.stats"), Count: 1, Total: d, Median: d, Max: d}}
+		}
+	}
+	burst := func(traits known.Traits) func(*evidence.Evidence) {
+		return func(ev *evidence.Evidence) {
+			ev.Goroutines = &evidence.Goroutines{Phases: make([]capture.Phase, 3), Totals: []int{300, 1200, 300}, Places: []*evidence.Place{
+				{Stack: calls("main.worker"), Counts: []int{300, 300, 300}},
+				{Stack: calls("main.notify"), Counts: []int{0, 900, 0}, Traits: traits},
+			}}
+		}
+	}
+	pauses, goroutines := capture.Trigger{Figure: "pause", Limit: 0.01}, capture.Trigger{Figure: "goroutines", Limit: 1000}
+	for name, c := range map[string]struct {
+		trigger capture.Trigger
+		add     func(*evidence.Evidence)
+		waits   time.Duration
+		want    string
+	}{
+		"one pause past the limit":        {pauses, pause(20 * time.Millisecond), 0, "stop-the-world at main.stats"},
+		"a pause within it":               {pauses, pause(5 * time.Millisecond), 0, ""},
+		"the same pause, with no trigger": {capture.Trigger{}, pause(20 * time.Millisecond), 0, ""},
+		"a burst beside a larger pool":    {goroutines, burst(0), 0, "overload at main.notify"},
+		"requests behind a lock":          {goroutines, burst(known.Serving), 5 * time.Millisecond, "lock-contention at main.sweep"},
+	} {
+		ev := served(lock, func(int) time.Duration { return c.waits })
+		ev.Manifest.Incident.Triggers = []capture.Trigger{c.trigger}
+		if c.add(ev); problems(ev) != c.want {
+			t.Errorf("%s: %q, want %q", name, problems(ev), c.want)
+		}
+	}
+}
