@@ -273,3 +273,11 @@ func TestLooseEvidence(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSummarySaysWhatDidNotMove(t *testing.T) {
+	failing := served(10000, 5, 10, 0.1)
+	failing.Load.Errors = 5000
+	if result := sides(t, side("a", served(10000, 5, 10, 0.1)), side("b", failing)); !strings.Contains(result.Summary, "p99 unchanged") {
+		t.Error(result.Summary)
+	}
+}

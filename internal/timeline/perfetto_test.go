@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/read/exectrace"
 	"github.com/lagwhy/lagwhy/internal/tracetest"
 )
 
@@ -118,6 +119,25 @@ func TestPerfettoTracksOfGoroutinesPast32Bits(t *testing.T) {
 	p.started(Arrow{From: 1<<32 + 7, To: 1<<33 + 7})
 	var events []traceEvent
 	if err := cmp.Or(p.out.Flush(), json.Unmarshal([]byte("["+out.String()[1:]+"]"), &events)); err != nil || events[0].Tid == events[1].Tid {
+		t.Errorf("%v in %s", err, &out)
+	}
+}
+
+func TestPerfettoKeepsPausesThatOverlap(t *testing.T) {
+	reader, err := exectrace.NewReader(tracetest.File(tracetest.Record(t, "brief")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	p := &perfetto{
+		out: bufio.NewWriter(&out), names: newNames(reader),
+		tracks: map[trackKey]int{}, texts: map[string][]byte{}, places: map[exectrace.StackID][]byte{},
+	}
+	p.otherSpan(&Span{Activity: Pause, Start: 1000, End: 3000}, nil)
+	p.otherSpan(&Span{Activity: Pause, Start: 2500, End: 5000}, nil)
+	p.nameSharedTracks()
+	var events []traceEvent
+	if err := cmp.Or(p.out.Flush(), json.Unmarshal([]byte("["+out.String()[1:]+"]"), &events)); err != nil || checkImport(t, events)["X"] != 2 {
 		t.Errorf("%v in %s", err, &out)
 	}
 }
