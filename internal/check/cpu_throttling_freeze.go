@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/evidence"
+	"github.com/lagwhy/lagwhy/internal/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/units"
 )
 
@@ -34,13 +35,22 @@ func freezeFindings(ev *evidence.Evidence) []Finding {
 	if !ev.Serves() {
 		return []Finding{f}
 	}
-	// A request that comes during a freeze is seen only when it ends, so the trace has just a part of the cost.
-	unseen := ratio(longest.Duration, max(longest.Duration, ev.Requests.Slowest.MeanLatency()))
-	limit := cmp.Or(ev.Manifest.Incident.LatencyLimit(), longFreeze)
-	if longest.Duration >= min(limit, longFreeze) && unseen >= 0.5 {
-		f.Problem, f.Cost = true, Cost{Tail, unseen}
+	f.Problem = longest.Duration >= min(cmp.Or(ev.Manifest.Incident.LatencyLimit(), longFreeze), longFreeze)
+	// The slowest requests may be another cause's. They are this one's if they met a freeze or the backlog after it.
+	slowest := ev.Requests.Slowest
+	met := slowest.Mean(func(r *traced.Request) time.Duration {
+		var lost time.Duration
+		for _, freeze := range ev.Freezes {
+			if r.Start <= freeze.Start+2*freeze.Duration && r.Start+r.Latency >= freeze.Start {
+				lost += freeze.Duration
+			}
+		}
+		return min(lost, r.Latency)
+	})
+	if share := ratio(met, slowest.MeanLatency()); f.Problem && share >= 0.5 {
+		f.Cost = Cost{Tail, share}
 	}
-	if ev.Requests.Slowest.Mean(ev.Frozen) > 0 {
+	if slowest.Mean(ev.Frozen) > 0 {
 		f.shows("Requests in flight show that time under whatever they were doing.")
 	}
 	if longest.Backlog >= 2 {

@@ -35,7 +35,7 @@ type rule struct {
 // rules are tried in order: an effect goes to the first cause that claims it.
 var rules = []rule{
 	{"gc-assist gc-marking gc-tuning allocation repeated-setup slow-wait blocking-io", "cpu-throttling", whenEffect(holderStalled)},
-	{"scheduler-delay cpu-hotspot", "cpu-throttling", always},
+	{"scheduler-delay cpu-hotspot", "cpu-throttling", func(effect, cause *Finding) bool { return !cause.marks.has(frozen) || sameTime(effect, cause) }},
 	{queues, "cpu-throttling", func(effect, cause *Finding) bool { return effect.marks.has(holderOnCPU) && cause.marks.has(cpuIsShort) }},
 	{queues + " slow-wait blocking-io gc-assist", "cpu-throttling", sameTime},
 

@@ -45,3 +45,17 @@ func TestATriggerMakesAProblemOfWhatRaisedItsFigure(t *testing.T) {
 		}
 	}
 }
+
+func TestAFreezeTakesOnlyTheRequestsThatMetIt(t *testing.T) {
+	lock := &traced.Cause{Activity: traced.Lock, Blocker: traced.Holder, At: calls("main.serve"), By: calls("main.sweep")}
+	for start, want := range map[time.Duration]string{
+		0:               "cpu-throttling at ",
+		5 * time.Second: "lock-contention at main.sweep, cpu-throttling at ",
+	} {
+		// The first 20 requests wait 1.2 s.
+		ev := served(lock, func(i int) time.Duration { return time.Duration(max(1-i/20, 0)) * 1200 * time.Millisecond })
+		if ev.Freezes = []evidence.Freeze{{Start: start, Duration: 1200 * time.Millisecond}}; problems(ev) != want {
+			t.Errorf("with a freeze from %v: %q, want %q", start, problems(ev), want)
+		}
+	}
+}

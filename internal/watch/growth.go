@@ -174,7 +174,11 @@ func bySite(p *profile.Profile) map[stack.Frame]float64 {
 			continue
 		}
 		if frames := p.Stack(sample); len(frames) > 0 && !known.Of(frames).Any(known.Footprint) {
-			amounts[frames.Culprit()] += float64(sample.Values[column])
+			site := frames.Culprit()
+			if site.Standard() && p.Kind == profile.Goroutine {
+				site = frames[len(frames)-1] // "http.(*conn).serve" says more than the read that it waits in
+			}
+			amounts[site] += float64(sample.Values[column])
 		}
 	}
 	return amounts
