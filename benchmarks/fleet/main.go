@@ -1,5 +1,5 @@
 // Fleet measures lagwhy diagnose on growing numbers of loopback instances,
-// each under its own load and one of them bad.
+// each under its own load and one of them bad, and lagwhy view on what it saved.
 package main
 
 import (
@@ -50,10 +50,11 @@ func run(dir string) error {
 	}
 
 	var rows [][]string
-	var first, peak int64
+	var first, peak, viewPeak int64
 	for i, n := range []int{min(5, *most), min(25, *most), *most} {
+		folder := filepath.Join(dir, strconv.Itoa(i))
 		args := []string{"diagnose", "--load", "http://{host}:{port}/work", "--rate", *rate, "--duration", *duration, "--warmup", "200ms",
-			"--format", "json", "-o", filepath.Join(dir, strconv.Itoa(i))}
+			"--format", "json", "-o", folder}
 		cmd := exec.Command(lagwhy, append(args, targets[:n]...)...)
 		var stdout bytes.Buffer
 		cmd.Stdout = &stdout
@@ -75,12 +76,15 @@ func run(dir string) error {
 		if peak = usage.PeakRSS; i == 0 {
 			first = peak
 		}
+		if viewPeak, err = viewEach(lagwhy, folder, n); err != nil {
+			return err
+		}
 		rows = append(rows, []string{strconv.Itoa(n), measure.Seconds(usage.Wall), measure.Seconds(usage.CPU),
-			measure.MiB(peak), measure.Ratio(peak, first), strings.Join(outliers, " ")})
+			measure.MiB(peak), measure.Ratio(peak, first), strings.Join(outliers, " "), measure.MiB(viewPeak)})
 	}
 	fmt.Printf("%s; %s at %s req/s for each instance; instance-0 is the bad one\n\n", measure.Machine(), *duration, *rate)
-	measure.Table([]string{"instances", "wall", "CPU", "peak memory", "of the first", "outliers"}, rows...)
-	if peak > memoryTarget {
+	measure.Table([]string{"instances", "wall", "CPU", "peak memory", "of the first", "outliers", "peak of view"}, rows...)
+	if max(peak, viewPeak) > memoryTarget {
 		return fmt.Errorf("the peak is over the target of %s", measure.MiB(memoryTarget))
 	}
 	return nil

@@ -57,9 +57,10 @@ func IsFolder(path string) bool {
 func makeFolder(folder string) (made bool, err error) {
 	entries, err := os.ReadDir(folder)
 	if made = errors.Is(err, os.ErrNotExist); made {
-		err = os.MkdirAll(folder, 0o777)
-	}
-	if err != nil {
+		if err := os.MkdirAll(folder, 0o777); err != nil {
+			return false, fmt.Errorf("cannot make a folder for the captures: %w. Choose another place with -o", err)
+		}
+	} else if err != nil {
 		return false, fmt.Errorf("with several targets, -o names a folder for their captures: %w", err)
 	}
 	for _, entry := range entries {

@@ -29,6 +29,7 @@ const (
 	deviations    = 5 // robust standard deviations from the median
 	fewestSamples = 20
 	tailFloor     = 20 // milliseconds
+	gcFloor       = 0.1
 	cpuGrain      = 10 // milliseconds that one sample stands for
 	heapGrain     = 512 << 10
 )
@@ -39,13 +40,14 @@ var gauges = []gauge{
 	{key: "p50_ms", label: "p50", ratio: 2, floor: 2, activities: func(m *member) map[string]float64 { return m.typical },
 		trust: func(m *member, _ []*member, _, _ float64) bool { return m.requests >= fewestSamples }},
 	{key: "p99_ms", label: "p99", ratio: 3, floor: tailFloor, activities: func(m *member) map[string]float64 { return m.slowest }, trust: wholeTailIsSlow},
-	{key: "load_p50_ms", label: "The clients' p50", ratio: 3, floor: 20, restates: "p50_ms"},
+	{key: "load_p50_ms", label: "The clients' p50", ratio: 3, floor: 20, restates: "p50_ms",
+		trust: func(m *member, _ []*member, _, _ float64) bool { return !m.loadLagged }},
 	{key: "rate", label: "The rate of requests", ratio: 2, alsoLow: true, trust: beyondChance},
 	{key: "cpu_per_request_ms", label: "CPU per request", ratio: 2, resource: cpuTime, trust: perRequest("cpus", cpuGrain)},
 	{key: "cpus", label: "The number of CPUs kept busy", ratio: 2, floor: 0.25, resource: cpuTime, restates: "cpu_per_request_ms"},
 	{key: "bytes_per_request", label: "Allocation per request", ratio: 2, resource: allocated, trust: perRequest("allocated_bytes_per_second", heapGrain)},
 	{key: "allocated_bytes_per_second", label: "Allocation", ratio: 2, floor: 32 << 20, resource: allocated, restates: "bytes_per_request"},
-	{key: "gc_cpu_share", label: "The CPU's share in GC", ratio: 2, floor: 0.1},
+	{key: "gc_cpu_share", label: "The CPU's share in GC", ratio: 2, floor: gcFloor, trust: beyondPauses},
 	{key: "in_use_bytes", label: "The heap in use", ratio: 2, floor: 64 << 20, resource: inUse},
 	{key: "goroutines", label: "The number of goroutines", ratio: 2, floor: 200, resource: goroutines},
 }
@@ -74,6 +76,11 @@ func (m *member) tail(part float64) (sum float64) {
 		}
 	}
 	return sum
+}
+
+// beyondPauses discounts the pauses, since a busy host can stretch a single one to a tenth of a short window.
+func beyondPauses(m *member, _ []*member, value, _ float64) bool {
+	return value-m.pauseShare >= gcFloor
 }
 
 // beyondChance takes arrivals as random, so that a count varies by its root.

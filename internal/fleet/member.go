@@ -22,8 +22,10 @@ type member struct {
 	shares           map[resource]map[string]share
 	settings         map[setting]unique.Handle[string]
 	findings         []sighting
-	verdict          string // of its own report
-	stopped          bool   // answering, during the window
+	pauseShare       float64 // of the window
+	loadLagged       bool    // its generator shaped the clients' figures
+	verdict          string  // of its own report
+	stopped          bool    // answering, during the window
 }
 
 // A resource is something that profiles give by function.
@@ -88,9 +90,16 @@ func (m *member) readFigures(r *report.Report, ev *evidence.Evidence) {
 	}
 	if r.Load.HasLatency() {
 		figures["load_p50_ms"], figures["load_p99_ms"] = r.Load.P50, r.Load.P99
+		m.loadLagged = r.Load.Generator != nil && r.Load.Generator.Limited
 	}
 	if r.Load.HasFigures() && r.Load.Requests > 0 {
-		figures["error_share"] = round(float64(r.Load.Errors) / float64(r.Load.Requests))
+		failed := r.Load.Errors
+		for _, cause := range r.Load.Causes {
+			if cause.Generator {
+				failed -= cause.Count
+			}
+		}
+		figures["error_share"] = round(float64(failed) / float64(r.Load.Requests))
 	}
 	if ev.CPU != nil && ev.CPU.Span > 0 {
 		if figures["cpus"] = round(ev.CPU.Cores()); ev.Serves() {
@@ -107,6 +116,9 @@ func (m *member) readFigures(r *report.Report, ev *evidence.Evidence) {
 	}
 	if r.GC != nil {
 		figures["gc_cpu_share"] = r.GC.CPUShare
+		if r.GC.Seconds > 0 {
+			m.pauseShare = r.GC.PauseTotal / 1000 / r.GC.Seconds
+		}
 	}
 	if r.Goroutines != nil {
 		figures["goroutines"] = float64(r.Goroutines.Count)

@@ -26,6 +26,8 @@ type sketch struct {
 	cpu, bytes, heap   map[string]float64 // by function: ms and bytes a request, and bytes
 	goroutines         map[string]int
 	process            capture.Process
+	pauses             float64 // ms
+	load               *report.Load
 	library            string // its version, which only a file's path gives
 	findings           []report.Finding
 }
@@ -35,6 +37,7 @@ func usual() *sketch {
 		rate: 500, p50: 3, p99: 8, tail: 10, gc: 0.02, library: "v1.0.0", goroutines: map[string]int{"main.serve": 40},
 		cpu: map[string]float64{"main.render": 1}, bytes: map[string]float64{"main.render": 20e3}, heap: map[string]float64{"main.load": 100e6},
 		process: capture.Process{GoVersion: "go1.26.8", GOMAXPROCS: 4},
+		load:    &report.Load{Requests: 5000, Replies: 5000, P50: 4, Histogram: make([]report.LoadBucket, 1), Generator: &report.LoadGenerator{}},
 	}
 }
 
@@ -60,7 +63,8 @@ func (s *sketch) result() *diagnosis.Result {
 		Service: &report.Service{Name: "shop", Target: "http://shop", GoVersion: s.process.GoVersion, Procs: s.process.GOMAXPROCS, Seconds: window.Seconds()},
 		Requests: &report.Requests{Count: int64(requests), Rate: s.rate, P50: s.p50, P99: s.p99,
 			Typical: map[string]float64{"running": s.p50}, Slowest: map[string]float64{"network": s.tail, "gc_assist": s.assist}},
-		CPU: &report.CPU{PerRequest: cpu.Total() / 1e6 / requests}, GC: &report.GC{CPUShare: s.gc}, Goroutines: &report.Goroutines{}, Findings: s.findings,
+		CPU: &report.CPU{PerRequest: cpu.Total() / 1e6 / requests}, GC: &report.GC{CPUShare: s.gc, PauseTotal: s.pauses, Seconds: window.Seconds()},
+		Load: s.load, Goroutines: &report.Goroutines{}, Findings: s.findings,
 		Memory: &report.Memory{InUse: int64(ev.Heap.InUse.Total()), AllocatedRate: ev.Heap.Rate(ev.Heap.Bytes.Total()), BytesPerRequest: ev.Heap.Bytes.Total() / requests},
 	}
 	for function, n := range s.goroutines {
@@ -103,22 +107,27 @@ func TestTheOddInstance(t *testing.T) {
 		change func(*sketch)
 		want   string
 	}{
-		"slow":            {func(s *sketch) { s.p50 = 9 }, "pod-2 p50_ms"},
-		"slow tail":       {func(s *sketch) { s.p99, s.tail = 90, 120 }, "pod-2 p99_ms"},
-		"one stall":       {func(s *sketch) { s.p99, s.tail = 90, 22 }, ""},
-		"fast":            {func(s *sketch) { s.p50, s.p99 = 0.1, 0.2 }, ""},
-		"hot":             {func(s *sketch) { s.rate = 1500 }, "pod-2 rate, pod-2 cpus main.render"},
-		"starved":         {func(s *sketch) { s.rate, s.cpu["main.tick"] = 20, 10 }, "pod-2 rate"},
-		"computing":       {func(s *sketch) { s.cpu["main.parse"], s.p50 = 4, 7 }, "pod-2 p50_ms main.parse, pod-2 cpu_per_request_ms main.parse"},
-		"allocating":      {func(s *sketch) { s.bytes["main.copy"], s.gc = 200e3, 0.2 }, "pod-2 bytes_per_request main.copy, pod-2 gc_cpu_share"},
-		"holding":         {func(s *sketch) { s.heap["main.cache"] = 400e6 }, "pod-2 in_use_bytes main.cache"},
-		"crowded":         {func(s *sketch) { s.goroutines["main.watch"] = 900 }, "pod-2 goroutines main.watch"},
-		"other release":   {func(s *sketch) { s.process.GoVersion = "go1.24.1" }, "pod-2 go_version"},
-		"other settings":  {func(s *sketch) { s.process.GOMAXPROCS, s.process.GOGC = 64, 10 }, "pod-2 gogc, pod-2 gomaxprocs"},
-		"default spelt":   {func(s *sketch) { s.process.GOGC = 100 }, ""},
-		"other library":   {func(s *sketch) { s.library = "v0.9.0" }, "pod-2 module"},
-		"not described":   {func(s *sketch) { s.process = capture.Process{} }, ""},
-		"its own problem": {func(s *sketch) { s.tail, s.findings = 25, []report.Finding{finding("purge", report.Problem, 0.6)} }, "pod-2 finding main.purge"},
+		"slow":             {func(s *sketch) { s.p50 = 9 }, "pod-2 p50_ms"},
+		"slow tail":        {func(s *sketch) { s.p99, s.tail = 90, 120 }, "pod-2 p99_ms"},
+		"one stall":        {func(s *sketch) { s.p99, s.tail = 90, 22 }, ""},
+		"fast":             {func(s *sketch) { s.p50, s.p99 = 0.1, 0.2 }, ""},
+		"hot":              {func(s *sketch) { s.rate = 1500 }, "pod-2 rate, pod-2 cpus main.render"},
+		"starved":          {func(s *sketch) { s.rate, s.cpu["main.tick"] = 20, 10 }, "pod-2 rate"},
+		"computing":        {func(s *sketch) { s.cpu["main.parse"], s.p50 = 4, 7 }, "pod-2 p50_ms main.parse, pod-2 cpu_per_request_ms main.parse"},
+		"allocating":       {func(s *sketch) { s.bytes["main.copy"], s.gc = 200e3, 0.2 }, "pod-2 bytes_per_request main.copy, pod-2 gc_cpu_share"},
+		"one long pause":   {func(s *sketch) { s.gc, s.pauses = 0.15, 1200 }, ""},
+		"slow to accept":   {func(s *sketch) { s.load.P50 = 90 }, "pod-2 load_p50_ms"},
+		"a late generator": {func(s *sketch) { s.load.P50, s.load.Generator.Limited = 90, true }, ""},
+		"failing":          {func(s *sketch) { s.load.Errors, s.load.Causes = 900, []report.LoadCause{{Count: 900}} }, "pod-2 error_share"},
+		"never sent":       {func(s *sketch) { s.load.Errors, s.load.Causes = 900, []report.LoadCause{{Count: 900, Generator: true}} }, ""},
+		"holding":          {func(s *sketch) { s.heap["main.cache"] = 400e6 }, "pod-2 in_use_bytes main.cache"},
+		"crowded":          {func(s *sketch) { s.goroutines["main.watch"] = 900 }, "pod-2 goroutines main.watch"},
+		"other release":    {func(s *sketch) { s.process.GoVersion = "go1.24.1" }, "pod-2 go_version"},
+		"other settings":   {func(s *sketch) { s.process.GOMAXPROCS, s.process.GOGC = 64, 10 }, "pod-2 gogc, pod-2 gomaxprocs"},
+		"default spelt":    {func(s *sketch) { s.process.GOGC = 100 }, ""},
+		"other library":    {func(s *sketch) { s.library = "v0.9.0" }, "pod-2 module"},
+		"not described":    {func(s *sketch) { s.process = capture.Process{} }, ""},
+		"its own problem":  {func(s *sketch) { s.tail, s.findings = 25, []report.Finding{finding("purge", report.Problem, 0.6)} }, "pod-2 finding main.purge"},
 		"a bad moment": {func(s *sketch) {
 			s.p99, s.assist, s.findings = 80, 70, []report.Finding{finding("mark", report.Problem, 0.6)}
 		}, ""},

@@ -139,18 +139,23 @@ func (s *MixedSetting) sentence() string {
 	return s.Name + " is " + SomeNames(values)
 }
 
-// silences joins the instances that gave no evidence for the same reason: their names are the label.
-func (f *Fleet) silences() (silences []Vital) {
-	var reasons []string
-	names := map[string][]string{}
+// A Silence is the instances that gave no evidence for one reason.
+type Silence struct {
+	Names []string `json:"names"`
+	Why   string   `json:"why"`
+}
+
+func (s Silence) sentence() string { return strings.Join(s.Names, ", ") + ": " + s.Why }
+
+func (f *Fleet) silences() (silences []Silence) {
+	place := map[string]int{}
 	for _, u := range f.Unanswered {
-		if names[u.Why] == nil {
-			reasons = append(reasons, u.Why)
+		i, known := place[u.Why]
+		if !known {
+			i, silences = len(silences), append(silences, Silence{Why: u.Why})
+			place[u.Why] = i
 		}
-		names[u.Why] = append(names[u.Why], u.Name)
-	}
-	for _, why := range reasons {
-		silences = append(silences, Vital{strings.Join(names[why], ", "), why})
+		silences[i].Names = append(silences[i].Names, u.Name)
 	}
 	return silences
 }

@@ -12,7 +12,7 @@ type FleetPage struct {
 	Columns  []FleetColumn  `json:"columns,omitempty"`
 	Rows     []FleetRow     `json:"rows"`             // as Fleet.Instances
 	Median   *FleetRow      `json:"median,omitempty"` // with enough peers
-	Silences []Vital        `json:"silences,omitempty"`
+	Silences []Silence      `json:"silences,omitempty"`
 	Mixed    []MixedSetting `json:"mixed,omitempty"`
 	Tellers  map[string]int `json:"tellers"` // by a finding's ID, the instance whose figures it gives
 }

@@ -47,7 +47,7 @@ func (p *page) fleet(f *Fleet) {
 		p.line()
 	}
 	for _, s := range silences {
-		p.paragraph(terminal.Pad("No answer", footerWidth), terminal.Yellow, s.Label+": "+s.Text, terminal.Plain)
+		p.paragraph(terminal.Pad("No answer", footerWidth), terminal.Yellow, s.sentence(), terminal.Plain)
 	}
 	for _, s := range f.Mixed[:min(len(f.Mixed), p.limit(3))] {
 		p.paragraph(terminal.Pad("Mixed", footerWidth), terminal.Dim, s.sentence(), terminal.Plain)
@@ -83,7 +83,7 @@ func (f *Fleet) writeMarkdown(out *strings.Builder) {
 	}
 	var silences, mixed []string
 	for _, s := range f.silences() {
-		silences = append(silences, s.Label+": "+s.Text)
+		silences = append(silences, s.sentence())
 	}
 	for _, s := range f.Mixed {
 		mixed = append(mixed, s.sentence())

@@ -48,6 +48,10 @@ func TestFleetPage(t *testing.T) {
 		b.sees(".outlier .command", "lagwhy view '"+filepath.Join(folder, "3-slow.lagwhy")+"'")
 		b.until(`!document.querySelector('a:not([href^="#"])')`)
 	})
+	b.run("no outlier", func(b browser) {
+		b.open(savePage(b.T, "diagnose", "slow="+instances[2]+"/admin", "--load", "http://{host}:{port}/work", "--duration", "2s", "-o", b.TempDir()))
+		b.sees("main > .card", "It takes 3 instances", "Problem", "A lock is held")
+	})
 	b.run("served", func(b browser) {
 		url := serve(b.T, folder)
 		b.open(url)

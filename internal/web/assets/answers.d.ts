@@ -51,7 +51,7 @@ interface FleetCell { value: number; text: string; differs?: boolean }
 interface FleetRow { name: string; target?: string; cells: Record<string, FleetCell | undefined> }
 interface Fleet {
   verdict?: string; outliers?: Outlier[]; columns?: { key: string; title: string }[]; rows: FleetRow[]; median?: FleetRow;
-  silences?: Vital[]; mixed?: { name: string; values: { value: string; instances: string[] }[] }[]; tellers: Record<string, number | undefined>;
+  silences?: { names: string[]; why: string }[]; mixed?: { name: string; values: { value: string; instances: string[] }[] }[]; tellers: Record<string, number | undefined>;
 }
 
 interface Story {
