@@ -2,6 +2,7 @@ package check
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -91,7 +92,10 @@ func adviseOnGarbage(ev *evidence.Evidence, g garbage) advice {
 			return advice{remedy: h.remedy}
 		}
 	}
-	if size := ratio(g.Weight, g.objects); size >= largeObject {
+	if mean := ratio(g.Weight, g.objects); mean >= largeObject {
+		// The mean is lowered by the function's small objects.
+		heaviest := func(s stack.Stack) bool { return slices.Equal(s, g.Stack) }
+		size := max(ratio(ev.Heap.Bytes.Where(heaviest).Total(), ev.Heap.Objects.Where(heaviest).Total()), mean)
 		return advice{remedy: remedy{"allocates buffers of " + units.Bytes(size) + " and drops them", "Keep the buffers in a sync.Pool, or stream the data through a small one."}}
 	}
 	does := "makes " + units.Percent(g.share) + " of the garbage"

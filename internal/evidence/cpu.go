@@ -65,7 +65,7 @@ func (g *gathering) joinCPU() {
 	for _, s := range cpu.Samples {
 		traits := known.Of(s.Stack)
 		cpu.benchmark = cpu.benchmark || traits.Any(known.Benchmark)
-		if s.Weight > 0 && !traits.Any(known.Footprint|known.GCIdle) {
+		if s.Weight > 0 && !traits.Any(known.Footprint|known.TraceEvent|known.GCIdle) {
 			kept = append(kept, s)
 		}
 	}

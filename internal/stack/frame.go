@@ -34,15 +34,21 @@ func (f Frame) Package() string {
 // Short returns the function's name under its package's usual name, without
 // the directories or the major version of its import path.
 func (f Frame) Short() string {
-	name := majorVersion().ReplaceAllString(Identity(f.Function), ".")
+	name := majorVersion().ReplaceAllString(withoutFields(f.Function), ".")
 	return strings.ReplaceAll(name[strings.LastIndexByte(name, '/')+1:], "%2e", ".")
+}
+
+// withoutFields also shortens the compiler's functions for a struct type, whose names list its fields.
+func withoutFields(function string) string {
+	name, _, _ := strings.Cut(Identity(function), " {")
+	return name
 }
 
 var majorVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(/|%2e)v\d+\.`) })
 
 // Base returns the last element of the function's name: Unlock for sync.(*Mutex).Unlock.
 func (f Frame) Base() string {
-	name := strings.ReplaceAll(Identity(f.Function), "[...]", "")
+	name := strings.ReplaceAll(withoutFields(f.Function), "[...]", "")
 	return name[strings.LastIndexAny(name, "./")+1:]
 }
 

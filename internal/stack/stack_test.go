@@ -101,3 +101,10 @@ func TestHotspot(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCompilersFunctionForAStructHasAShortName(t *testing.T) {
+	f := Frame{Function: "type:.eq.go.shape.struct { example.com/dns.name string; example.com/dns.region string }"}
+	if got := f.Short(); got != "type:.eq.go.shape.struct" {
+		t.Errorf("%q", got)
+	}
+}
