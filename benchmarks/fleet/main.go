@@ -71,7 +71,7 @@ func run(dir string) error {
 		}
 		var outliers []string
 		for _, o := range r.Fleet.Outliers {
-			outliers = append(outliers, o.Name)
+			outliers = append(outliers, o.Name+":"+o.Differences[0].What)
 		}
 		if peak = usage.PeakRSS; i == 0 {
 			first = peak

@@ -117,8 +117,10 @@ export function headline({how = []}) {
 
 /** @param {Wording} wording */
 export function tableCards({tables = []}) {
-  return tables.map(({title, rows: [heading, ...rows]}) => card(title, null,
-    table(rows, heading.map((text, i) => ({title: text, kind: i ? 'number' : 'wide', cell: row => row[i]})))));
+  return tables.map(({title, rows: [heading, ...rows]}) => {
+    const names = Math.max(heading.indexOf('target'), 0);
+    return card(title, null, table(rows, heading.map((text, i) => ({title: text, kind: i === names ? 'wide' : 'number', cell: row => row[i]}))));
+  });
 }
 
 /** @param {Report} report */
