@@ -105,7 +105,11 @@ func runLagwhy(lagwhy, trace string) (r result, err error) {
 	if _, err := get(url); err != nil {
 		return r, err
 	}
-	if err := errors.Join(ask(url+"api/summary", nil), ask(url+"api/requests", nil)); err != nil {
+	var summary struct{ Report struct{ Requests any } }
+	if err = ask(url+"api/summary", &summary); err == nil && summary.Report.Requests != nil {
+		err = ask(url+"api/requests", nil)
+	}
+	if err != nil {
 		return r, err
 	}
 	r.page = time.Since(start)

@@ -30,6 +30,7 @@ type Timeline struct {
 	names       *names
 	replay      replay
 	checkpoints []checkpoint
+	nearby      checkpoint // left by the last zoom that was far from those
 
 	profiles func() (map[ProfileKind]*profile.Profile, error)
 	curving  sync.Mutex
@@ -52,6 +53,7 @@ type Info struct {
 type checkpoint struct {
 	tracker *tracker
 	resume  func() error
+	events  int64 // before it
 }
 
 // limits trade memory against the time that a zoom takes.
@@ -59,6 +61,7 @@ type limits struct {
 	closeEvents      int64 // the most in a view that is read again
 	cellEvents       int64 // in the finest cell of a summary
 	checkpointEvents int64 // between checkpoints, at the least
+	nearbyEvents     int64 // between a view and the checkpoint that it leaves
 	spans            int   // in the summaries of goroutines and annotations
 }
 
@@ -72,7 +75,7 @@ const (
 // Open reads a trace once. The file must stay open while the Timeline is used.
 func Open(ctx context.Context, file *io.SectionReader) (*Timeline, error) {
 	scale := 1 + file.Size()/(256<<20)
-	return open(ctx, file, limits{closeEvents: 300_000, cellEvents: 500 * scale, checkpointEvents: 64_000 * scale, spans: 500_000})
+	return open(ctx, file, limits{closeEvents: 300_000, cellEvents: 500 * scale, checkpointEvents: 64_000 * scale, nearbyEvents: 100_000 * scale, spans: 500_000})
 }
 
 func open(ctx context.Context, file *io.SectionReader, limits limits) (*Timeline, error) {
@@ -98,7 +101,7 @@ func open(ctx context.Context, file *io.SectionReader, limits limits) (*Timeline
 func (t *Timeline) summarize(ctx context.Context, duration int64) error {
 	s := newSummary(duration, t.limits.spans)
 	tracker := newTracker(t.names, t.info.Origin)
-	t.summary, t.checkpoints = s, []checkpoint{{tracker.clone(), t.replay.rewind}}
+	t.summary, t.checkpoints = s, []checkpoint{{tracker.clone(), t.replay.rewind, 0}}
 	tracker.sink = s
 	utilization := mmu.New(t.names.reader.String, mmu.GC, mmu.Windows()...)
 
@@ -123,7 +126,7 @@ func (t *Timeline) summarize(ctx context.Context, duration int64) error {
 		}
 		if events-atCheckpoint >= max(t.limits.checkpointEvents, int64(float64(tracker.size())*spacing)) {
 			if resume := t.replay.mark(); resume != nil {
-				t.checkpoints, atCheckpoint = append(t.checkpoints, checkpoint{tracker.clone(), resume}), events
+				t.checkpoints, atCheckpoint = append(t.checkpoints, checkpoint{tracker.clone(), resume, events}), events
 			}
 		}
 		return ctx.Err() == nil

@@ -18,10 +18,11 @@ import (
 )
 
 // With these limits a small trace is read again from its start, read again
-// from checkpoints, or drawn from summaries that have been coarsened.
+// from checkpoints or from where the last zoom was, or drawn from summaries that have been coarsened.
 var (
-	fromStart       = limits{closeEvents: never, cellEvents: 500, checkpointEvents: 1 << 40, spans: 1 << 30}
-	fromCheckpoints = limits{closeEvents: never, cellEvents: 500, checkpointEvents: 1000, spans: 1 << 30}
+	fromStart       = limits{closeEvents: never, cellEvents: 500, checkpointEvents: 1 << 40, nearbyEvents: 1 << 40, spans: 1 << 30}
+	fromLastZoom    = limits{closeEvents: never, cellEvents: 500, checkpointEvents: 1 << 40, nearbyEvents: 1500, spans: 1 << 30}
+	fromCheckpoints = limits{closeEvents: never, cellEvents: 500, checkpointEvents: 1000, nearbyEvents: 1 << 40, spans: 1 << 30}
 	fromSummaries   = limits{closeEvents: -1, cellEvents: 500, checkpointEvents: 1 << 40, spans: 3000}
 )
 
@@ -97,18 +98,23 @@ func TestCheckpointsChangeNothing(t *testing.T) {
 		if len(resumed.checkpoints) < 3 {
 			t.Fatalf("only %d checkpoints", len(resumed.checkpoints))
 		}
-		duration := whole.Info().Duration
+		duration, nearby := whole.Info().Duration, mustOpen(t, data, fromLastZoom)
 		for i := range int64(12) {
-			from := duration * i / 12
+			from := duration * (i * 7 % 12) / 12
 			q := Query{From: from, To: from + duration>>(i*5%12), Width: 1 + int(i*37%400), All: true}
 			got, want := mustZoom(t, resumed, q), mustZoom(t, whole, q)
 			checkShape(t, got)
 			checkShape(t, mustZoom(t, coarse, q))
-			a, errA := json.Marshal(got)
-			b, errB := json.Marshal(want)
-			if err := errors.Join(errA, errB); err != nil || string(a) != string(b) {
-				t.Fatalf("%+v: %v %s", q, err, cmp.Diff(want, got, cmpopts.IgnoreUnexported(Span{})))
+			for _, got := range []*View{got, mustZoom(t, nearby, q), mustZoom(t, nearby, q)} {
+				a, errA := json.Marshal(got)
+				b, errB := json.Marshal(want)
+				if err := errors.Join(errA, errB); err != nil || string(a) != string(b) {
+					t.Fatalf("%+v: %v %s", q, err, cmp.Diff(want, got, cmpopts.IgnoreUnexported(Span{})))
+				}
 			}
+		}
+		if nearby.nearby.events == 0 {
+			t.Error("no zoom left a checkpoint")
 		}
 	})
 }

@@ -27,7 +27,7 @@ func (t *Timeline) Zoom(q Query) (*View, error) {
 	first, last := cell(q.From), cell(q.To)
 	if c.view.Coarse = readings[last].events-readings[first].events > t.limits.closeEvents; c.view.Coarse {
 		c.drawSummary(first, last)
-	} else if err := t.reread(c); err != nil {
+	} else if err := t.reread(c, readings[first].events); err != nil {
 		return nil, err
 	}
 	return c.finish(), nil
@@ -36,9 +36,19 @@ func (t *Timeline) Zoom(q Query) (*View, error) {
 // lookAhead is how many events are read past a view, to see its last spans end.
 const lookAhead = 20_000
 
-func (t *Timeline) reread(c *canvas) error {
-	after := sort.Search(len(t.checkpoints), func(i int) bool { return t.checkpoints[i].tracker.now >= c.From })
+// checkpointBefore returns the latest place from which a view that begins at from can be read.
+func (t *Timeline) checkpointBefore(from int64) checkpoint {
+	after := sort.Search(len(t.checkpoints), func(i int) bool { return t.checkpoints[i].tracker.now >= from })
 	start := t.checkpoints[max(after-1, 0)]
+	if t.nearby.events > start.events && t.nearby.tracker.now < from {
+		return t.nearby
+	}
+	return start
+}
+
+// reread draws a view that begins about so many events into the trace.
+func (t *Timeline) reread(c *canvas, begins int64) error {
+	start := t.checkpointBefore(c.From)
 	if err := start.resume(); err != nil {
 		return err
 	}
@@ -49,7 +59,12 @@ func (t *Timeline) reread(c *canvas) error {
 			g.group = t.names.learned[g.id]
 		}
 	}
-	until, beyond := c.From, 0
+	until, beyond, events := c.From, 0, start.events
+	// Many live goroutines make checkpoints sparse. The next zoom will be near this one, so a long way here leaves one behind.
+	leaveAt := begins - t.limits.nearbyEvents
+	if leaveAt-events < t.limits.nearbyEvents {
+		leaveAt = never
+	}
 	err := each(t.replay.Next, func(batch []exectrace.Event) bool {
 		for rest := tracker.feed(batch, until); len(rest) > 0; rest = tracker.feed(rest, until) {
 			c.count(tracker.read())
@@ -57,6 +72,11 @@ func (t *Timeline) reread(c *canvas) error {
 				until = c.after(next)
 			} else {
 				until = never
+			}
+		}
+		if events += int64(len(batch)); events >= leaveAt && until == c.From {
+			if resume := t.replay.mark(); resume != nil {
+				t.nearby, leaveAt = checkpoint{tracker.clone(), resume, events}, never
 			}
 		}
 		if until == never {
