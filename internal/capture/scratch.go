@@ -21,6 +21,15 @@ func temporaryFile() (*os.File, func() error, error) {
 	return file, func() error { return errors.Join(file.Close(), os.Remove(file.Name())) }, nil
 }
 
+// CheckSpool fails if a trace would have nowhere to go, as in a container with a read-only root.
+func CheckSpool() error {
+	_, remove, err := temporaryFile()
+	if err != nil {
+		return err
+	}
+	return remove()
+}
+
 // scratchMemory is how much a scratch holds before it turns to the disk.
 const scratchMemory = 16 << 20
 

@@ -243,7 +243,9 @@ func TestFleetRefusals(t *testing.T) {
 			t.Errorf("%v left %v", args, left)
 		}
 	}
-	c := newCollector(t, "diagnose", a, b)
-	c.Env = append(c.Env, "TMPDIR="+list, "TMP="+list)
-	collecttest.WantText(t, &c.wantStatus(t, 2).stderr, "Set TMPDIR")
+	for _, args := range [][]string{{"diagnose", a, b}, {"diagnose", a}} {
+		c := newCollector(t, args...)
+		c.Env = append(c.Env, "TMPDIR="+list, "TMP="+list)
+		collecttest.WantText(t, &c.wantStatus(t, 2).stderr, "Set TMPDIR")
+	}
 }

@@ -84,6 +84,9 @@ type Result struct {
 // returns what was collected until then. The caller closes any capture
 // returned, and may get one beside an error, as Result says.
 func Window(ctx context.Context, options Options) (*capture.Capture, error) {
+	if err := capture.CheckSpool(); err != nil {
+		return nil, err
+	}
 	result := Windows(ctx, options, []Subject{options.Subject})[0]
 	return result.Capture, result.Err
 }

@@ -83,6 +83,9 @@ func (g *gathering) joinGC() {
 			CPU:        gc.Background + gc.Assist + gc.PauseTotal*time.Duration(g.Procs),
 			PauseTotal: gc.PauseTotal, PauseMax: gc.PauseMax, Assist: gc.Assist,
 		}
+		if len(gc.Cycles) == 0 && gc.Unfinished == 0 {
+			g.GC.CPU = 0 // any work was for a cycle of lagwhy's
+		}
 	}
 	if g.GC != nil {
 		g.GC.MMU = g.mmu

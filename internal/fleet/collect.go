@@ -58,7 +58,7 @@ func Collect(ctx context.Context, instances []Instance, options Options) error {
 		return fmt.Errorf("one load for all %d instances needs them recorded at once: add --parallel %[1]d or --sample %d, or give each its own load with {host} in --load",
 			len(instances), options.Parallel)
 	}
-	if err := checkSpool(); err != nil {
+	if err := capture.CheckSpool(); err != nil {
 		return err
 	}
 	made, err := makeFolder(options.Folder)
@@ -87,13 +87,6 @@ func Collect(ctx context.Context, instances []Instance, options Options) error {
 		return collect.ErrInterrupted
 	}
 	return noneError(ErrNoAnswer, s.index.Instances)
-}
-
-// checkSpool fails if a trace would have nowhere to go, as in a container with a read-only root.
-func checkSpool() error {
-	c := capture.New(capture.Manifest{})
-	_, err := c.Spool(capture.Part{}, strings.NewReader("trial"))
-	return errors.Join(err, c.Close())
 }
 
 // noneError gives the first few reasons.

@@ -44,6 +44,9 @@ func openStore(options Options) (*store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot save captures in %s: %w. Choose another folder with --dir", s.dir, err)
 	}
+	if err := capture.CheckSpool(); err != nil {
+		return nil, err
+	}
 	data, err := os.ReadFile(s.ledger)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil

@@ -98,7 +98,8 @@ func (b *bundle) keepProfile(name string) {
 		}
 	}
 	for _, function := range functions {
-		if name == "cpu" {
+		// Machine code gives away as much as source does.
+		if name == "cpu" && b.explorer.Source != nil {
 			b.keep("disassembly", "profile", name, "function", function)
 		}
 	}

@@ -49,6 +49,7 @@ async function draw() {
   const {view: name, params} = current(), turn = ++drawing;
   const view = views.find(one => one.name === (name || (summary.comparison && 'compare'))) ?? views[0];
   tabs.forEach((tab, i) => { tab.ariaCurrent = views[i] === view ? 'page' : null; });
+  tabs[views.indexOf(view)].scrollIntoView({block: 'nearest', inline: 'nearest'});
   main.ariaBusy = 'true';
   /** @type {Child} */
   let content;
