@@ -18,7 +18,7 @@ type Trigger struct {
 // LatencyLimit returns the lowest limit on requests that was passed, or 0.
 func (i Incident) LatencyLimit() (lowest time.Duration) {
 	for _, t := range i.Triggers {
-		if limit := t.Duration(); (t.Figure == "latency" || t.Figure == "p99") && (lowest == 0 || limit < lowest) {
+		if limit := t.Duration(); (t.Figure == "latency" || t.Figure == "p99") && limit > 0 && (lowest == 0 || limit < lowest) {
 			lowest = limit
 		}
 	}

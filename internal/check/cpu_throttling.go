@@ -22,9 +22,8 @@ var cpuThrottling = &Check{
 			against each second of the load. It is a problem when three stalls or more explain 30% and 5 ms of the slowest requests'
 			time, or a quarter of the typical one's, or when a service that uses all its quota falls far behind
 			the load. Other throttling, GOMAXPROCS above the quota, stolen time from 5% and a
-			machine filled by other processes are notes. A trace alone shows a freeze: 100 ms without an event, either with a
-			goroutine ready beside an idle processor, or followed by the requests that came meanwhile, or so long that the tracer
-			missed its own turn. It is a problem from 1 s, or when it passes a watch's limit on latency.`,
+			machine filled by other processes are notes. A trace alone shows a freeze: 100 ms without an event, in which
+			the tracer's own timer was overdue, or a goroutine was ready beside an idle processor. It is a problem from 1 s, or when it passes a watch's limit on latency.`,
 		Fixes: []string{
 			"Raise the CPU limit, or remove it and keep only a request or a weight.",
 			"Set GOMAXPROCS to the quota, rounded up. Go 1.25 does that by itself, to no less than 2, if go.mod says 1.25 or later.",

@@ -16,12 +16,12 @@ const longFreeze = time.Second
 
 // freezeFindings returns one finding if the process was ever frozen.
 func freezeFindings(ev *evidence.Evidence) []Finding {
-	if len(ev.Freezes) == 0 {
+	if ev.Trace == nil || len(ev.Trace.Freezes) == 0 {
 		return nil
 	}
-	longest := slices.MaxFunc(ev.Freezes, func(a, b evidence.Freeze) int { return cmp.Compare(a.Duration, b.Duration) })
+	longest := slices.MaxFunc(ev.Trace.Freezes, func(a, b traced.Freeze) int { return cmp.Compare(a.Duration, b.Duration) })
 	var total time.Duration
-	for _, freeze := range ev.Freezes {
+	for _, freeze := range ev.Trace.Freezes {
 		total += freeze.Duration
 	}
 	f := Finding{
@@ -29,8 +29,8 @@ func freezeFindings(ev *evidence.Evidence) []Finding {
 		Fix: "Look outside the program: at its CPU quota, at swapping, at a paused or migrated virtual machine, and at whatever stops processes, such as a debugger or a core dump.",
 	}
 	f.shows(fmt.Sprintf("From %s into the trace nothing ran, not even the runtime, and Go had not stopped the world.", units.Duration(longest.Start)))
-	if len(ev.Freezes) > 1 {
-		f.shows(fmt.Sprintf("That happened %d times, for %s in all.", len(ev.Freezes), units.Duration(total)))
+	if len(ev.Trace.Freezes) > 1 {
+		f.shows(fmt.Sprintf("That happened %d times, for %s in all.", len(ev.Trace.Freezes), units.Duration(total)))
 	}
 	if !ev.Serves() {
 		return []Finding{f}
@@ -40,7 +40,7 @@ func freezeFindings(ev *evidence.Evidence) []Finding {
 	slowest := ev.Requests.Slowest
 	met := slowest.Mean(func(r *traced.Request) time.Duration {
 		var lost time.Duration
-		for _, freeze := range ev.Freezes {
+		for _, freeze := range ev.Trace.Freezes {
 			if r.Start <= freeze.Start+2*freeze.Duration && r.Start+r.Latency >= freeze.Start {
 				lost += freeze.Duration
 			}
@@ -50,11 +50,18 @@ func freezeFindings(ev *evidence.Evidence) []Finding {
 	if share := ratio(met, slowest.MeanLatency()); f.Problem && share >= 0.5 {
 		f.Cost = Cost{Tail, share}
 	}
-	if slowest.Mean(ev.Frozen) > 0 {
+	if slowest.Mean(ev.Trace.Frozen) > 0 {
 		f.shows("Requests in flight show that time under whatever they were doing.")
 	}
-	if longest.Backlog >= 2 {
-		f.shows(fmt.Sprintf("About %s requests came meanwhile, and waited where only their clients see it.", count(longest.Backlog)))
+	if backlog := backlogAfter(ev, longest); backlog >= 5 {
+		f.shows(fmt.Sprintf("About %s requests came meanwhile, and waited where only their clients see it.", count(backlog)))
 	}
 	return []Finding{f}
+}
+
+// backlogAfter returns how many requests began soon after a freeze, beyond the usual rate.
+func backlogAfter(ev *evidence.Evidence, freeze traced.Freeze) float64 {
+	end, soon := freeze.Start+freeze.Duration, freeze.Duration/4
+	begun := ev.Requests.All.Where(func(r *traced.Request) bool { return r.Start >= end && r.Start < end+soon })
+	return begun.Count() - ev.Rate()*soon.Seconds()
 }

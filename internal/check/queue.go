@@ -164,7 +164,7 @@ func workingTime(trace *traced.Summary) time.Duration {
 // let go, so the trace does not name the blocker.
 func (q queue) stuck(ev *evidence.Evidence) []Finding {
 	samples, longest := stillWaiting(ev, stuckAfter, q.selects)
-	if len(samples) == 0 || (samples.Total() < 2 && ev.Manifest.Incident.LatencyLimit() == 0) {
+	if limit := ev.Manifest.Incident.LatencyLimit(); samples.Total() < 2 && (limit == 0 || longest < limit) {
 		return nil
 	}
 	f := Finding{Problem: true, Cost: Cost{Latency, 1}}

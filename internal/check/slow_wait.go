@@ -28,7 +28,7 @@ var slowWait = &Check{
 			"Set a deadline, and hedge: send a second call when the first is late.",
 		},
 	},
-	Needs: []*Need{needRequests},
+	Needs: []*Need{needRequests, needTrace},
 	Run:   findSlowWaits,
 }
 
@@ -37,6 +37,9 @@ const tailWaitFloor = 20 * time.Millisecond
 func findSlowWaits(ev *evidence.Evidence) ([]Finding, string) {
 	selects := func(c *traced.Cause) bool {
 		return c.Activity == traced.Network || c.Activity == traced.Timer || (c.Activity == traced.Channel && c.Blocker == traced.Nobody)
+	}
+	if !ev.Serves() {
+		return unansweredCalls(ev, selects), ""
 	}
 	cohorts := handlers(ev)
 	hurts := func(m impact) bool {

@@ -33,7 +33,7 @@ func answerTrigger(ev *evidence.Evidence, ranked []Finding) []Finding {
 	for _, t := range ev.Manifest.Incident.Triggers {
 		for _, explain := range explainers[t.Figure] {
 			f, ok := explain(ev, t, ranked)
-			if !ok || slices.ContainsFunc(ranked, func(other Finding) bool { return other.Problem && other.Culprit.Function == f.Culprit.Function }) {
+			if !ok || t.Limit <= 0 || slices.ContainsFunc(ranked, func(other Finding) bool { return other.Problem && other.Culprit.Function == f.Culprit.Function }) {
 				continue
 			}
 			f.Problem = true

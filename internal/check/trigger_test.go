@@ -54,8 +54,31 @@ func TestAFreezeTakesOnlyTheRequestsThatMetIt(t *testing.T) {
 	} {
 		// The first 20 requests wait 1.2 s.
 		ev := served(lock, func(i int) time.Duration { return time.Duration(max(1-i/20, 0)) * 1200 * time.Millisecond })
-		if ev.Freezes = []evidence.Freeze{{Start: start, Duration: 1200 * time.Millisecond}}; problems(ev) != want {
+		if ev.Trace.Freezes = []traced.Freeze{{Start: start, Duration: 1200 * time.Millisecond}}; problems(ev) != want {
 			t.Errorf("with a freeze from %v: %q, want %q", start, problems(ev), want)
+		}
+	}
+}
+
+func TestOnlyARequestThatPassedTheLimitIsStuck(t *testing.T) {
+	lock := &traced.Cause{Activity: traced.Lock, At: calls("main.serve")}
+	timer := &traced.Cause{Activity: traced.Timer, At: calls("main.events")}
+	const end = 10 * time.Second
+	for name, c := range map[string]struct {
+		cause         *traced.Cause
+		start, waited time.Duration
+		want          string
+	}{
+		"a wait past the limit":           {timer, time.Second, 6 * time.Second, "slow-wait at main.events"},
+		"a stream from before the trace":  {timer, 0, 6 * time.Second, ""},
+		"a lock's waiter past the limit":  {lock, time.Second, 6 * time.Second, "lock-contention at main.serve"},
+		"a lock's waiter within the same": {lock, time.Second, 2 * time.Second, ""},
+	} {
+		ev := served(timer, func(int) time.Duration { return 0 })
+		ev.Manifest.Incident.Triggers = []capture.Trigger{{Figure: "latency", Limit: 5}}
+		ev.Trace.Unfinished = traced.Requests{{Start: c.start, Latency: end - c.start, Weight: 1, Spans: []traced.Span{{Start: end - c.waited, Duration: c.waited, Cause: c.cause}}}}
+		if got := problems(ev); got != c.want {
+			t.Errorf("%s: %q, want %q", name, got, c.want)
 		}
 	}
 }

@@ -201,7 +201,8 @@ func describe(doing *traced.Cause) string {
 // stillWaiting returns where requests had waited for at least least when the trace ended, and the longest such wait.
 func stillWaiting(ev *evidence.Evidence, least time.Duration, selects selector) (places stack.Samples, longest time.Duration) {
 	for _, r := range ev.Trace.Unfinished {
-		if len(r.Spans) == 0 || ev.Skips(&r) {
+		// In a watch's capture, what began before the trace is a stream that never counted.
+		if len(r.Spans) == 0 || ev.Skips(&r) || (r.Start == 0 && ev.Manifest.Incident.LatencyLimit() > 0) {
 			continue
 		}
 		last := r.Spans[len(r.Spans)-1]

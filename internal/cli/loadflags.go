@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -93,7 +94,7 @@ func (f *loadFlags) plan() (*load.Plan, error) {
 			plan.DNS, err = f.dns.options(f.url, f.cmd.InOrStdin())
 		}
 	default:
-		if err = f.refuse("is for DNS: leave it out, or use a dns:// URL", dnsFlagNames); err == nil {
+		if err = cmp.Or(f.refuse("is for DNS: leave it out, or use a dns:// URL", dnsFlagNames), f.checkHeaderQuotes()); err == nil {
 			plan.HTTP, err = f.http.options(f.url, f.cmd.InOrStdin())
 		}
 	}
@@ -170,4 +171,14 @@ func parseRate(flag, text string) (float64, error) {
 		return 0, fmt.Errorf("%s must be above 0 and at most %s a second: to go as fast as the replies allow, use --concurrency", flag, units.Count(load.MaxRate))
 	}
 	return rate, nil
+}
+
+// checkHeaderQuotes catches -H Name: value, whose value has become an argument that diagnose would take for a host.
+func (f *loadFlags) checkHeaderQuotes() error {
+	for _, line := range f.http.headers {
+		if name, bare := strings.CutSuffix(line, ":"); bare && !strings.Contains(name, ":") && f.cmd.Flags().NArg() > 1 {
+			return fmt.Errorf("-H %s has no value: write it in quotes, as -H '%[1]s value'. For an empty one, add a space after the colon", line)
+		}
+	}
+	return nil
 }

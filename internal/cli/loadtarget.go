@@ -47,12 +47,6 @@ func (f *httpFlags) options(url string, stdin io.Reader) (*httpload.Options, err
 			return nil, fmt.Errorf("-H: %w", err)
 		}
 	}
-	for name, values := range header {
-		// Without its quotes, the value has become an argument, and diagnose would take it for a host.
-		if values[0] == "" && name != "Accept-Encoding" && name != "User-Agent" {
-			return nil, fmt.Errorf("-H %s: has no value: write it in quotes, as -H '%[1]s: value'", name)
-		}
-	}
 	var body []byte
 	var err error
 	if isFolder(f.body) {

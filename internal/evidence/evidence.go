@@ -27,7 +27,6 @@ type Evidence struct {
 	Load       *load.Result
 	Trace      *traced.Summary
 	Requests   *Requests
-	Freezes    []Freeze
 	CPU        *CPU
 	Heap       *Heap
 	GC         *GC

@@ -193,7 +193,6 @@ func (g *gathering) join() {
 	g.joinScheduler()
 	g.joinWindow()
 	g.joinRequests()
-	g.joinFreezes()
 	g.joinKernel()
 	g.joinCPU()
 	g.joinHeap()

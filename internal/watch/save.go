@@ -95,7 +95,7 @@ func slowest(ev *evidence.Evidence) string {
 	if r.Start+r.Latency >= trace.Duration {
 		took = "at least " + took
 	}
-	if frozen := ev.Frozen(&r); frozen > r.Latency/2 {
+	if frozen := trace.Frozen(&r); frozen > r.Latency/2 {
 		return fmt.Sprintf("The slowest request took %s: %s with the whole process frozen.", took, units.Duration(frozen))
 	}
 	if r.Latency <= ev.Manifest.Incident.LatencyLimit() {

@@ -56,6 +56,16 @@ func TestARareSpikeGetsItsCauseAsAProblem(t *testing.T) {
 	}
 }
 
+func TestAHangIsNamedOnAServiceWithNoOtherTraffic(t *testing.T) {
+	t.Parallel()
+	s := startService(t, "agent")
+	w := startWatching(t, s.profiles, "--trigger", "latency>1500ms", "--max-stall", "2s")
+	w.untilMetric("tracing", 1)
+	go get(s.work + "/poll?for=1h")
+	w.untilMetric("captures_total", 1)
+	wantFirst(t, w.end(), "slow-wait", "main.longPoll")
+}
+
 func TestATriggerGetsTheCodeBehindItsFigure(t *testing.T) {
 	t.Parallel()
 	for trigger, c := range map[string]struct{ path, function string }{

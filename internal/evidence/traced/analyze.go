@@ -44,6 +44,7 @@ type analysis struct {
 
 	scheduler schedulerState
 	collector collectorState
+	heartbeat heartbeat
 }
 
 func newAnalysis(source Source) *analysis {
@@ -91,7 +92,7 @@ func Analyze(ctx context.Context, source Source, watch func([]exectrace.Event)) 
 
 func (a *analysis) event(e *exectrace.Event) {
 	before := a.now
-	if a.now = e.Time - a.summary.Origin; a.now-before >= int64(shortestSilence) {
+	if a.now = e.Time - a.summary.Origin; a.now-before >= shortestFreeze {
 		a.noteSilence(before)
 	}
 	switch e.Kind {

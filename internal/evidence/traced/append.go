@@ -38,9 +38,9 @@ func (s *Summary) Append(later *Summary) {
 	s.GC.append(later.GC, shift)
 	s.Pauses = append(s.Pauses, later.Pauses...)
 	slices.SortStableFunc(s.Pauses, func(x, y PauseGroup) int { return cmp.Compare(y.Total, x.Total) })
-	for _, silence := range later.Silences {
-		silence.Start += shift
-		s.Silences = append(s.Silences, silence)
+	for _, freeze := range later.Freezes {
+		freeze.Start += shift
+		s.Freezes = append(s.Freezes, freeze)
 	}
 	s.appendGroups(later.Groups)
 	s.Dials = append(s.Dials, later.Dials...)

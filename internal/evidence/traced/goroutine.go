@@ -170,6 +170,9 @@ func (a *analysis) start(g *goroutine, e *exectrace.Event) {
 	a.settle(g)
 	a.enter(g, exectrace.Running)
 	g.runningAt = a.now
+	if g.group != nil && g.group.beats {
+		a.heartbeat.beat(a.now)
+	}
 }
 
 func (a *analysis) preempt(g *goroutine, e *exectrace.Event) {

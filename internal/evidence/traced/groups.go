@@ -11,7 +11,7 @@ import (
 func (a *analysis) group(function string) *Group {
 	g := a.groups[function]
 	if g == nil {
-		g = &Group{Function: function}
+		g = &Group{Function: function, beats: function == heartbeatFunction}
 		a.groups[function] = g
 		a.summary.Groups = append(a.summary.Groups, g)
 	}

@@ -31,7 +31,7 @@ type Period struct {
 	P50, P99, Worst time.Duration
 	Oldest          time.Duration // of the requests in flight at its end
 	Handler         string        // of the slowest request, ended or not
-	Frozen          time.Duration // the longest for which a server is sure to have stood still
+	Frozen          time.Duration // the longest freeze, in a process that has served requests
 
 	Cycles          int
 	Heap, Live      int64 // at its end, and after its last cycle; 0 if unknown
@@ -80,7 +80,7 @@ func (l *Live) Add(generation Source) (Period, error) {
 			period.Duration = time.Duration(a.now - from)
 			l.takeRequests(&period)
 			l.takeRuntime(&period)
-			l.takeSilences(&period)
+			l.takeFreezes(&period)
 			return period, nil
 		}
 		if err != nil {
@@ -154,13 +154,13 @@ func (l *Live) takeRuntime(p *Period) {
 	*gc, a.scheduler.latency, a.scheduler.busyTime = GC{}, histogram{}, 0
 }
 
-func (l *Live) takeSilences(p *Period) {
-	for _, s := range l.analysis.summary.Silences {
-		if s.Frozen && p.Requests > 0 {
-			p.Frozen = max(p.Frozen, s.Duration)
+func (l *Live) takeFreezes(p *Period) {
+	for _, f := range l.analysis.summary.Freezes {
+		if l.served {
+			p.Frozen = max(p.Frozen, f.Duration)
 		}
 	}
-	l.analysis.summary.Silences = nil
+	l.analysis.summary.Freezes = nil
 }
 
 // joined gives the goroutines, stacks and strings of separate generations one numbering.

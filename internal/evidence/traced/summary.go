@@ -25,7 +25,7 @@ type Summary struct {
 	Scheduler Scheduler
 	GC        GC
 	Pauses    []PauseGroup // other than the collector's and lagwhy's
-	Silences  []Silence
+	Freezes   []Freeze
 	Groups    []*Group
 	Parked    []Parked
 	Dials     []DialGroup
@@ -113,6 +113,7 @@ type Group struct {
 	FromRequests   int // those created on behalf of a request
 	Time           Breakdown
 
+	beats          bool       // it is the tracer's heartbeat
 	inheritedEnded endedWaits // of goroutines that were waiting when the trace began
 }
 
