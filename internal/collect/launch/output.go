@@ -15,16 +15,20 @@ var (
 	runtimeStart = regexp.MustCompile(`gc \d+ @\d|SCHED \d+ms: |^GC forced\n`)
 	runtimeWhole = regexp.MustCompile(`^(gc \d+ @[\d.]+s \d+%.*` + gcEnd + `|SCHED \d+ms: ` + schedEnd + `|GC forced\n)`)
 	// runtimeRest is what remains of a line once another has landed in the middle of it.
-	runtimeRest = regexp.MustCompile(`^(([\d.+/>,:@%() -]|gc|ms|s|clock|cpu|MB|goal|stacks|globals|forced|P)*\r?\n|` + schedEnd + `)`)
+	runtimeRest = regexp.MustCompile(`^(` + gcWords + `\r?\n|` + schedEnd + `)`)
+	// runtimeCut is a line in the middle of which the program exited.
+	runtimeCut = regexp.MustCompile(`^(gc ` + gcWords + `|SCHED (\d+(ms: ` + schedWords + `)?)?|GC forced)$`)
 	// With schedtrace on, a crash first lists every processor, thread and goroutine.
 	schedDetail = regexp.MustCompile(`^(SCHED \d+ms: .* sysmonwait=\w+\r?\n|  [PG]\d+: status=|  M\d+: p=)`)
 	crashLine   = regexp.MustCompile(`^(panic: |fatal error: |SIG[A-Z]+: )`)
 )
 
 const (
-	gcEnd    = ` P( \(forced\))?\r?\n`
-	schedEnd = `([a-z]*=|[\d\[\] -])*\]\r?\n`
-	tailSize = 4 << 10
+	gcWords    = `([\d.+/>,:@%() -]|gc|ms|s|clock|cpu|MB|goal|stacks|globals|forced|P)*`
+	schedWords = `([a-z]*=|[\d\[\] -])*`
+	gcEnd      = ` P( \(forced\))?\r?\n`
+	schedEnd   = schedWords + `\]\r?\n`
+	tailSize   = 4 << 10
 )
 
 // output passes on what a program prints, and remembers the end of it.
@@ -56,6 +60,8 @@ func (o *output) sift(stderr io.Reader, log io.Writer) {
 		line, err := lines.ReadSlice('\n')
 		at := runtimeStart.FindIndex(line)
 		switch {
+		case err != nil && runtimeCut.Match(line):
+			line = nil
 		case schedDetail.Match(line):
 			_, _ = log.Write(line)
 			line, unfinished = nil, 0

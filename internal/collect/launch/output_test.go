@@ -21,6 +21,9 @@ func TestSift(t *testing.T) {
 		"after a prompt":        {"50%.." + gc + "done\n", "50%..done\n", "50%.." + gc},
 		"torn by the program":   {gcHead + "hello\nagain\n" + gcTail + "42\n", gcHead + "hello\nagain\n42\n", gcHead + "hello\n" + gcTail},
 		"torn by the other":     {schedHead + gc + schedTail + "42\n", "42\n", schedHead + gc + schedTail},
+		"cut by the exit":       {"42\n" + gc + gcHead, "42\n", gc},
+		"cut at its start":      {"42\ngc ", "42\n", ""},
+		"the other, cut":        {"42\n" + schedHead, "42\n", ""},
 		"a line without bounds": {long + gc, long, gc},
 	} {
 		var shown, logged strings.Builder
