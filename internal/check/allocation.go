@@ -54,19 +54,19 @@ func findAllocation(ev *evidence.Evidence) ([]Finding, string) {
 
 	var findings []Finding
 	listed := map[string]bool{}
-	add := func(g garbage) {
+	add := func(g garbage, evenAsNote bool) {
 		// What the standard library allocates on its own account is not the user's to fix.
-		if !listed[g.Frame.Function] && g.Weight > 0 && !g.Frame.Standard() {
+		if listed[g.Frame.Function] || g.Weight <= 0 || g.Frame.Standard() {
+			return
+		}
+		if f := allocationFinding(ev, g); f.Problem || evenAsNote {
 			listed[g.Frame.Function] = true
-			findings = append(findings, allocationFinding(ev, g))
+			findings = append(findings, f)
 		}
 	}
 	// Garbage that is scattered below one function is named there only if it hurts.
 	if g, ok := topGarbage(ev, heap.Bytes); ok {
-		if add(g); len(findings) > 0 && !findings[0].Problem {
-			findings = nil
-			clear(listed)
-		}
+		add(g, false)
 	}
 	// Small objects cost by their number, so sites are ranked both ways. The user's own come first.
 	for _, own := range []bool{true, false} {
@@ -80,7 +80,7 @@ func findAllocation(ev *evidence.Evidence) ([]Finding, string) {
 					continue
 				}
 				if g := garbageOf(ev, group.Key); g.Weight >= notableSamples*heap.Period || ev.Benchmark() {
-					add(g)
+					add(g, true)
 				}
 			}
 		}

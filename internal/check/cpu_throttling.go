@@ -55,9 +55,9 @@ func findThrottling(ev *evidence.Evidence) ([]Finding, string) {
 		return freezeFindings(ev), ""
 	}
 	f, ruledOut := quotaFinding(ev)
-	if frozen := freezeFindings(ev); len(frozen) > 0 && !f.Problem && (frozen[0].Problem || f.Summary == "") {
-		frozen[0].shows(f.Evidence...)
-		f = frozen[0]
+	if freeze := freezeFindings(ev); len(freeze) > 0 && !f.Problem && (freeze[0].Problem || f.Summary == "") {
+		freeze[0].shows(f.Evidence...)
+		f = freeze[0]
 	}
 	if stolen := h.OfMachine(h.Stolen); stolen >= muchStolen {
 		f.noteUnlessFound("The hypervisor takes CPU time from this machine", stolen,

@@ -1,9 +1,6 @@
 package report
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // A FleetPage is a fleet in words, for a browser. It refers to an instance by its index in Rows.
 type FleetPage struct {
@@ -97,12 +94,4 @@ func fleetCells(figures map[string]float64) map[string]FleetCell {
 		cells[key] = FleetCell{Value: value, Text: FleetFigure(key, value)}
 	}
 	return cells
-}
-
-// shellWord quotes a path for a command that the reader may paste.
-func shellWord(path string) string {
-	if strings.ContainsAny(path, " \t\n&;()$'\"`|<>*?[]{}!#") {
-		return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	}
-	return path
 }

@@ -216,11 +216,7 @@ func (p *page) footer(r *Report) {
 	}
 	if r.Capture != "" {
 		labelled("Saved", r.Capture, terminal.Dim)
-		file := r.Capture
-		if strings.ContainsAny(file, " &;()$'") {
-			file = "'" + strings.ReplaceAll(file, "'", `'\''`) + "'"
-		}
-		labelled("", "Explore: lagwhy view "+file, terminal.Dim)
+		labelled("", "Explore: lagwhy view "+shellWord(r.Capture), terminal.Dim)
 	}
 }
 

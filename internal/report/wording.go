@@ -208,3 +208,11 @@ func (r *Report) Verdict() string {
 	}
 	return noProblem
 }
+
+// shellWord quotes a path for a command that the reader may paste.
+func shellWord(path string) string {
+	if strings.ContainsAny(path, " \t\n&;()$'\"`|<>*?[]{}!#") {
+		return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	}
+	return path
+}

@@ -30,7 +30,7 @@ func (w *Watcher) save(ctx context.Context, incident Incident, c *capture.Captur
 	} else {
 		result.Keep(c)
 		r, incident.Findings = result.Report, heads(result.Report)
-		if slices.ContainsFunc(incident.Triggers, func(f Firing) bool { return Trigger{Figure: f.Figure}.onRequests() }) {
+		if c.Incident.LatencyLimit() > 0 {
 			incident.Slowest = slowest(result.Evidence)
 		}
 	}
