@@ -37,12 +37,13 @@ func examine(t *testing.T, s study.Study, faults []fault) (slow *report.Report, 
 		t.Fatal(err)
 	}
 	slow, fixed := diagnose(t, s, false), diagnose(t, s, true)
+	t.Logf("of the slow form lagwhy said%s\nand of the fixed form%s", said(slow), said(fixed))
 	for _, f := range faults {
 		if found := f.in(t, slow); found == nil || (found.Severity != report.Problem && !f.note) {
-			return slow, fmt.Errorf("want %s at %s:%v, but of the slow form lagwhy said%s", f.check, f.file, f.lines(t), said(slow))
+			return slow, fmt.Errorf("want %s at %s:%v in the slow form", f.check, f.file, f.lines(t))
 		}
 		if f.in(t, fixed) != nil {
-			return slow, fmt.Errorf("%s at %s remains: of the fixed form lagwhy said%s", f.check, f.file, said(fixed))
+			return slow, fmt.Errorf("%s at %s remains in the fixed form", f.check, f.file)
 		}
 	}
 	return slow, nil
@@ -76,8 +77,11 @@ func TestDNSSocket(t *testing.T) {
 	expect(t, "dns-socket", fault{check: "socket-contention", file: "internal/demo/dns/handler.go", note: true})
 }
 
+// The generator is seeded under its lock, which costs both CPU time and a queue. Whether the
+// queue is a problem too depends on whether the lock or the machine's CPU runs out first.
 func TestDNSRand(t *testing.T) {
-	expect(t, "dns-rand", fault{check: "lock-contention", file: "internal/demo/dns/choice.go"})
+	const file = "internal/demo/dns/choice.go"
+	expect(t, "dns-rand", fault{check: "repeated-setup", file: file}, fault{check: "lock-contention", file: file, note: true})
 }
 
 func TestDNSCache(t *testing.T) {

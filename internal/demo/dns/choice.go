@@ -41,7 +41,7 @@ func newSharedGenerator() *sharedGenerator {
 
 func (g *sharedGenerator) fraction(seed uint16) float64 {
 	g.mu.Lock()
-	g.random.Seed(int64(seed)) // want lock-contention
+	g.random.Seed(int64(seed)) // want lock-contention repeated-setup
 	fraction := g.random.Float64()
 	g.mu.Unlock() // want lock-contention
 	return fraction
