@@ -17,7 +17,7 @@ var allocation = &Check{
 		Measures: `The difference between the heap profiles at the two ends of the window, divided by the requests. A
 			function is charged the CPU time of its own allocations, and its share, by bytes, of the collector's.
 			It is a problem at 15% of a CPU that has run out. With CPU to spare it must be 35% of the CPU time, 30%
-			of the typical request and 0.4 ms. Smaller sites are notes.`,
+			of the typical request (with its part of any wait for the CPU) and 0.4 ms. Smaller sites are notes.`,
 		Fixes: []string{
 			"Build strings with a strings.Builder, and size slices and maps when they are made.",
 			"Take conversions and formatting out of loops, and test a log level before passing arguments.",

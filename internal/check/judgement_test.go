@@ -84,6 +84,21 @@ func TestWhatMakesAWaitAProblem(t *testing.T) {
 	}
 }
 
+func TestABusyHostDoesNotHideWaste(t *testing.T) {
+	for waitingFor, want := range map[traced.Activity]bool{traced.Processor: true, traced.Network: false} {
+		// Each request computes for 1 ms, 0.6 ms of it waste, and waits for 3 ms.
+		request := traced.Request{Weight: 1, Latency: 4 * time.Millisecond}
+		request.Time[traced.Running], request.Time[waitingFor] = time.Millisecond, 3*time.Millisecond
+		ev := served(nil, func(int) time.Duration { return 0 })
+		ev.Requests.Typical, ev.Requests.All = traced.Requests{request}, traced.Requests{request}
+		ev.CPU = &evidence.CPU{Total: time.Second, Span: ev.Window, Count: 1000, Busy: 0.2}
+		var f Finding
+		if judgeWaste(ev, &f, float64(600*time.Millisecond), wasteFloor); f.Problem != want {
+			t.Errorf("beside a wait for %v: %+v", waitingFor, f)
+		}
+	}
+}
+
 func TestGrowthThatWillNotStop(t *testing.T) {
 	for _, c := range []struct {
 		counts []int

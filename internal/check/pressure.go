@@ -75,7 +75,8 @@ func judgeWaste(ev *evidence.Evidence, f *Finding, waste float64, floor time.Dur
 	}
 	if ev.Serves() && ev.CPU.Span > 0 {
 		perRequest := time.Duration(waste / ev.CPU.Span.Seconds() / ev.Rate())
-		latencyShare := min(ratio(perRequest, ev.Requests.Typical.MeanLatency()), share)
+		// On a busy host CPU time takes longer than itself, and the waste has its part of that wait too.
+		latencyShare := max(min(ratio(perRequest, ev.Requests.Typical.MeanLatency()), share), share*shareOnCPU(ev.Requests.Typical))
 		if perRequest >= floor && share >= 0.35 && latencyShare >= 0.3 && evenness(ev.Requests) >= 0.4 {
 			if evenness(ev.Requests) < 0.75 {
 				f.marks |= inBursts
