@@ -46,7 +46,7 @@ func main() {
 }
 
 func compare(dir string) error {
-	path, size, err := saturated.Trace(dir, *file, *megabytes)
+	path, size, err := saturated.Trace(dir, *file, *megabytes, 0)
 	if err != nil || *onlyMake {
 		return err
 	}

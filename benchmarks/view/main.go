@@ -2,6 +2,7 @@
 // go tool trace, and how fast it answers zooms.
 //
 //	go run -C benchmarks ./view
+//	go run -C benchmarks ./view -sleepers 100000
 //	go run -C benchmarks ./view -gotool -file /tmp/big.trace
 package main
 
@@ -29,6 +30,7 @@ import (
 
 var (
 	megabytes = flag.Int64("mb", 200, "megabytes of trace to record")
+	sleepers  = flag.Int("sleepers", 0, "goroutines that the recorded server keeps, each waking about once a second")
 	file      = flag.String("file", "", "use this trace if it exists, or else keep the recording there")
 	goTool    = flag.Bool("gotool", false, "also run go tool trace -http, which needs Linux here, and may take all of -max-gb")
 	maxGB     = flag.Float64("max-gb", 14, "stop go tool trace at this much memory")
@@ -41,7 +43,7 @@ func main() {
 }
 
 func compare(dir string) error {
-	path, size, err := saturated.Trace(dir, *file, *megabytes)
+	path, size, err := saturated.Trace(dir, *file, *megabytes, *sleepers)
 	if err != nil {
 		return err
 	}

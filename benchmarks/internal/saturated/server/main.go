@@ -1,13 +1,15 @@
 // Server is a net/http service that traces itself, with the CPU profiler on,
-// and exits when the trace has reached a size.
+// and exits when the trace has reached a size. Beside its requests it can keep
+// goroutines that wake about once a second, like the heartbeats of open connections.
 //
-//	server SOCKET TRACE BYTES
+//	server SOCKET TRACE BYTES SLEEPERS
 package main
 
 import (
 	"fmt"
 	"io"
 	"log"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -20,6 +22,11 @@ import (
 func main() {
 	size, err := strconv.ParseInt(os.Args[3], 10, 64)
 	check(err)
+	sleepers, err := strconv.Atoi(os.Args[4])
+	check(err)
+	for range sleepers {
+		go sleep()
+	}
 	listener, err := net.Listen("unix", os.Args[1])
 	check(err)
 	file, err := os.Create(os.Args[2])
@@ -38,6 +45,12 @@ func main() {
 	}
 	trace.Stop()
 	check(file.Close())
+}
+
+func sleep() {
+	for {
+		time.Sleep(rand.N(2 * time.Second))
+	}
 }
 
 func greet(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "hello.") }
