@@ -54,7 +54,8 @@ const (
 
 type group struct {
 	Group
-	notable []*Goroutine
+	detailed int // of its live members
+	notable  []*Goroutine
 	// A goroutine is notable if it exceeds any of these.
 	leastLife  int64
 	leastTimes Times
@@ -64,6 +65,9 @@ func (s *summary) ended(slot exectrace.Slot, g *goroutine, now int64) {
 	s.groups = grown(s.groups, int(g.group))
 	group, l := &s.groups[g.group], &s.lives[slot]
 	group.Count++
+	if !l.crowded {
+		s.groups[l.among].detailed--
+	}
 	notable := now-g.born > group.leastLife
 	for a, time := range &l.times {
 		group.Times[a] += time

@@ -12,9 +12,15 @@ import (
 type replay interface {
 	Next() ([]exectrace.Event, error)
 	Message(*exectrace.Event) string
-	// mark returns a function that comes back to here, or nil at the very end.
-	mark() func() error
+	// mark returns this place, or false at the very end.
+	mark() (place, bool)
 	rewind() error
+}
+
+// A place is between two batches of a replay.
+type place struct {
+	comeBack func() error
+	size     int // in bytes
 }
 
 // newReplay also returns when the trace starts, and roughly when it ends.
@@ -49,12 +55,12 @@ type fileReplay struct{ *exectrace.Reader }
 
 func (f fileReplay) rewind() error { return f.Return(nil) }
 
-func (f fileReplay) mark() func() error {
+func (f fileReplay) mark() (place, bool) {
 	m := f.Mark()
 	if m == nil {
-		return nil
+		return place{}, false
 	}
-	return func() error { return f.Return(m) }
+	return place{func() error { return f.Return(m) }, m.Size()}, true
 }
 
 // A memoryReplay holds the events of a format in which one cannot seek.
@@ -79,12 +85,12 @@ func (m *memoryReplay) rewind() error {
 	return nil
 }
 
-func (m *memoryReplay) mark() func() error {
+func (m *memoryReplay) mark() (place, bool) {
 	here := m.next
-	return func() error {
+	return place{comeBack: func() error {
 		m.next = here
 		return nil
-	}
+	}}, true
 }
 
 // each calls take with the batches that next gives, while it returns true.

@@ -20,22 +20,27 @@ type summary struct {
 	doublings     uint
 	spans, budget int
 
-	lives       []life // by slot
-	groups      []group
-	kept        []*Goroutine // in order of ID
-	annotations map[laneKey]*Annotation
+	mostDetailed int    // lives at once, in a group
+	lives        []life // by slot
+	groups       []group
+	kept         []*Goroutine // in order of ID
+	annotations  map[laneKey]*Annotation
 }
 
 // A life is what a live goroutine has done so far.
 type life struct {
 	times Times
 	track track
+	// Unless its group was crowded when it was first seen, it counts among the
+	// detailed lives of the group that it then had.
+	crowded bool
+	among   GroupID
 }
 
 const never = math.MaxInt64
 
-func newSummary(duration int64, budget int) *summary {
-	return &summary{wide: duration / 2000, budget: budget, shared: sharedTracks{}, annotations: map[laneKey]*Annotation{}}
+func newSummary(duration int64, limits limits) *summary {
+	return &summary{wide: duration / 2000, budget: limits.spans, mostDetailed: limits.detailed, shared: sharedTracks{}, annotations: map[laneKey]*Annotation{}}
 }
 
 func (s *summary) cell() int32 { return int32(len(s.readings)) }
@@ -46,12 +51,29 @@ func (s *summary) goroutineSpan(slot exectrace.Slot, span *Span) {
 	}
 	l := &s.lives[slot]
 	l.times[span.Activity] += span.Longest
-	s.spans += l.track.add(span, s.cell()>>s.doublings, s.wide<<s.doublings)
+	switch {
+	case len(l.track) == 0:
+		s.begin(l, span.Group)
+		fallthrough
+	case !l.crowded:
+		s.spans += l.track.add(span, s.cell()>>s.doublings, s.wide<<s.doublings)
+	default:
+		l.track[0].absorb(span)
+	}
 	if span.Proc != exectrace.NoProc {
 		s.procSpan(span)
 	}
 	if span.Activity == Assist {
 		s.sharedSpan(span)
+	}
+}
+
+// begin decides whether a life is drawn span by span. Only a few of a group are
+// kept in the end, so past a limit the members of a crowd get one span each.
+func (s *summary) begin(l *life, id GroupID) {
+	s.groups = grown(s.groups, int(id))
+	if l.among, l.crowded = id, s.groups[id].detailed >= s.mostDetailed; !l.crowded {
+		s.groups[id].detailed++
 	}
 }
 

@@ -49,13 +49,6 @@ type Info struct {
 	Warnings   []string  `json:"warnings,omitempty"`
 }
 
-// A checkpoint is a place from which the trace can be read again.
-type checkpoint struct {
-	tracker *tracker
-	resume  func() error
-	events  int64 // before it
-}
-
 // limits trade memory against the time that a zoom takes.
 type limits struct {
 	closeEvents      int64 // the most in a view that is read again
@@ -63,19 +56,19 @@ type limits struct {
 	checkpointEvents int64 // between checkpoints, at the least
 	nearbyEvents     int64 // between a view and the checkpoint that it leaves
 	spans            int   // in the summaries of goroutines and annotations
+	detailed         int   // live goroutines of a group that have more than one span there
 }
 
 const (
-	timeCells         = 1 << 15 // in a summary, where events are sparse
-	checkpointBudget  = 48 << 20
-	bytesPerEvent     = 4.5 // in the file
-	bytesPerGoroutine = 110 // in a checkpoint
+	timeCells        = 1 << 15 // in a summary, where events are sparse
+	checkpointBudget = 96 << 20
+	bytesPerEvent    = 4.5 // in the file
 )
 
 // Open reads a trace once. The file must stay open while the Timeline is used.
 func Open(ctx context.Context, file *io.SectionReader) (*Timeline, error) {
 	scale := 1 + file.Size()/(256<<20)
-	return open(ctx, file, limits{closeEvents: 300_000, cellEvents: 500 * scale, checkpointEvents: 64_000 * scale, nearbyEvents: 100_000 * scale, spans: 500_000})
+	return open(ctx, file, limits{closeEvents: 300_000, cellEvents: 500 * scale, checkpointEvents: 64_000 * scale, nearbyEvents: 100_000 * scale, spans: 500_000, detailed: 2000})
 }
 
 func open(ctx context.Context, file *io.SectionReader, limits limits) (*Timeline, error) {
@@ -99,17 +92,18 @@ func open(ctx context.Context, file *io.SectionReader, limits limits) (*Timeline
 }
 
 func (t *Timeline) summarize(ctx context.Context, duration int64) error {
-	s := newSummary(duration, t.limits.spans)
+	s := newSummary(duration, t.limits)
 	tracker := newTracker(t.names, t.info.Origin)
-	t.summary, t.checkpoints = s, []checkpoint{{tracker.clone(), t.replay.rewind, 0}}
+	t.summary = s
+	t.checkpoints = []checkpoint{{place{comeBack: t.replay.rewind}, 0, tracker.withoutGoroutines(), packGoroutines(tracker.goroutines)}}
 	tracker.sink = s
 	utilization := mmu.New(t.names.reader.String, mmu.GC, mmu.Windows()...)
 
-	var events, atCell, atCheckpoint, until int64
-	step := duration / timeCells
-	// A checkpoint copies every live goroutine. This many events for each of
-	// them keeps all the checkpoints within their budget.
-	spacing := float64(t.file.Size()) / bytesPerEvent * bytesPerGoroutine / checkpointBudget
+	var events, atCell, until int64
+	step, nextCheckpoint := duration/timeCells, t.limits.checkpointEvents
+	// A checkpoint holds every live goroutine. This many events for each of
+	// its bytes keeps all the checkpoints within their budget.
+	spacing := float64(t.file.Size()) / bytesPerEvent / checkpointBudget
 	err := each(t.replay.Next, func(batch []exectrace.Event) bool {
 		for i := range batch {
 			utilization.Add(&batch[i])
@@ -124,9 +118,10 @@ func (t *Timeline) summarize(ctx context.Context, duration int64) error {
 			atCell, until = events, tracker.now+step
 			s.nextCell(tracker.read(), events)
 		}
-		if events-atCheckpoint >= max(t.limits.checkpointEvents, int64(float64(tracker.size())*spacing)) {
-			if resume := t.replay.mark(); resume != nil {
-				t.checkpoints, atCheckpoint = append(t.checkpoints, checkpoint{tracker.clone(), resume, events}), events
+		if events >= nextCheckpoint {
+			if here, ok := tracker.checkpoint(t.replay, events); ok {
+				t.checkpoints = append(t.checkpoints, here)
+				nextCheckpoint = events + max(t.limits.checkpointEvents, int64(float64(here.size())*spacing))
 			}
 		}
 		return ctx.Err() == nil

@@ -20,10 +20,10 @@ import (
 // With these limits a small trace is read again from its start, read again
 // from checkpoints or from where the last zoom was, or drawn from summaries that have been coarsened.
 var (
-	fromStart       = limits{closeEvents: never, cellEvents: 500, checkpointEvents: 1 << 40, nearbyEvents: 1 << 40, spans: 1 << 30}
-	fromLastZoom    = limits{closeEvents: never, cellEvents: 500, checkpointEvents: 1 << 40, nearbyEvents: 1500, spans: 1 << 30}
-	fromCheckpoints = limits{closeEvents: never, cellEvents: 500, checkpointEvents: 1000, nearbyEvents: 1 << 40, spans: 1 << 30}
-	fromSummaries   = limits{closeEvents: -1, cellEvents: 500, checkpointEvents: 1 << 40, spans: 3000}
+	fromStart       = limits{closeEvents: never, cellEvents: 500, checkpointEvents: 1 << 40, nearbyEvents: 1 << 40, spans: 1 << 30, detailed: 1 << 30}
+	fromLastZoom    = limits{closeEvents: never, cellEvents: 500, checkpointEvents: 1 << 40, nearbyEvents: 1500, spans: 1 << 30, detailed: 1 << 30}
+	fromCheckpoints = limits{closeEvents: never, cellEvents: 500, checkpointEvents: 1000, nearbyEvents: 1 << 40, spans: 1 << 30, detailed: 1 << 30}
+	fromSummaries   = limits{closeEvents: -1, cellEvents: 500, checkpointEvents: 1 << 40, spans: 3000, detailed: 1 << 30}
 )
 
 func mustOpen(t *testing.T, data []byte, l limits) *Timeline {
@@ -202,7 +202,7 @@ func TestFindsTheSpecimensLock(t *testing.T) {
 }
 
 func TestSlowestSurviveTheCrowd(t *testing.T) {
-	s := newSummary(1e9, 1000)
+	s := newSummary(1e9, limits{spans: 1000, detailed: 1})
 	for id := range int64(10_000) {
 		life := 1000 + id*7919%10_000
 		s.goroutineSpan(1, &Span{Longest: life, Activity: Sleep, Proc: exectrace.NoProc})
@@ -215,6 +215,29 @@ func TestSlowestSurviveTheCrowd(t *testing.T) {
 	if len(kept) > 1000 || kept[0].End != 10_999 || kept[keptByLife-1].End != 11_000-keptByLife ||
 		!slices.ContainsFunc(kept, func(g Goroutine) bool { return g.ID == 5000 }) {
 		t.Errorf("kept %d, from %+v", len(kept), kept[0])
+	}
+}
+
+func TestACrowdLeavesOtherGroupsTheirDetail(t *testing.T) {
+	s := newSummary(1000, limits{spans: 1000, detailed: 2})
+	// live gives a goroutine three spans, and returns how many its track has and how many they stand for.
+	live := func(slot exectrace.Slot, group GroupID) [2]int {
+		for i := range int64(3) {
+			s.goroutineSpan(slot, &Span{Start: 10 * i, End: 10*i + 10, Longest: 10, Count: 1, Group: group, Proc: exectrace.NoProc})
+		}
+		drawn := [2]int{len(s.lives[slot].track)}
+		for _, span := range s.lives[slot].track {
+			drawn[1] += int(span.Count)
+		}
+		return drawn
+	}
+	got := [][2]int{live(1, 1), live(2, 1), live(3, 1), live(4, 2)}
+	s.ended(3, &goroutine{group: 1}, 30)
+	got = append(got, live(3, 1))
+	s.ended(1, &goroutine{group: 1}, 30)
+	got = append(got, live(1, 1))
+	if want := [][2]int{{3, 3}, {3, 3}, {1, 3}, {3, 3}, {1, 3}, {3, 3}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

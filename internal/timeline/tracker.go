@@ -71,20 +71,6 @@ func newTracker(n *names, origin int64) *tracker {
 	}
 }
 
-func (t *tracker) clone() *tracker {
-	c := *t
-	c.sink = nil
-	c.goroutines, c.inSyscall = slices.Clone(t.goroutines), slices.Clone(t.inSyscall)
-	c.regions, c.tasks, c.pauses = maps.Clone(t.regions), maps.Clone(t.tasks), maps.Clone(t.pauses)
-	for slot, open := range c.regions {
-		c.regions[slot] = slices.Clone(open)
-	}
-	return &c
-}
-
-// size is the number of things that a clone copies.
-func (t *tracker) size() int { return len(t.goroutines) + len(t.tasks) + 2*len(t.regions) }
-
 // feed applies the events that come before until, and returns the others.
 func (t *tracker) feed(events []exectrace.Event, until int64) []exectrace.Event {
 	for i := range events {

@@ -49,15 +49,9 @@ func (t *Timeline) checkpointBefore(from int64) checkpoint {
 // reread draws a view that begins about so many events into the trace.
 func (t *Timeline) reread(c *canvas, begins int64) error {
 	start := t.checkpointBefore(c.From)
-	if err := start.resume(); err != nil {
+	tracker, err := start.resume(c)
+	if err != nil {
 		return err
-	}
-	tracker := start.tracker.clone()
-	tracker.sink = c
-	for i := range tracker.goroutines {
-		if g := &tracker.goroutines[i]; g.group == unknownGroup {
-			g.group = t.names.learned[g.id]
-		}
 	}
 	until, beyond, events := c.From, 0, start.events
 	// Many live goroutines make checkpoints sparse. The next zoom will be near this one, so a long way here leaves one behind.
@@ -65,7 +59,7 @@ func (t *Timeline) reread(c *canvas, begins int64) error {
 	if leaveAt-events < t.limits.nearbyEvents {
 		leaveAt = never
 	}
-	err := each(t.replay.Next, func(batch []exectrace.Event) bool {
+	err = each(t.replay.Next, func(batch []exectrace.Event) bool {
 		for rest := tracker.feed(batch, until); len(rest) > 0; rest = tracker.feed(rest, until) {
 			c.count(tracker.read())
 			if next := rest[0].Time - t.info.Origin; next <= c.To {
@@ -75,8 +69,8 @@ func (t *Timeline) reread(c *canvas, begins int64) error {
 			}
 		}
 		if events += int64(len(batch)); events >= leaveAt && until == c.From {
-			if resume := t.replay.mark(); resume != nil {
-				t.nearby, leaveAt = checkpoint{tracker.clone(), resume, events}, never
+			if here, ok := tracker.checkpoint(t.replay, events); ok {
+				t.nearby, leaveAt = here, never
 			}
 		}
 		if until == never {

@@ -2,7 +2,8 @@ package exectrace
 
 import (
 	"math/rand/v2"
-	"slices"
+
+	"github.com/lagwhy/lagwhy/internal/rows"
 )
 
 // A goroutine is what ordering needs to know of a live goroutine.
@@ -63,13 +64,19 @@ func (t *goroutines) add(id uint64, state State, seq uint64) Slot {
 	return s
 }
 
-// grow is called only when no slot is free.
 func (t *goroutines) grow() {
 	t.buckets = make([]Slot, 2*len(t.buckets))
 	t.shift--
-	for s := 1; s < len(t.slots); s++ {
-		head := t.bucket(t.slots[s].id)
-		t.slots[s].next, *head = *head, Slot(s)
+	t.chain()
+}
+
+// chain puts the live goroutines in buckets that are empty.
+func (t *goroutines) chain() {
+	for s := range t.slots {
+		if g := &t.slots[s]; g.state != 0 {
+			head := t.bucket(g.id)
+			g.next, *head = *head, Slot(s)
+		}
 	}
 }
 
@@ -84,7 +91,31 @@ func (t *goroutines) remove(s Slot) {
 	t.free = s
 }
 
-func (t goroutines) clone() goroutines {
-	t.slots, t.buckets = slices.Clone(t.slots), slices.Clone(t.buckets)
+// packedGoroutines is a table without its hash chains, which are made anew.
+type packedGoroutines struct {
+	slots   rows.Table
+	buckets int
+	empty   goroutines // without its slots and buckets
+}
+
+func (t goroutines) pack() packedGoroutines {
+	slots, buckets := t.slots, len(t.buckets)
+	t.slots, t.buckets = nil, nil
+	return packedGoroutines{rows.Pack(len(slots), 7, func(i int, row []int64) {
+		g, nextFree := &slots[i], NoGoroutine
+		if g.state == 0 {
+			nextFree = g.next
+		}
+		*(*[7]int64)(row) = [...]int64{int64(g.id), int64(g.seq), int64(g.state), int64(nextFree), rows.Flag(g.assisting), rows.Flag(g.pausing), rows.Flag(g.marks)}
+	}), buckets, t}
+}
+
+func (p packedGoroutines) unpack() goroutines {
+	t := p.empty
+	t.slots, t.buckets = make([]goroutine, p.slots.Len()), make([]Slot, p.buckets)
+	for i, row := range p.slots.All() {
+		t.slots[i] = goroutine{id: uint64(row[0]), seq: uint64(row[1]), state: State(row[2]), next: Slot(row[3]), assisting: row[4] != 0, pausing: row[5] != 0, marks: row[6] != 0}
+	}
+	t.chain()
 	return t
 }

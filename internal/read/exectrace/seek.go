@@ -65,14 +65,17 @@ func (s sliced) ReadAt(p []byte, offset int64) (n int, err error) {
 	return n + m, err
 }
 
-// A Mark is a place between two batches that a Reader can return to. Its size
-// follows the goroutines alive there.
+// A Mark is a place between two batches that a Reader can return to.
 type Mark struct {
-	world   world
-	offset  int64    // of the generation
-	cursors []cursor // those in the queue first, in its order
-	queued  int
+	world      world // without its goroutines
+	goroutines packedGoroutines
+	offset     int64    // of the generation
+	cursors    []cursor // those in the queue first, in its order
+	queued     int
 }
+
+// Size returns about how many bytes the mark takes, which follows the goroutines alive there.
+func (m *Mark) Size() int { return m.goroutines.slots.Size() }
 
 // Seekable reports whether Mark works, as it does for formats 1.22 to 1.26.
 func (r *Reader) Seekable() bool {
@@ -87,7 +90,7 @@ func (r *Reader) Mark() *Mark {
 	if !ok || r.stopped != nil || r.primed > 0 {
 		return nil
 	}
-	m := &Mark{world: d.clone(), offset: d.gen.offset, queued: len(d.queue)}
+	m := &Mark{world: d.with(goroutines{}), goroutines: d.goroutines.pack(), offset: d.gen.offset, queued: len(d.queue)}
 	for _, t := range d.queue {
 		m.cursors = append(m.cursors, t.cursor)
 	}
@@ -115,8 +118,9 @@ func (r *Reader) Return(m *Mark) error {
 	return d.err
 }
 
-func (w world) clone() world {
-	w.goroutines, w.procs = w.goroutines.clone(), slices.Clone(w.procs)
+// with returns a copy of w that has other goroutines.
+func (w world) with(g goroutines) world {
+	w.goroutines, w.procs = g, slices.Clone(w.procs)
 	return w
 }
 
@@ -126,7 +130,7 @@ func (d *decoder) restore(m *Mark) error {
 			return err
 		}
 	}
-	d.world, d.err, d.queue = m.world.clone(), nil, d.queue[:0]
+	d.world, d.err, d.queue = m.world.with(m.goroutines.unpack()), nil, d.queue[:0]
 	d.effort = max(d.effort, initialEffort)
 	clear(d.threads)
 	d.dealBatches()
