@@ -69,6 +69,13 @@ func (s *script) spawn(parent exectrace.Slot, from, entry string) exectrace.Slot
 	return s.slots
 }
 
+// inherit reports a goroutine that was waiting before the trace began.
+func (s *script) inherit() exectrace.Slot {
+	s.slots++
+	s.add(exectrace.Event{Kind: exectrace.GoStatus, Target: s.slots, Value: uint64(s.slots), State: exectrace.Waiting, P: exectrace.NoProc})
+	return s.slots
+}
+
 func (s *script) request() exectrace.Slot { return s.spawn(0, "", conn) }
 
 func (s *script) block(g exectrace.Slot, reason, at string) {

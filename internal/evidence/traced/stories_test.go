@@ -69,6 +69,21 @@ func TestALateWaiterDoesNotHideTheLongHolder(t *testing.T) {
 	expectSpan(t, story(t, s.analyze(t), second), Lock, Holder, 100.3, "main.sweep")
 }
 
+func TestAQueueFromBeforeTheTraceDoesNotHideTheLongHolder(t *testing.T) {
+	s := newScript()
+	late := s.at(10).request()
+	s.block(late, "sync", lockInTake)
+	// A trace first speaks of a goroutine when something happens to it.
+	sweeper, first := s.at(100).inherit(), s.inherit()
+	s.wake(sweeper, 0, "")
+	s.wake(first, sweeper, "sync.(*Mutex).Unlock main.sweep")
+	second := s.at(100.1).inherit()
+	s.wake(second, first, unlockInTake)
+	s.at(100.2).wake(late, second, unlockInTake)
+	s.reply(late)
+	expectSpan(t, story(t, s.analyze(t), late), Lock, Holder, 90.2, "main.sweep")
+}
+
 func TestALongHolderIsNotBlamedForEver(t *testing.T) {
 	s := newScript()
 	holder := s.spawn(0, "", "main.sweep")

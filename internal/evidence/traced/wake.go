@@ -36,6 +36,11 @@ func (a *analysis) unblock(e *exectrace.Event) {
 	}
 	if g.inherited {
 		g.remember(episode{0, a.now, a.inheritedWait(w)})
+		// A queue from before the trace hands the lock on, and with it the blame, to those who joined it since.
+		if w.waker != nil && w.by.traits.Any(known.Mutex) {
+			w.from = 0
+			a.acquire(w)
+		}
 	}
 	ended := &g.at.ended
 	if g.inherited && g.group != nil {
@@ -119,15 +124,26 @@ func (h hold) overlap(from int64) int64 {
 	return h.to - max(h.from, from)
 }
 
-// spendOnHolder blames a wait on whoever held the lock for most of it. That
-// need not be the waker: waiters pass a lock down their queue, and a newcomer
-// can take it for an instant in between.
+// spendOnHolder blames a wait on whoever held the lock for most of it.
 func (a *analysis) spendOnHolder(w wake, activity Activity, blocker Blocker) {
-	g, waker := w.sleeper, w.waker
-	if waker == nil {
-		a.spend(g, a.cause(causeKey{activity: activity, blocker: blocker, at: g.at}), w.from, a.now)
-		return
+	g := w.sleeper
+	key := causeKey{activity: activity, blocker: blocker, at: g.at}
+	if w.waker != nil {
+		longest := a.acquire(w)
+		// A waiter that came late breaks the chain, so the site remembers a long hold until its queue must have drained.
+		if kept := g.at.lastHold; longest.to-longest.from >= kept.to-kept.from || a.now-kept.to > 4*(kept.to-kept.from) {
+			g.at.lastHold = longest
+		}
+		key.by, key.doing = longest.by, longest.doing
 	}
+	a.spend(g, a.cause(key), w.from, a.now)
+}
+
+// acquire passes a lock to the sleeper, and returns the hold that took most of its wait. That
+// need not be the waker's: waiters pass a lock down their queue, and a newcomer
+// can take it for an instant in between.
+func (a *analysis) acquire(w wake) hold {
+	g, waker := w.sleeper, w.waker
 	longest := hold{by: w.by, from: max(w.from, waker.acquiredAt, waker.workingSince()), to: a.now}
 	if longest.overlap(w.from) >= int64(shortestEpisode) {
 		doing := a.recall(waker, longest.from, a.now)
@@ -146,12 +162,7 @@ func (a *analysis) spendOnHolder(w wake, activity Activity, blocker Blocker) {
 		}
 	}
 	g.acquiredAt, g.waitedFor = a.now, longest
-	// A waiter that came late breaks the chain, so the site remembers a long hold until its queue must have drained.
-	if kept := g.at.lastHold; longest.to-longest.from >= kept.to-kept.from || a.now-kept.to > 4*(kept.to-kept.from) {
-		g.at.lastHold = longest
-	}
-	key := causeKey{activity: activity, blocker: blocker, at: g.at, by: longest.by, doing: longest.doing}
-	a.spend(g, a.cause(key), w.from, a.now)
+	return longest
 }
 
 // innermost keeps chains of blockers one link long: a holder that waits for another holder did what that one did.
