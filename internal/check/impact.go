@@ -103,9 +103,11 @@ func (m impact) met() float64 {
 func (m impact) typicalShare() float64 { return ratio(m.typical, m.typicalLatency) }
 func (m impact) tailShare() float64    { return ratio(m.excess(), m.tailLatency) }
 
+const goodPartOfTypical = 0.25
+
 // hurtsTypical reports whether the typical request loses a good part of its time, and at least floor.
 func (m impact) hurtsTypical(floor time.Duration) bool {
-	return m.typicalShare() >= 0.25 && m.typical >= floor
+	return m.typicalShare() >= goodPartOfTypical && m.typical >= floor
 }
 
 // hurtsTail reports whether the causes are a good part of why the slowest
@@ -135,7 +137,7 @@ func (m impact) cost() Cost {
 // sentence says who lost how much: "290 of 5,000 requests waited for it, up to 122 ms."
 func (m impact) sentence(verb string) string {
 	text := fmt.Sprintf("%s of %s requests%s %s, up to %s", count(m.affected), count(m.cohort.Count), m.scope(), verb, units.Duration(m.worst))
-	if m.cost().Of == Latency {
+	if m.cost().Of == Latency && m.typicalShare() >= min(goodPartOfTypical, m.tailShare()) {
 		return fmt.Sprintf("%s: %s of the typical request's %s.", text, units.Duration(m.typical), units.Duration(m.typicalLatency))
 	}
 	text = fmt.Sprintf("%s: %s of the slowest requests' %s.", text, units.Duration(m.tail), units.Duration(m.tailLatency))

@@ -124,6 +124,23 @@ func TestGrowthThatWillNotStop(t *testing.T) {
 	}
 }
 
+func TestABacklogThatClearsIsNoOverload(t *testing.T) {
+	for name, c := range map[string]struct {
+		extra func(i int) time.Duration
+		want  bool
+	}{
+		"a stall that comes back":       {func(i int) time.Duration { return time.Duration(max(100-i%200, 0)) * 10 * time.Millisecond }, true},
+		"a queue that only gets longer": {func(i int) time.Duration { return time.Duration(i) * time.Millisecond }, false},
+		"a queue that begins late":      {func(i int) time.Duration { return time.Duration(max(i-700, 0)) * 5 * time.Millisecond }, false},
+	} {
+		ev := served(&traced.Cause{Activity: traced.Lock}, c.extra)
+		ev.Trace.Requests = ev.Requests.All
+		if got := caughtUp(ev, 90); got != c.want {
+			t.Errorf("%s: %v", name, got)
+		}
+	}
+}
+
 func TestGarbageAndItsEffectsAreOneFinding(t *testing.T) {
 	at := func(check, function string, cost Cost, cpu float64) Finding {
 		s := calls(function + " main.serve")

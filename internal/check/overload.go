@@ -14,7 +14,7 @@ var overload = &Check{
 		LooksFor: `Goroutines that pile up but do finish, in time. Where they are requests in flight, whatever limits the
 			service's rate is reported first, and this after it.`,
 		Measures: `Growth, as for goroutine-leak, of goroutines that the trace shows getting on or that drain when the load
-			stops; and threads that grow by 50 or more. With the host's counters: datagrams dropped at the service's own UDP sockets, from 1% of
+			stops (but not of requests, if the trace shows such a backlog clearing); and threads that grow by 50 or more. With the host's counters: datagrams dropped at the service's own UDP sockets, from 1% of
 			its requests, and connections refused while its own accept queue was backed up.`,
 		Fixes: []string{
 			"Bound the work in flight with a fixed set of workers or a semaphore, and refuse or drop what does not fit.",

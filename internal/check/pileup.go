@@ -40,8 +40,27 @@ func findPileups(ev *evidence.Evidence) []pileup {
 	} else if ev.Trace != nil {
 		found = pileupsInTrace(ev.Trace)
 	}
+	found = slices.DeleteFunc(found, func(p pileup) bool { return p.requests && caughtUp(ev, p.gained) })
 	slices.SortStableFunc(found, func(a, b pileup) int { return cmp.Compare(b.gained, a.gained) })
 	return found
+}
+
+// caughtUp reports whether the trace shows the service clearing a backlog of about this
+// size. Snapshots that fall ever later in a stall that comes back look like growth.
+func caughtUp(ev *evidence.Evidence, backlog int) bool {
+	if !ev.Serves() {
+		return false
+	}
+	const looks = 200
+	most := 0.0
+	for i := range time.Duration(looks) {
+		at := ev.Trace.Duration * i / looks
+		inFlight := ev.Trace.Requests.InFlight(at) + ev.Trace.Unfinished.InFlight(at)
+		if most = max(most, inFlight); most >= float64(backlog)/2 && inFlight <= float64(backlog)/10 && i >= looks/2 {
+			return true
+		}
+	}
+	return false
 }
 
 // isServerPlumbing reports whether a goroutine is there only because a client has a connection open.

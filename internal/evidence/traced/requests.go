@@ -24,6 +24,17 @@ func (rs Requests) Count() float64 {
 	return count
 }
 
+// InFlight returns how many of the requests were being served at a time.
+func (rs Requests) InFlight(at time.Duration) float64 {
+	count := 0.0
+	for i := range rs {
+		if r := &rs[i]; r.Start <= at && at <= r.Start+r.Latency {
+			count += r.Weight
+		}
+	}
+	return count
+}
+
 // Where returns the requests that keep accepts.
 func (rs Requests) Where(keep func(*Request) bool) Requests {
 	var kept Requests
