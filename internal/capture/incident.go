@@ -15,10 +15,26 @@ type Trigger struct {
 	Limit  float64 `json:"limit"` // in seconds, bytes, cores or a count
 }
 
+// The figures that can have a trigger.
+const (
+	OnLatency    = "latency"
+	OnP99        = "p99"
+	OnPause      = "pause"
+	OnScheduler  = "scheduler"
+	OnGoroutines = "goroutines"
+	OnThreads    = "threads"
+	OnHeap       = "heap"
+	OnAllocation = "allocation"
+	OnCPU        = "cpu"
+)
+
+// OfRequests reports whether a figure is a latency of requests.
+func OfRequests(figure string) bool { return figure == OnLatency || figure == OnP99 }
+
 // LatencyLimit returns the lowest limit on requests that was passed, or 0.
 func (i Incident) LatencyLimit() (lowest time.Duration) {
 	for _, t := range i.Triggers {
-		if limit := t.Duration(); (t.Figure == "latency" || t.Figure == "p99") && limit > 0 && (lowest == 0 || limit < lowest) {
+		if limit := t.Duration(); OfRequests(t.Figure) && limit > 0 && (lowest == 0 || limit < lowest) {
 			lowest = limit
 		}
 	}

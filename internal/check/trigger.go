@@ -18,13 +18,13 @@ type explainer func(ev *evidence.Evidence, t capture.Trigger, ranked []Finding) 
 
 // explainers are by figure, and are tried in order. Requests need none: their limit sets the tail that every check judges.
 var explainers = map[string][]explainer{
-	"pause":      {longestPause},
-	"goroutines": {crowdedPlace},
-	"threads":    {threadHolders},
-	"heap":       {lastResort(largestKeeper), lastResort(firstNoteOf(allocation, repeatedSetup))},
-	"allocation": {lastResort(firstNoteOf(allocation, repeatedSetup))},
-	"cpu":        {lastResort(firstNoteOf(cpuHotspot))},
-	"scheduler":  {lastResort(firstNoteOf(cpuHotspot))},
+	capture.OnPause:      {longestPause},
+	capture.OnGoroutines: {crowdedPlace},
+	capture.OnThreads:    {threadHolders},
+	capture.OnHeap:       {lastResort(largestKeeper), lastResort(firstNoteOf(allocation, repeatedSetup))},
+	capture.OnAllocation: {lastResort(firstNoteOf(allocation, repeatedSetup))},
+	capture.OnCPU:        {lastResort(firstNoteOf(cpuHotspot))},
+	capture.OnScheduler:  {lastResort(firstNoteOf(cpuHotspot))},
 }
 
 // answerTrigger puts first the code behind a watch's trigger, which may be within the checks' own

@@ -3,6 +3,7 @@ package watch
 import (
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/units"
 )
 
@@ -11,20 +12,20 @@ type Figure string
 
 // The figures. Times are in seconds, and sizes in bytes.
 const (
-	Latency    Figure = "latency" // of the slowest request, ended or in flight
+	Latency    Figure = capture.OnLatency // of the slowest request, ended or in flight
 	P50        Figure = "p50"
-	P99        Figure = "p99"
+	P99        Figure = capture.OnP99
 	Requests   Figure = "requests"
-	CPU        Figure = "cpu"
-	Heap       Figure = "heap"
+	CPU        Figure = capture.OnCPU
+	Heap       Figure = capture.OnHeap
 	LiveHeap   Figure = "live"
 	Resident   Figure = "resident"
-	Allocation Figure = "allocation"
+	Allocation Figure = capture.OnAllocation
 	Cycles     Figure = "gc"
-	Pause      Figure = "pause"
-	Scheduler  Figure = "scheduler"
-	Goroutines Figure = "goroutines"
-	Threads    Figure = "threads"
+	Pause      Figure = capture.OnPause
+	Scheduler  Figure = capture.OnScheduler
+	Goroutines Figure = capture.OnGoroutines
+	Threads    Figure = capture.OnThreads
 )
 
 type unit string

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/lagwhy/lagwhy/internal/capture"
 )
 
 // A Trigger is a figure and the limit above which the moment is saved.
@@ -21,7 +23,7 @@ type Trigger struct {
 func (t Trigger) String() string { return t.text }
 
 // onRequests reports whether only a streamed trace can tell that t fires.
-func (t Trigger) onRequests() bool { return t.Figure == Latency || t.Figure == P99 }
+func (t Trigger) onRequests() bool { return capture.OfRequests(string(t.Figure)) }
 
 // TriggerExamples has a trigger on each figure that can have one.
 var TriggerExamples = []string{
