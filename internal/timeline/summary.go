@@ -29,12 +29,10 @@ type summary struct {
 
 // A life is what a live goroutine has done so far.
 type life struct {
-	times Times
-	track track
-	// Unless its group was crowded when it was first seen, it counts among the
-	// detailed lives of the group that it then had.
-	crowded bool
-	among   GroupID
+	times   Times
+	track   track
+	among   GroupID // the group that admitted it
+	crowded bool    // that group had no room for another detailed life
 }
 
 const never = math.MaxInt64
@@ -51,14 +49,14 @@ func (s *summary) goroutineSpan(slot exectrace.Slot, span *Span) {
 	}
 	l := &s.lives[slot]
 	l.times[span.Activity] += span.Longest
-	switch {
-	case len(l.track) == 0:
-		s.begin(l, span.Group)
-		fallthrough
-	case !l.crowded:
-		s.spans += l.track.add(span, s.cell()>>s.doublings, s.wide<<s.doublings)
-	default:
+	// The group of a goroutine from before the trace is learned late.
+	if len(l.track) == 0 || (l.crowded && l.among != span.Group) {
+		s.admit(l, span.Group)
+	}
+	if l.crowded && len(l.track) > 0 {
 		l.track[0].absorb(span)
+	} else {
+		s.spans += l.track.add(span, s.cell()>>s.doublings, s.wide<<s.doublings)
 	}
 	if span.Proc != exectrace.NoProc {
 		s.procSpan(span)
@@ -68,9 +66,9 @@ func (s *summary) goroutineSpan(slot exectrace.Slot, span *Span) {
 	}
 }
 
-// begin decides whether a life is drawn span by span. Only a few of a group are
+// admit decides whether a life is drawn span by span. Only a few of a group are
 // kept in the end, so past a limit the members of a crowd get one span each.
-func (s *summary) begin(l *life, id GroupID) {
+func (s *summary) admit(l *life, id GroupID) {
 	s.groups = grown(s.groups, int(id))
 	if l.among, l.crowded = id, s.groups[id].detailed >= s.mostDetailed; !l.crowded {
 		s.groups[id].detailed++

@@ -235,8 +235,8 @@ func TestACrowdLeavesOtherGroupsTheirDetail(t *testing.T) {
 	s.ended(3, &goroutine{group: 1}, 30)
 	got = append(got, live(3, 1))
 	s.ended(1, &goroutine{group: 1}, 30)
-	got = append(got, live(1, 1))
-	if want := [][2]int{{3, 3}, {3, 3}, {1, 3}, {3, 3}, {1, 3}, {3, 3}}; !slices.Equal(got, want) {
+	got = append(got, live(1, 1), live(3, 2)) // the last turns out to be of another group
+	if want := [][2]int{{3, 3}, {3, 3}, {1, 3}, {3, 3}, {1, 3}, {3, 3}, {4, 6}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
