@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/capture"
 	"github.com/lagwhy/lagwhy/internal/report"
+	"github.com/lagwhy/lagwhy/internal/wholefile"
 )
 
 const (
@@ -72,14 +74,11 @@ func makeFolder(folder string) (made bool, err error) {
 }
 
 func (x *index) write(folder string) error {
-	path := filepath.Join(folder, indexName)
-	data, err := json.MarshalIndent(x, "", "  ")
-	if err == nil {
-		err = os.WriteFile(path+".new", append(data, '\n'), 0o666)
-	}
-	if err == nil {
-		err = os.Rename(path+".new", path)
-	}
+	err := wholefile.Write(filepath.Join(folder, indexName), func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(x)
+	})
 	if err != nil {
 		return fmt.Errorf("cannot save in %s: %w. Choose another place with -o", folder, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/wholefile"
 )
 
 // A store is the folder of captures. A ledger there lists those that watches of
@@ -131,13 +133,5 @@ func (s *store) unusedName(name string) string {
 }
 
 func (s *store) writeLedger(entries []entry) error {
-	data, err := json.Marshal(entries)
-	if err != nil {
-		return err
-	}
-	draft := s.ledger + ".new"
-	if err := os.WriteFile(draft, data, 0o666); err != nil {
-		return err
-	}
-	return os.Rename(draft, s.ledger)
+	return wholefile.Write(s.ledger, func(w io.Writer) error { return json.NewEncoder(w).Encode(entries) })
 }
