@@ -33,14 +33,28 @@ const (
 	// The tail is the slowest 1%, widened until it holds smallestTail requests.
 	usualTail, widestTail = 0.01, 0.2
 	smallestTail          = 10
+	// fewestSlow requests are a tail by themselves, if the rest of a widened one is within ordinary of the typical latency.
+	fewestSlow, ordinary = 5, 1.25
 )
 
 func newCohort(handler string, all traced.Requests) Cohort {
 	count := math.Round(all.Count())
 	tail := min(max(usualTail, math.Ceil(100*smallestTail/count)/100), widestTail)
-	return Cohort{
+	c := Cohort{
 		Handler: handler, Count: count, All: all, TailShare: tail,
 		Typical: all.Between(0.4, 0.6), Slowest: all.Between(1-tail, 1),
+	}
+	c.dropPadding()
+	return c
+}
+
+// dropPadding takes the ordinary requests out of a widened tail. They would
+// dilute its cause, and a short window would miss what a long one finds.
+func (c *Cohort) dropPadding() {
+	limit := time.Duration(ordinary * float64(c.Typical.MeanLatency()))
+	slow := c.Slowest.Where(func(r *traced.Request) bool { return r.Latency > limit })
+	if n := slow.Count(); len(slow) < len(c.Slowest) && n >= max(fewestSlow, usualTail*c.Count) {
+		c.Slowest, c.TailShare = slow, n/c.Count
 	}
 }
 
