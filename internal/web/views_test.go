@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -35,6 +36,7 @@ func TestViews(t *testing.T) {
 		b.show("profiles?profile=goroutine&tab=code&fn=main.main")
 		b.sees(".code", "CALL")
 		b.run("selecting requests", selectingRequests)
+		b.run("the slowest are the report's", slowestAreTheReports)
 		b.run("moving in the timeline", movingInTheTimeline)
 		b.run("packed spans", packedSpans)
 		b.run("keys and themes", keysAndThemes)
@@ -103,6 +105,22 @@ func selectingRequests(b browser) {
 	b.sees(".halves .hint", some)
 	b.keys("#heat-map", kb.Escape)
 	b.sees(".halves .hint", all)
+}
+
+func slowestAreTheReports(b browser) {
+	b.show("requests?ranks=slowest")
+	var shown float64
+	if _, err := fmt.Sscanf(b.text(".halves .hint"), "the mean of %f", &shown); err != nil {
+		b.Fatal(err)
+	}
+	want := evaluate[float64](b, `fetch('api/summary').then(r => r.json()).then(({answer: {report: {requests}}}) => requests.count * requests.tail_share)`)
+	const stories = `fetch('api/requests').then(r => r.json()).then(({answer: {requests}}) => %s)`
+	slack := evaluate[float64](b, stories, `0.75 * Math.max(...requests.map(r => r.weight))`)
+	// The page also lists the requests that were already as slow when the trace ended.
+	unfinished := evaluate[float64](b, stories, `requests.reduce((n, r) => r.unfinished ? n + r.weight : n, 0)`)
+	if shown < want-slack || shown > want+slack+unfinished {
+		b.Errorf("the page takes %g requests for the slowest, and the report %g", shown, want)
+	}
 }
 
 func movingInTheTimeline(b browser) {

@@ -1,18 +1,22 @@
 // Requests: the heat map, where the selected ones' time went, and one of them in full.
 import {ask} from './api.js';
 import {card, fill, h, legend, menu, meter, segments, swatch} from './dom.js';
-import {duration, moment, most, percent, plural, short, sum} from './format.js';
+import {duration, moment, most, number, percent, plural, short, sum} from './format.js';
 import {heatMap} from './heatmap.js';
 import {hues, needsTrace, place} from './parts.js';
 import {go, numeric, remember} from './route.js';
 import {storyCard} from './story.js';
 import {figure, table} from './table.js';
 
-/** The latency that a share of the finished requests do not exceed. @param {Story[]} requests fastest first @param {number} share */
-function percentile(requests, share) {
+/**
+ * The latency of the first finished request that reaches a rank, from 0 to 1.
+ * @param {Story[]} requests fastest first @param {number} rank
+ * @param {number} [part] how much of a story must be past the rank: half, for the report's tail
+ */
+function percentile(requests, rank, part = 0) {
   const finished = requests.filter(r => !r.unfinished);
-  let below = share * sum(finished, r => r.weight);
-  return (finished.find(r => (below -= r.weight) <= 0) ?? finished.at(-1))?.latency ?? 0;
+  let below = rank * sum(finished, r => r.weight);
+  return (finished.find(r => (below -= r.weight) + part * r.weight <= 0) ?? finished.at(-1))?.latency ?? 0;
 }
 
 /** Says which causes a function has a part in. @param {Stories} stories @param {string} fn */
@@ -69,7 +73,7 @@ export async function requestsView(summary, params) {
   const requests = stories.requests.filter(r => !handlers.includes(params.handler ?? '') || (r.handler || '(unnamed)') === params.handler);
   const region = params.high ? {from: numeric(params.from, 0), to: numeric(params.to, 0), low: numeric(params.low, 0), high: numeric(params.high, 0)} : undefined;
   const tail = summary.report.requests.tail_share;
-  const [fastest, slowest] = params.ranks === 'slowest' ? [percentile(requests, 1 - tail), Infinity]
+  const [fastest, slowest] = params.ranks === 'slowest' ? [percentile(requests, 1 - tail, 0.5), Infinity]
     : params.ranks === 'typical' ? [percentile(requests, 0.4), percentile(requests, 0.6)] : [region?.low ?? 0, region?.high ?? Infinity];
   let picked = requests.filter(r => r.latency >= fastest && r.latency <= slowest && (!region || (r.start >= region.from && r.start <= region.to)));
   const involved = params.fn ? involving(stories, params.fn) : [], through = picked.filter(r => r.spans?.some(span => involved[span[2]]));
@@ -100,7 +104,7 @@ export async function requestsView(summary, params) {
       h('div', 'bar push',
         through.length > 0 && h('button', {'aria-pressed': 'true', title: 'Clear this filter', onclick: () => go({fn: ''})}, `involving ${short(params.fn ?? '')} ✕`),
         handlers.length > 1 && menu('Handler', [['', 'All handlers'], ...handlers.map(name => [name, short(name)])], params.handler ?? '', handler => go({...noRegion, handler})),
-        segments('Requests', [['', 'All'], ['typical', 'Typical'], ['slowest', `Slowest ${Math.round(100 * tail)}%`]], region ? 'region' : params.ranks ?? '', ranks => go({...noRegion, ranks}))),
+        segments('Requests', [['', 'All'], ['typical', 'Typical'], ['slowest', `Slowest ${number(100 * tail)}%`]], region ? 'region' : params.ranks ?? '', ranks => go({...noRegion, ranks}))),
     ], map.canvas),
     !picked.length ? h('div', 'card', h('p', 'centred faint padded', 'No request is in this region. Drag over coloured cells, or choose All.')) : h('div', 'halves',
       breakdownCard(summary, stories, picked, open),
