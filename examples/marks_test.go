@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lagwhy/lagwhy/internal/base/testenv"
 	"github.com/lagwhy/lagwhy/internal/report"
-	"github.com/lagwhy/lagwhy/internal/testenv"
 )
 
 // A fault is a check that must blame a line which is marked "// want CHECK".

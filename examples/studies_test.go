@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/lagwhy/lagwhy/examples/internal/study"
+	"github.com/lagwhy/lagwhy/internal/base/testenv"
 	"github.com/lagwhy/lagwhy/internal/report"
-	"github.com/lagwhy/lagwhy/internal/testenv"
 )
 
 // expect runs both forms of a study. The slow one must have every fault, and the fixed
@@ -59,60 +59,60 @@ func diagnose(t *testing.T, s study.Study, fixed bool) *report.Report {
 }
 
 func TestShop(t *testing.T) {
-	expect(t, "shop", fault{check: "lock-contention", file: "internal/demo/shop/orders.go"})
+	expect(t, "shop", fault{check: "lock-contention", file: "internal/app/demo/shop/orders.go"})
 }
 
 func TestDNSFlood(t *testing.T) {
-	expect(t, "dns", fault{check: "overload", file: "internal/demo/dns/cache.go"})
+	expect(t, "dns", fault{check: "overload", file: "internal/app/demo/dns/cache.go"})
 }
 
 func TestDNSBacklog(t *testing.T) {
-	expect(t, "dns-backlog", fault{check: "overload", file: "internal/demo/dns/cache.go"})
+	expect(t, "dns-backlog", fault{check: "overload", file: "internal/app/demo/dns/cache.go"})
 }
 
 func TestDNSSocket(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		testenv.Lacks(t, "needs Linux, where SO_REUSEPORT spreads clients over sockets")
 	}
-	expect(t, "dns-socket", fault{check: "socket-contention", file: "internal/demo/dns/handler.go", note: true})
+	expect(t, "dns-socket", fault{check: "socket-contention", file: "internal/app/demo/dns/handler.go", note: true})
 }
 
 // The generator is seeded under its lock, which costs both CPU time and a queue. Whether the
 // queue is a problem too depends on whether the lock or the machine's CPU runs out first.
 func TestDNSRand(t *testing.T) {
-	const file = "internal/demo/dns/choice.go"
+	const file = "internal/app/demo/dns/choice.go"
 	expect(t, "dns-rand", fault{check: "repeated-setup", file: file}, fault{check: "lock-contention", file: file, note: true})
 }
 
 func TestDNSCache(t *testing.T) {
-	expect(t, "dns-cache", fault{check: "channel-contention", file: "internal/demo/dns/cache.go"})
+	expect(t, "dns-cache", fault{check: "channel-contention", file: "internal/app/demo/dns/cache.go"})
 }
 
 func TestDNSStack(t *testing.T) {
-	expect(t, "dns-stack", fault{check: "stack-growth", file: "internal/demo/dns/trie.go"})
+	expect(t, "dns-stack", fault{check: "stack-growth", file: "internal/app/demo/dns/trie.go"})
 }
 
 func TestDNSLog(t *testing.T) {
-	expect(t, "dns-log", fault{check: "allocation", file: "internal/demo/dns/log.go", note: true})
+	expect(t, "dns-log", fault{check: "allocation", file: "internal/app/demo/dns/log.go", note: true})
 }
 
 func TestDNSReverse(t *testing.T) {
-	expect(t, "dns-reverse", fault{check: "allocation", file: "internal/demo/dns/match.go", note: true})
+	expect(t, "dns-reverse", fault{check: "allocation", file: "internal/app/demo/dns/match.go", note: true})
 }
 
 func TestDNSLocation(t *testing.T) {
-	expect(t, "dns-location", fault{check: "allocation", file: "internal/demo/dns/location.go", note: true})
+	expect(t, "dns-location", fault{check: "allocation", file: "internal/app/demo/dns/location.go", note: true})
 }
 
 func TestTail(t *testing.T) {
-	slow := expect(t, "tail", fault{check: "gc-assist", file: "internal/demo/tail/diff.go"})
+	slow := expect(t, "tail", fault{check: "gc-assist", file: "internal/app/demo/tail/diff.go"})
 	if !slices.ContainsFunc(slow.RuledOut, func(r report.RuledOut) bool { return r.Check == "lock-contention" }) {
 		t.Errorf("locks are not among what was ruled out: %+v", slow.RuledOut)
 	}
 }
 
 func TestSearch(t *testing.T) {
-	expect(t, "search", fault{check: "allocation", file: "internal/demo/search/search.go"})
+	expect(t, "search", fault{check: "allocation", file: "internal/app/demo/search/search.go"})
 }
 
 func TestFlags(t *testing.T) {
@@ -126,8 +126,8 @@ func TestFlags(t *testing.T) {
 
 func TestMatcherService(t *testing.T) {
 	expect(t, "matcher",
-		fault{check: "stop-the-world", file: "internal/demo/matcher/charts.go"},
-		fault{check: "heap-leak", file: "internal/demo/matcher/history.go"})
+		fault{check: "stop-the-world", file: "internal/app/demo/matcher/charts.go"},
+		fault{check: "heap-leak", file: "internal/app/demo/matcher/history.go"})
 }
 
 func TestMatcherBenchmarks(t *testing.T) {

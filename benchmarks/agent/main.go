@@ -22,7 +22,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/benchmarks/internal/measure"
 	"github.com/lagwhy/lagwhy/internal/collect"
-	"github.com/lagwhy/lagwhy/internal/load"
+	"github.com/lagwhy/lagwhy/internal/collect/load"
 )
 
 const window = 10 * time.Second

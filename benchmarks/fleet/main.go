@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/lagwhy/lagwhy/benchmarks/internal/measure"
-	"github.com/lagwhy/lagwhy/internal/fleet/fleettest"
+	"github.com/lagwhy/lagwhy/internal/app/fleet/fleettest"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 

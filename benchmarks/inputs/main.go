@@ -14,7 +14,7 @@ import (
 	"path/filepath"
 
 	"github.com/lagwhy/lagwhy/benchmarks/internal/measure"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/units"
 )
 
 var runs = flag.Int("runs", 2, "how often to run each command; the least CPU counts")

@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
-	"github.com/lagwhy/lagwhy/internal/read/dump"
-	"github.com/lagwhy/lagwhy/internal/read/runtimelog"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/format/dump"
+	"github.com/lagwhy/lagwhy/internal/format/runtimelog"
 )
 
 // BenchmarkRead recognises and reads each input in this process, for -cpuprofile.

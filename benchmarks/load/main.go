@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/benchmarks/internal/measure"
-	"github.com/lagwhy/lagwhy/internal/load/loadtest"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/collect/load/loadtest"
 )
 
 const vegetaModule = "github.com/tsenart/vegeta/v12@v12.13.0"

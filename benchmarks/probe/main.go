@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/benchmarks/internal/measure"
-	"github.com/lagwhy/lagwhy/internal/probe"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/collect/probe"
 )
 
 var cases = []struct {
@@ -31,7 +31,7 @@ func main() {
 }
 
 func run(dir string) error {
-	binary, err := measure.Build(filepath.Join(dir, "target"), "..", "./internal/probe/testdata/target")
+	binary, err := measure.Build(filepath.Join(dir, "target"), "..", "./internal/collect/probe/testdata/target")
 	if err != nil {
 		return err
 	}

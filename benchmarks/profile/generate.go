@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/lagwhy/lagwhy/internal/read/profile"
-	"github.com/lagwhy/lagwhy/internal/stack"
+	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/format/profile"
 )
 
 const (

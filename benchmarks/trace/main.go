@@ -19,7 +19,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/benchmarks/internal/measure"
 	"github.com/lagwhy/lagwhy/benchmarks/internal/saturated"
-	"github.com/lagwhy/lagwhy/internal/read/exectrace"
+	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 )
 
 // goToolLimit keeps go tool trace, which takes some 60 times a trace's size in

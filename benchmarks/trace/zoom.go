@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/benchmarks/internal/measure"
-	"github.com/lagwhy/lagwhy/internal/timeline"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/analysis/timeline"
+	"github.com/lagwhy/lagwhy/internal/base/units"
 )
 
 // zoom opens the timeline and times views of every scale, at seeded places,

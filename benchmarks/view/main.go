@@ -25,7 +25,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/benchmarks/internal/measure"
 	"github.com/lagwhy/lagwhy/benchmarks/internal/saturated"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/units"
 )
 
 var (

@@ -21,8 +21,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lagwhy/lagwhy/benchmarks/internal/measure"
-	"github.com/lagwhy/lagwhy/internal/load"
-	"github.com/lagwhy/lagwhy/internal/testenv"
+	"github.com/lagwhy/lagwhy/internal/base/testenv"
+	"github.com/lagwhy/lagwhy/internal/collect/load"
 )
 
 const (
@@ -58,7 +58,7 @@ func main() {
 		if p.lagwhy, err = measure.Lagwhy(dir); err != nil {
 			return err
 		}
-		if p.service, err = measure.Build(filepath.Join(dir, "service"), testenv.Root(), "./internal/watch/testdata/service"); err != nil {
+		if p.service, err = measure.Build(filepath.Join(dir, "service"), testenv.Root(), "./internal/app/watch/testdata/service"); err != nil {
 			return err
 		}
 		if *length > 0 {

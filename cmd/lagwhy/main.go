@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/lagwhy/lagwhy/internal/cli"
+	"github.com/lagwhy/lagwhy/internal/app/cli"
 )
 
 func main() {

@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"os"
 
-	"github.com/lagwhy/lagwhy/internal/demo/dns"
-	"github.com/lagwhy/lagwhy/internal/demo/service"
+	"github.com/lagwhy/lagwhy/internal/app/demo/dns"
+	"github.com/lagwhy/lagwhy/internal/app/demo/service"
 )
 
 func main() {

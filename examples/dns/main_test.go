@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lagwhy/lagwhy/internal/testenv"
+	"github.com/lagwhy/lagwhy/internal/base/testenv"
 )
 
 // serve starts the server on a free port, and returns a function that runs dig against it.

@@ -11,7 +11,7 @@ import (
 	"github.com/go-chi/chi"
 	"github.com/go-chi/chi/middleware"
 
-	"github.com/lagwhy/lagwhy/internal/demo/service"
+	"github.com/lagwhy/lagwhy/internal/app/demo/service"
 )
 
 const (

@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/lagwhy/lagwhy/internal/demo/matcher"
-	"github.com/lagwhy/lagwhy/internal/demo/service"
+	"github.com/lagwhy/lagwhy/internal/app/demo/matcher"
+	"github.com/lagwhy/lagwhy/internal/app/demo/service"
 )
 
 func main() {

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"runtime/debug"
 
-	"github.com/lagwhy/lagwhy/internal/demo/search"
-	"github.com/lagwhy/lagwhy/internal/demo/service"
+	"github.com/lagwhy/lagwhy/internal/app/demo/search"
+	"github.com/lagwhy/lagwhy/internal/app/demo/service"
 )
 
 func main() {

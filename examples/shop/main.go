@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/lagwhy/lagwhy/internal/demo/service"
-	"github.com/lagwhy/lagwhy/internal/demo/shop"
+	"github.com/lagwhy/lagwhy/internal/app/demo/service"
+	"github.com/lagwhy/lagwhy/internal/app/demo/shop"
 )
 
 func main() {

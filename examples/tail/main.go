@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/lagwhy/lagwhy/internal/demo/service"
-	"github.com/lagwhy/lagwhy/internal/demo/tail"
+	"github.com/lagwhy/lagwhy/internal/app/demo/service"
+	"github.com/lagwhy/lagwhy/internal/app/demo/tail"
 )
 
 func main() {

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 // holdAgent reads what the agent knows, and keeps its sampling on until the collection closes.

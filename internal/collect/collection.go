@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 // Why a collection stops before its time, other than the caller's context.

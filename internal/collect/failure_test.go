@@ -18,10 +18,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/base/testenv"
 	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
-	"github.com/lagwhy/lagwhy/internal/testenv"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 var silent = log.New(io.Discard, "", 0)

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/agent"
-	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 const hostCounters = "the host's counters"

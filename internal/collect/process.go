@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 // DescribeProgram returns what a Go binary, and the environment that it is started with, say of a process.
@@ -33,15 +34,15 @@ func DescribeProgram(binary string, environment []string) (capture.Process, erro
 }
 
 // describeModule gives a version only where it is that of the code in the binary.
-func describeModule(m *debug.Module) capture.Module {
+func describeModule(m *debug.Module) stack.Module {
 	code := m
 	if m.Replace != nil {
 		code = m.Replace
 	}
 	if code.Path != m.Path || code.Version == "(devel)" {
-		return capture.Module{Path: m.Path}
+		return stack.Module{Path: m.Path}
 	}
-	return capture.Module{Path: m.Path, Version: code.Version}
+	return stack.Module{Path: m.Path, Version: code.Version}
 }
 
 // memoryLimit reads GOMEMLIMIT as the runtime does. It returns 0 for no limit.

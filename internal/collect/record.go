@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 // A recorder saves evidence that takes time to make.

@@ -17,8 +17,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
-	"github.com/lagwhy/lagwhy/internal/version"
+	"github.com/lagwhy/lagwhy/internal/base/version"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 const connectLimit = 10 * time.Second

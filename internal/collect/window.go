@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
-	"github.com/lagwhy/lagwhy/internal/load"
-	"github.com/lagwhy/lagwhy/internal/terminal"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/collect/load"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 // DefaultMaxTrace is the most trace that is kept of one process, in bytes, unless Options says otherwise.

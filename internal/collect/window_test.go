@@ -15,14 +15,15 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/lagwhy/lagwhy/agent"
-	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/base/testenv"
+	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
-	"github.com/lagwhy/lagwhy/internal/load"
-	"github.com/lagwhy/lagwhy/internal/read/exectrace"
-	"github.com/lagwhy/lagwhy/internal/read/loadresult"
-	"github.com/lagwhy/lagwhy/internal/read/profile"
-	"github.com/lagwhy/lagwhy/internal/testenv"
+	"github.com/lagwhy/lagwhy/internal/collect/load"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/format/exectrace"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
+	"github.com/lagwhy/lagwhy/internal/format/profile"
 )
 
 // TestOnService runs every test that needs the service, so that it is built once and they wait together.
@@ -305,7 +306,7 @@ func testIdentity(t *testing.T, service string) {
 		sampled = pid
 		return nil
 	}}}
-	want := capture.Process{GoVersion: runtime.Version(), Main: capture.Module{Path: "example.com/service"}, GOGC: 150, MemoryLimit: 1 << 30}
+	want := capture.Process{GoVersion: runtime.Version(), Main: stack.Module{Path: "example.com/service"}, GOGC: 150, MemoryLimit: 1 << 30}
 	check := func(how string, want capture.Process, pid int) {
 		sampled = 0
 		c := window(t.Context(), t, options)

@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/perf/benchmath"
 
-	"github.com/lagwhy/lagwhy/internal/markdown"
-	"github.com/lagwhy/lagwhy/internal/read/benchmark"
-	"github.com/lagwhy/lagwhy/internal/terminal"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/markdown"
+	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/format/benchmark"
 )
 
 // Benchmarks are the timed results of go test -bench.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/lagwhy/lagwhy/internal/markdown"
-	"github.com/lagwhy/lagwhy/internal/terminal"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/markdown"
+	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/base/units"
 )
 
 // fleet writes who differs and how, the instances' figures, and who is missing. f may be nil.

@@ -3,7 +3,7 @@ package report
 import (
 	"fmt"
 
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/units"
 )
 
 // Host is what Linux measured in the window. Shares are of 1. A figure that could not be read is absent.

@@ -1,6 +1,6 @@
 package report
 
-import "github.com/lagwhy/lagwhy/internal/units"
+import "github.com/lagwhy/lagwhy/internal/base/units"
 
 // Kernel is the CPU time that the process spent in the kernel, from --kernel or perf.
 type Kernel struct {

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/load"
-	"github.com/lagwhy/lagwhy/internal/load/exchange"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/collect/load"
+	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
 )
 
 // Load is what the load generator measured.

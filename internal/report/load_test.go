@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/load"
-	"github.com/lagwhy/lagwhy/internal/load/exchange"
+	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/collect/load"
+	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
 	"github.com/lagwhy/lagwhy/internal/report"
-	"github.com/lagwhy/lagwhy/internal/terminal"
 )
 
 // loadOf100 is ten requests a second that take 1 to 100 ms. The first of them end as given.

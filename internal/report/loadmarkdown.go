@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/lagwhy/lagwhy/internal/markdown"
+	"github.com/lagwhy/lagwhy/internal/base/markdown"
 )
 
 // WriteMarkdown writes the whole section, warnings included, under a heading of the second level.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lagwhy/lagwhy/internal/load"
-	"github.com/lagwhy/lagwhy/internal/terminal"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/collect/load"
 )
 
 const (

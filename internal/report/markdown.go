@@ -5,8 +5,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/lagwhy/lagwhy/internal/markdown"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/markdown"
+	"github.com/lagwhy/lagwhy/internal/base/units"
 )
 
 // WriteMarkdown writes the report for a pull request or an incident's notes.

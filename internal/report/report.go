@@ -2,7 +2,7 @@
 // names are a contract: add to them, and never rename or remove one.
 package report
 
-import "github.com/lagwhy/lagwhy/internal/stack"
+import "github.com/lagwhy/lagwhy/internal/code/stack"
 
 // Schema is the number of the JSON layout.
 const Schema = 1

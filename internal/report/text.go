@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lagwhy/lagwhy/internal/terminal"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/base/units"
 )
 
 // A page is the text report as it is written.

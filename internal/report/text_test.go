@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/lagwhy/lagwhy/internal/terminal"
+	"github.com/lagwhy/lagwhy/internal/base/terminal"
 )
 
 var updateGolden = flag.Bool("update", false, "rewrite the golden files")

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/units"
 )
 
 // This file words the report's figures once, for every renderer.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/testenv"
+	"github.com/lagwhy/lagwhy/internal/base/testenv"
 )
 
 // Usage is what a process cost, with the children that it waited for.

@@ -14,7 +14,7 @@ import (
 	"strconv"
 
 	"github.com/lagwhy/lagwhy/benchmarks/internal/measure"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/units"
 )
 
 const connections = 64

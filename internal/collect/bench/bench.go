@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
-	"github.com/lagwhy/lagwhy/internal/read/benchmark"
-	"github.com/lagwhy/lagwhy/internal/terminal"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/format/benchmark"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 const (

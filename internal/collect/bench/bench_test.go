@@ -15,13 +15,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
-	"github.com/lagwhy/lagwhy/internal/executable/builds"
-	"github.com/lagwhy/lagwhy/internal/read/benchmark"
-	"github.com/lagwhy/lagwhy/internal/read/escape"
-	"github.com/lagwhy/lagwhy/internal/read/profile"
-	"github.com/lagwhy/lagwhy/internal/stack"
-	"github.com/lagwhy/lagwhy/internal/testenv"
+	"github.com/lagwhy/lagwhy/internal/base/testenv"
+	"github.com/lagwhy/lagwhy/internal/code/executable/builds"
+	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/format/benchmark"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/format/escape"
+	"github.com/lagwhy/lagwhy/internal/format/profile"
 )
 
 const (

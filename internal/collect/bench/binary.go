@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/collect/gocommand"
-	"github.com/lagwhy/lagwhy/internal/read/benchmark"
+	"github.com/lagwhy/lagwhy/internal/format/benchmark"
 )
 
 // A binary is one package's tests, compiled.

@@ -13,8 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/collect/gocommand"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 // A goPackage is what go list says of one package.
@@ -112,14 +113,14 @@ func (r *revision) build(ctx context.Context, p goPackage) (*binary, error) {
 
 // process returns what the binary says of its own build.
 func (b *binary) process() capture.Process {
-	process := capture.Process{Main: capture.Module{Path: b.Module.Path}, CPUs: runtime.NumCPU()}
+	process := capture.Process{Main: stack.Module{Path: b.Module.Path}, CPUs: runtime.NumCPU()}
 	info, err := buildinfo.ReadFile(b.path)
 	if err != nil {
 		return process
 	}
 	process.GoVersion = info.GoVersion
 	for _, dep := range info.Deps {
-		process.Deps = append(process.Deps, capture.Module{Path: dep.Path, Version: dep.Version})
+		process.Deps = append(process.Deps, stack.Module{Path: dep.Path, Version: dep.Version})
 	}
 	return process
 }

@@ -12,8 +12,8 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/lagwhy/lagwhy/internal/read/benchmark"
-	"github.com/lagwhy/lagwhy/internal/stack"
+	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/format/benchmark"
 )
 
 const (

@@ -11,12 +11,12 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/base/version"
+	"github.com/lagwhy/lagwhy/internal/code/executable/builds"
 	"github.com/lagwhy/lagwhy/internal/collect/escapes"
-	"github.com/lagwhy/lagwhy/internal/executable/builds"
-	"github.com/lagwhy/lagwhy/internal/read/benchmark"
-	"github.com/lagwhy/lagwhy/internal/terminal"
-	"github.com/lagwhy/lagwhy/internal/version"
+	"github.com/lagwhy/lagwhy/internal/format/benchmark"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 // A revision is one version of the code, and what has been measured of it.

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/testenv"
+	"github.com/lagwhy/lagwhy/internal/base/testenv"
 )
 
 // ServiceDir is the source of a service with /work and net/http/pprof. Its flags choose its quirks.

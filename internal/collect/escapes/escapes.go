@@ -15,7 +15,7 @@ import (
 	"golang.org/x/mod/module"
 
 	"github.com/lagwhy/lagwhy/internal/collect/gocommand"
-	"github.com/lagwhy/lagwhy/internal/read/escape"
+	"github.com/lagwhy/lagwhy/internal/format/escape"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/collect/escapes"
-	"github.com/lagwhy/lagwhy/internal/read/escape"
-	"github.com/lagwhy/lagwhy/internal/stack"
+	"github.com/lagwhy/lagwhy/internal/format/escape"
 )
 
 const leaks = "\n\nfunc New() *int {\n\tx := 1\n\treturn &x\n}\n"

@@ -5,7 +5,7 @@ import (
 	"bytes"
 	"context"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 // What names the evidence where it is missing.

@@ -16,11 +16,11 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/lagwhy/lagwhy/internal/base/testenv"
+	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
 	"github.com/lagwhy/lagwhy/internal/collect/kernel"
-	"github.com/lagwhy/lagwhy/internal/read/profile"
-	"github.com/lagwhy/lagwhy/internal/stack"
-	"github.com/lagwhy/lagwhy/internal/testenv"
+	"github.com/lagwhy/lagwhy/internal/format/profile"
 )
 
 func start(t *testing.T, program string, flags ...string) int {

@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/lagwhy/lagwhy/internal/read/profile"
+	"github.com/lagwhy/lagwhy/internal/format/profile"
 )
 
 // Profile needs Linux.

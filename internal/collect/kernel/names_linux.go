@@ -15,9 +15,9 @@ import (
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
-	"github.com/lagwhy/lagwhy/internal/executable"
-	"github.com/lagwhy/lagwhy/internal/read/profile"
-	"github.com/lagwhy/lagwhy/internal/stack"
+	"github.com/lagwhy/lagwhy/internal/code/executable"
+	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/format/profile"
 )
 
 // names turns addresses into frames. It holds the process's files open, since the process may end first.

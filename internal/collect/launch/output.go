@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lagwhy/lagwhy/internal/terminal"
+	"github.com/lagwhy/lagwhy/internal/base/terminal"
 )
 
 var (

@@ -17,10 +17,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/code/executable/builds"
+	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/collect"
-	"github.com/lagwhy/lagwhy/internal/executable/builds"
-	"github.com/lagwhy/lagwhy/internal/units"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 // runtimeLogging goes before the user's own GODEBUG, in which a later setting wins.
@@ -239,7 +240,7 @@ func (r *run) describe(c *capture.Capture, log *os.File) {
 	if c.Process.Main.Path == "" {
 		// A program built from files has its own module among its dependencies.
 		c.Process.Main.Path = r.module
-		c.Process.Deps = slices.DeleteFunc(c.Process.Deps, func(m capture.Module) bool { return m.Path == r.module })
+		c.Process.Deps = slices.DeleteFunc(c.Process.Deps, func(m stack.Module) bool { return m.Path == r.module })
 	}
 	c.Name, c.Process.Started = r.Name, r.child.started
 	if _, err := c.Spool(capture.Part{Name: "runtime.log", Kind: capture.RuntimeLog}, io.NewSectionReader(log, 0, 1<<62)); err != nil {

@@ -15,16 +15,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/capture"
+	"github.com/lagwhy/lagwhy/internal/base/testenv"
+	"github.com/lagwhy/lagwhy/internal/code/executable/builds"
 	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
 	"github.com/lagwhy/lagwhy/internal/collect/launch"
-	"github.com/lagwhy/lagwhy/internal/executable/builds"
-	"github.com/lagwhy/lagwhy/internal/load"
-	"github.com/lagwhy/lagwhy/internal/read/exectrace"
-	"github.com/lagwhy/lagwhy/internal/read/loadresult"
-	"github.com/lagwhy/lagwhy/internal/read/metrics"
-	"github.com/lagwhy/lagwhy/internal/testenv"
+	"github.com/lagwhy/lagwhy/internal/collect/load"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/format/exectrace"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
+	"github.com/lagwhy/lagwhy/internal/format/metrics"
 )
 
 // The tests' builds must not push the user's own out of the cache.

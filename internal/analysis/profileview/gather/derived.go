@@ -1,0 +1,108 @@
+package gather
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/lagwhy/lagwhy/internal/analysis/timeline"
+	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/format/dump"
+	"github.com/lagwhy/lagwhy/internal/format/exectrace"
+	"github.com/lagwhy/lagwhy/internal/format/profile"
+)
+
+func isDerived(name string) bool {
+	return slices.Contains(timeline.ProfileKinds, timeline.ProfileKind(name))
+}
+
+// fromTrace returns a profile that is derived from a trace, or the trace's CPU samples.
+func fromTrace(c *capture.Capture, part capture.Part, name string) (p *profile.Profile, err error) {
+	if isDerived(name) {
+		var profiles map[timeline.ProfileKind]*profile.Profile
+		profiles, err = timeline.Profiles(part.Open())
+		p = profiles[timeline.ProfileKind(name)]
+	} else if p, err = cpuSamples(part.Open()); err == nil && len(p.Samples) == 0 {
+		others := slices.DeleteFunc(Available(c), func(other string) bool { return other == name })
+		return nil, unusable{fmt.Errorf("%s holds no CPU samples, since no CPU profile ran with it: %s", part.Name, chooseFrom(others))}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", part.Name, err)
+	}
+	adopt(p, part.Name, name)
+	return p, nil
+}
+
+// cpuSamples counts the samples that a trace gets while a CPU profile runs. It does not say how often they were taken.
+func cpuSamples(file *io.SectionReader) (*profile.Profile, error) {
+	reader, err := exectrace.NewReader(file)
+	if err != nil {
+		return nil, err
+	}
+	p := &profile.Profile{Kind: profile.CPU, Types: []profile.SampleType{{Name: "samples", Unit: "count"}}}
+	counts, first := map[exectrace.StackID]int64{}, int64(-1)
+	for {
+		events, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		for i := range events {
+			if first < 0 {
+				first = events[i].Time
+			}
+			if p.Duration = time.Duration(events[i].Time - first); events[i].Kind == exectrace.CPUSample {
+				counts[events[i].Stack]++
+			}
+		}
+	}
+	indexes := frameIndexes{}
+	for _, id := range slices.Sorted(maps.Keys(counts)) {
+		p.Samples = append(p.Samples, profile.Sample{Stack: indexes.of(p, reader.Stack(id)), Values: []int64{counts[id]}})
+	}
+	p.Warnings = reader.Warnings()
+	return p, nil
+}
+
+// fromDump returns the last goroutine dump in a text as a goroutine profile, labelled by state.
+func fromDump(part capture.Part) (*profile.Profile, error) {
+	file, err := dump.Read(part.Open())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", part.Name, err)
+	}
+	p := &profile.Profile{Kind: profile.Goroutine, Types: []profile.SampleType{{Name: "goroutine", Unit: "count"}}, Warnings: file.Warnings}
+	if n := len(file.Dumps); n > 0 {
+		indexes := frameIndexes{}
+		for _, g := range file.Dumps[n-1].Groups {
+			p.Samples = append(p.Samples, profile.Sample{
+				Stack: indexes.of(p, g.Stack), Values: []int64{int64(g.Count)}, Labels: []profile.Label{{Key: "state", Text: g.State}},
+			})
+		}
+		if n > 1 {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("holds %d dumps, of which the last is shown", n))
+		}
+	}
+	adopt(p, part.Name, "")
+	return p, nil
+}
+
+// frameIndexes are the places of frames in one profile's Frames.
+type frameIndexes map[stack.Frame]int32
+
+// of returns the indexes of frames, and adds to p those that it lacks.
+func (indexes frameIndexes) of(p *profile.Profile, frames stack.Stack) []int32 {
+	list := make([]int32, len(frames))
+	for i, frame := range frames {
+		if _, ok := indexes[frame]; !ok {
+			indexes[frame] = int32(len(p.Frames))
+			p.Frames = append(p.Frames, profile.Frame{Frame: frame})
+		}
+		list[i] = indexes[frame]
+	}
+	return list
+}

@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
+	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/collect/bench"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/judge/compare"
+	"github.com/lagwhy/lagwhy/internal/render/web"
+)
+
+type benchCommand struct {
+	bench.Options
+	report     *reportFlags
+	comparison comparisonFlags
+	output     string
+}
+
+func newBench() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "bench PACKAGE... [-- go test flags]",
+		Short: "Run benchmarks and diagnose them",
+		Long: `Run benchmarks with repeats, and diagnose them from a CPU profile and an exact
+allocation profile of each, taken apart from the timed runs.
+
+With --against, another git revision takes turns with the working tree, and the
+two are compared. Nothing is checked out, and no file changes.`,
+		Example: `  lagwhy bench ./parser
+  lagwhy bench ./parser -- -bench 'Decode/large' -benchtime 1s -tags sqlite
+  lagwhy bench ./parser --against HEAD
+  lagwhy bench ./... --against main --fail-on regression --threshold 10% --format markdown`,
+		Annotations: map[string]string{passesArguments: "go test"},
+	}
+	c, flags := &benchCommand{report: addReportFlags(cmd)}, cmd.Flags()
+	flags.IntVar(&c.Repeat, "repeat", bench.DefaultRepeat, "time each benchmark `N` times")
+	flags.StringVar(&c.Against, "against", "", "compare with this `GITREF`, such as HEAD or main")
+	flags.StringVarP(&c.output, "output", "o", "", "save the capture in this `FILE` (default NAME-DATE-TIME.lagwhy)")
+	addThresholdFlag(cmd, &c.comparison)
+	flags.Lookup("fail-on").Usage = "exit 1 on a `problem`, or with --against on a regression, for CI"
+	flags.Lookup("binary").Hidden = true
+	cmd.RunE = c.run
+	return cmd
+}
+
+func (c *benchCommand) run(cmd *cobra.Command, args []string) error {
+	c.Packages, c.NoSource, c.Progress = args, c.report.NoSource, terminal.NewProgress(cmd.ErrOrStderr())
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		c.Packages, c.Flags = args[:dash], args[dash:]
+	}
+	if err := c.check(cmd); err != nil {
+		return err
+	}
+	result, err := c.measure(cmd.Context())
+	if err != nil {
+		return err
+	}
+	defer result.Current.Close()
+	path := cmp.Or(c.output, capture.DefaultName(result.Current.Name, time.Now()))
+	if result.Against == nil {
+		return c.report.present(cmd, result.Current, path)
+	}
+	defer result.Against.Close()
+	return c.compare(cmd, result, path)
+}
+
+func (c *benchCommand) check(cmd *cobra.Command) error {
+	switch repeatGiven := cmd.Flags().Changed("repeat"); {
+	case len(c.Packages) == 0:
+		return errors.New("bench needs a PACKAGE, such as . or ./..., with any flags for go test after --")
+	case repeatGiven && c.Repeat < 1:
+		return errors.New("--repeat must be 1 or more")
+	case !repeatGiven:
+		c.Repeat = 0 // so that -count can choose
+	}
+	var err error
+	switch {
+	case c.Against != "":
+		c.comparison.format, c.comparison.failOn, c.comparison.ignore = c.report.format, c.report.failOn, c.report.Ignore
+		err = c.comparison.check(cmd)
+	case cmd.Flags().Changed("against"):
+		err = errors.New("--against is empty: name a git revision, such as main")
+	case c.report.failOn == "regression" || cmd.Flags().Changed("threshold"):
+		err = errors.New("a regression needs two revisions: add --against, such as --against main")
+	default:
+		err = c.report.check()
+	}
+	if err != nil {
+		return err
+	}
+	return checkCapturePath(cmp.Or(c.output, capture.DefaultName(cmd.Name(), time.Now())))
+}
+
+func (c *benchCommand) measure(ctx context.Context) (*bench.Result, error) {
+	// A second Ctrl-C, or a closed pipe, would otherwise end lagwhy before it has cleaned up.
+	held := make(chan os.Signal, 1)
+	signal.Notify(held, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer signal.Stop(held)
+	c.Progress.Step("Building %s", strings.Join(c.Packages, " "))
+	return bench.Run(ctx, c.Options)
+}
+
+// compare saves both revisions' captures, and prints their comparison even if that fails.
+func (c *benchCommand) compare(cmd *cobra.Command, result *bench.Result, path string) error {
+	var saveErrs []error
+	var runs []*web.Run
+	side := func(name string, evidence *capture.Capture, options diagnosis.Options, path string) (compare.Side, error) {
+		diagnosed, err := diagnosis.Run(context.WithoutCancel(cmd.Context()), evidence, options)
+		if err != nil {
+			return compare.Side{}, err
+		}
+		if diagnosed.Keep(evidence); path != "" {
+			err := evidence.Save(path)
+			if saveErrs = append(saveErrs, err); err == nil {
+				diagnosed.Report.Capture = path
+			}
+			if err == nil && c.comparison.format != "text" {
+				c.Progress.Step("Saved %s", path)
+			}
+		}
+		runs = append(runs, web.NewRun(context.WithoutCancel(cmd.Context()), evidence, diagnosed, ""))
+		return compare.Side{Name: name, Runs: []compare.Run{compare.NewRun(evidence, diagnosed)}}, nil
+	}
+	// The source on disk is not that of the other revision.
+	before, err := side(c.Against, result.Against, diagnosis.Options{NoSource: true}, besidePath(path, "-before"))
+	if err != nil {
+		return err
+	}
+	after, err := side("working tree", result.Current, diagnosis.Options{SourceDirs: c.report.SourceDirs, NoSource: c.NoSource}, path)
+	if err != nil {
+		return err
+	}
+	comparison, err := compare.Sides(before, after)
+	if err != nil {
+		return err
+	}
+	err = c.comparison.present(cmd, &web.Explorer{Before: runs[0], Run: runs[1], Comparison: comparison})
+	return cmp.Or(errors.Join(saveErrs...), err)
+}
+
+// besidePath adds a suffix to a file's name. A device, such as /dev/null, has nothing beside it.
+func besidePath(path, suffix string) string {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return ""
+	}
+	return strings.TrimSuffix(path, filepath.Ext(path)) + suffix + filepath.Ext(path)
+}

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
+	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/report"
+)
+
+// reportFlags are what every command that prints a diagnosis shares.
+type reportFlags struct {
+	diagnosis.Options
+	format  string
+	failOn  string
+	verbose bool
+}
+
+// A renderer writes a diagnosis of a capture in one format.
+type renderer func(w io.Writer, f *reportFlags, c *capture.Capture, result *diagnosis.Result) error
+
+var renderers = map[string]renderer{
+	"html": writeHTML,
+	"text": func(w io.Writer, f *reportFlags, _ *capture.Capture, result *diagnosis.Result) error {
+		return result.Report.WriteText(w, terminal.Detect(w), f.verbose)
+	},
+	"json": func(w io.Writer, _ *reportFlags, _ *capture.Capture, result *diagnosis.Result) error {
+		return result.Report.WriteJSON(w)
+	},
+	"markdown": func(w io.Writer, _ *reportFlags, _ *capture.Capture, result *diagnosis.Result) error {
+		return result.Report.WriteMarkdown(w)
+	},
+}
+
+func formats() []string { return slices.Sorted(maps.Keys(renderers)) }
+
+func addReportFlags(cmd *cobra.Command) *reportFlags {
+	f, flags := new(reportFlags), cmd.Flags()
+	flags.StringVar(&f.format, "format", "text", "what to print: "+strings.Join(formats(), ", "))
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "print every note in full, with stacks, and every reason for ruling a cause out")
+	flags.StringArrayVar(&f.SourceDirs, "source", nil, "look for source in this `DIR` too")
+	flags.StringVar(&f.Binary, "binary", "", "the program's `FILE`, for a profile that has no function names")
+	flags.BoolVar(&f.NoSource, "no-source", false, "keep source text out of the capture and the report")
+	flags.StringVar(&f.failOn, "fail-on", "", "exit 1 on a `problem`, for CI")
+	flags.StringSliceVar(&f.Ignore, "ignore", nil, "accept the finding with this `ID`, or all of one check")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions([]string{"problem"}, cobra.ShellCompDirectiveNoFileComp))
+	return f
+}
+
+// check finds mistakes in the flags before any time is spent collecting.
+func (f *reportFlags) check() error {
+	if renderers[f.format] == nil {
+		return fmt.Errorf("there is no format %q: use %s", f.format, strings.Join(formats(), ", "))
+	}
+	if f.failOn != "" && f.failOn != "problem" {
+		return fmt.Errorf("--fail-on takes problem here, not %q: to fail on a regression, use lagwhy compare", f.failOn)
+	}
+	if _, err := os.Stat(f.Binary); f.Binary != "" && err != nil {
+		return fmt.Errorf("--binary: %w: name the program's executable", err)
+	}
+	if isFolder(f.Binary) {
+		return fmt.Errorf("--binary: %s is a folder: name the program's executable", f.Binary)
+	}
+	return checkSourceDirs(f.SourceDirs)
+}
+
+// present diagnoses c, saves it if savePath is set, and prints the report. The
+// evidence is saved even if it cannot be diagnosed, and reported even if it cannot be saved.
+func (f *reportFlags) present(cmd *cobra.Command, c *capture.Capture, savePath string) error {
+	ctx, options := cmd.Context(), f.Options
+	if savePath != "" || ctx.Err() != nil {
+		// Ctrl-C ends the collection. What was collected is still diagnosed, unless it comes again.
+		options.Compile, ctx = ctx.Err() == nil, context.WithoutCancel(ctx)
+	}
+	progress := terminal.NewProgress(cmd.ErrOrStderr())
+	progress.Status("Reading the evidence")
+	result, err := diagnosis.Run(ctx, c, options)
+	progress.Clear()
+	if errors.Is(err, context.Canceled) {
+		return errors.New("interrupted before the evidence was read")
+	}
+
+	var saveErr error
+	if savePath != "" {
+		if err == nil {
+			result.Keep(c)
+		}
+		if saveErr = c.Save(savePath); saveErr == nil && err == nil {
+			result.Report.Capture = savePath
+		}
+		if saveErr == nil && (err != nil || f.format != "text" || cmd.OutOrStdout() == io.Discard) {
+			progress.Step("Saved %s", savePath)
+		}
+	}
+	if err == nil {
+		err = renderers[f.format](cmd.OutOrStdout(), f, c, result)
+	}
+	if err = errors.Join(err, saveErr); err != nil {
+		return err
+	}
+	return f.gate(result.Report)
+}
+
+// gate applies --fail-on.
+func (f *reportFlags) gate(r *report.Report) error {
+	var ids []string
+	for _, problem := range r.Problems() {
+		ids = append(ids, problem.ID)
+	}
+	if f.failOn == "" || len(ids) == 0 {
+		return nil
+	}
+	return failOnError{"found a problem; to accept it, add --ignore " + strings.Join(ids, ",")}
+}

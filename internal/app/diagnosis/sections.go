@@ -1,0 +1,206 @@
+package diagnosis
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
+	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/code/known"
+	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/report"
+)
+
+func ms(d time.Duration) float64 { return round(units.Milliseconds(d)) }
+
+func service(ev *evidence.Evidence) *report.Service {
+	m := ev.Manifest
+	s := report.Service{Name: m.Name, Target: m.Target, GoVersion: m.Process.GoVersion, Procs: ev.Procs, Seconds: round(ev.Window.Seconds())}
+	var fired []string
+	for _, t := range m.Incident.Triggers {
+		fired = append(fired, t.Text)
+	}
+	if s.Trigger = strings.Join(fired, ", "); s == (report.Service{}) {
+		return nil
+	}
+	return &s
+}
+
+func breakdown(b traced.Breakdown) map[string]float64 {
+	times := map[string]float64{}
+	for activity, d := range b {
+		times[traced.Activity(activity).String()] = ms(d)
+	}
+	return times
+}
+
+func requestSection(ev *evidence.Evidence, load *report.Load) *report.Requests {
+	requests := ev.Requests
+	if requests == nil {
+		return nil
+	}
+	section := &report.Requests{
+		Count: int64(requests.Count), Rate: round(ev.Rate()), TailShare: requests.TailShare, TailAbove: ms(requests.Limit),
+		P50: ms(requests.All.Percentile(0.5)), P99: ms(requests.All.Percentile(0.99)), Max: ms(requests.All.Percentile(1)),
+		Typical: breakdown(requests.Typical.Breakdown()), Slowest: breakdown(requests.Slowest.Breakdown()),
+	}
+	if load.HasLatency() && ev.LoadIsAllTraffic() {
+		section.Unseen = &report.Unseen{P50: round(max(load.P50-section.P50, 0)), P99: round(max(load.P99-section.P99, 0))}
+	}
+	for _, h := range requests.Handlers {
+		section.Handlers = append(section.Handlers, report.Handler{
+			Function: h.Handler, Protocol: h.All[0].Protocol.String(), Count: int64(h.Count),
+			P50: ms(h.All.Percentile(0.5)), P99: ms(h.All.Percentile(0.99)),
+			Typical: breakdown(h.Typical.Breakdown()), Slowest: breakdown(h.Slowest.Breakdown()),
+		})
+	}
+	return section
+}
+
+func workerSection(ev *evidence.Evidence) []report.GoroutineTime {
+	const most = 20
+	if ev.Trace == nil || ev.Serves() {
+		return nil
+	}
+	active := func(g *traced.Group) time.Duration {
+		return g.Time.Total() - g.Time[traced.Channel] - g.Time[traced.Timer] - g.Time[traced.Network]
+	}
+	groups := slices.DeleteFunc(slices.Clone(ev.Trace.Groups), func(g *traced.Group) bool {
+		return active(g) < ev.Window/1000 || known.OfFunction(g.Function).Any(known.Footprint|known.HTTP1Conn|known.HTTP1Watcher) ||
+			stack.Frame{Function: g.Function}.Runtime()
+	})
+	slices.SortStableFunc(groups, func(a, b *traced.Group) int { return cmp.Compare(active(b), active(a)) })
+	var section []report.GoroutineTime
+	for _, g := range groups[:min(len(groups), most)] {
+		section = append(section, report.GoroutineTime{Function: g.Function, Goroutines: g.Seen, Time: breakdown(g.Time)})
+	}
+	return section
+}
+
+func cpuSection(ev *evidence.Evidence) *report.CPU {
+	cpu := ev.CPU
+	if cpu == nil {
+		return nil
+	}
+	section := &report.CPU{Seconds: round(cpu.Total.Seconds()), Busy: round(cpu.Busy)}
+	if rate := ev.Rate(); rate > 0 {
+		section.PerRequest = round(cpu.Cores() * 1000 / rate)
+	}
+	return section
+}
+
+func gcSection(ev *evidence.Evidence) *report.GC {
+	gc := ev.GC
+	if gc == nil {
+		return nil
+	}
+	section := &report.GC{
+		Cycles: gc.Count, Seconds: round(gc.Span.Seconds()), CPUShare: round(gc.Share()), Interval: ms(gc.Interval()), Mark: ms(gc.Mark()),
+		PauseTotal: ms(gc.PauseTotal), PauseMax: ms(gc.PauseMax), Assist: ms(gc.Assist),
+	}
+	if gc.Runs > 1 {
+		section.Runs = gc.Runs
+	}
+	if gc.InWindow {
+		section.RequestsPerCycle = round(ev.Rate() * gc.Interval().Seconds())
+	}
+	if n := len(gc.Cycles); n > 0 {
+		section.LiveFirst, section.LiveLast = gc.Cycles[0].Live, gc.Cycles[n-1].Live
+	}
+	for _, u := range gc.MMU {
+		section.MMU = append(section.MMU, report.Utilisation{Window: ms(u.Window), Share: round(u.Share)})
+	}
+	return section
+}
+
+func (r *Result) memorySection() *report.Memory {
+	const most = 10
+	ev, heap := r.Evidence, r.Evidence.Heap
+	if heap == nil {
+		return nil
+	}
+	section := &report.Memory{InUse: int64(heap.InUse.Total()), Allocated: int64(heap.Bytes.Total()), AllocatedRate: round(heap.Rate(heap.Bytes.Total()))}
+	if rate := ev.Rate(); rate > 0 {
+		section.BytesPerRequest, section.ObjectsPerRequest = round(section.AllocatedRate/rate), round(heap.Rate(heap.Objects.Total())/rate)
+	}
+	if resident := ev.Resident(); resident != nil {
+		section.Runtime = int64(resident.Runtime)
+	}
+	if ev.Host != nil {
+		section.Resident = int64(ev.Host.Resident.Last())
+	}
+
+	// The lines that keep most, and those that allocate most: they are seldom the same.
+	byLine := func(samples stack.Samples) ([]stack.Group[stack.Frame], map[stack.Frame]float64) {
+		groups := stack.GroupBy(samples, func(s stack.Stack) (stack.Frame, bool) { return s.Culprit(), true })
+		weights := map[stack.Frame]float64{}
+		for _, g := range groups {
+			weights[g.Key] = g.Weight
+		}
+		return groups, weights
+	}
+	allocators, bytes := byLine(heap.Bytes)
+	_, objects := byLine(heap.Objects)
+	var lines []stack.Frame
+	for _, g := range allocators[:min(len(allocators), most)] {
+		lines = append(lines, g.Key)
+	}
+	inUse := map[stack.Frame][]float64{}
+	for i, site := range heap.Sites {
+		if inUse[site.Frame] = site.InUse; i < most && !slices.Contains(lines, site.Frame) {
+			lines = append(lines, site.Frame)
+		}
+	}
+	for _, line := range lines {
+		site := report.MemorySite{Frame: r.frame(line), Allocated: int64(bytes[line]), Objects: int64(objects[line]), InUse: make([]int64, len(heap.Moments))}
+		for i, b := range inUse[line] {
+			site.InUse[i] = int64(b)
+		}
+		section.Sites = append(section.Sites, site)
+	}
+	return section
+}
+
+func schedulerSection(ev *evidence.Evidence) *report.Scheduler {
+	s := ev.Scheduler
+	if s == nil {
+		return nil
+	}
+	section := &report.Scheduler{P50: ms(s.P50), P99: ms(s.P99), Max: ms(s.Max), Queue: round(s.MeanQueue), Starved: round(s.Starved)}
+	if ev.Threads != nil {
+		section.Threads = ev.Threads.Last
+	}
+	return section
+}
+
+func goroutineSection(ev *evidence.Evidence) *report.Goroutines {
+	const most = 100
+	census := ev.Goroutines
+	if census == nil {
+		return nil
+	}
+	section := &report.Goroutines{Count: census.Totals[len(census.Totals)-1], Crash: census.Crash, Groups: []report.GoroutineGroup{}}
+	first := max(slices.Index(census.Phases, capture.Start), 0)
+	index := map[string]int{}
+	for _, p := range census.Places {
+		culprit := p.Culprit()
+		if p.Traits.Any(known.Footprint) || known.Of(p.Creator).Any(known.Footprint) {
+			continue
+		}
+		i, seen := index[culprit.Function]
+		if !seen {
+			i, index[culprit.Function] = len(section.Groups), len(section.Groups)
+			section.Groups = append(section.Groups, report.GoroutineGroup{Function: culprit.Function, File: culprit.File, Line: culprit.Line, State: p.State})
+		}
+		section.Groups[i].Count += p.Count()
+		section.Groups[i].Growth += p.Count() - p.Counts[first]
+	}
+	section.Groups = slices.DeleteFunc(section.Groups, func(g report.GoroutineGroup) bool { return g.Count == 0 })
+	slices.SortStableFunc(section.Groups, func(a, b report.GoroutineGroup) int { return cmp.Compare(b.Count, a.Count) })
+	section.Groups = section.Groups[:min(len(section.Groups), most)]
+	return section
+}

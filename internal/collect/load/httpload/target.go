@@ -1,0 +1,148 @@
+// Package httpload carries HTTP requests for the load generator.
+package httpload
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/lagwhy/lagwhy/internal/base/version"
+)
+
+// MaxBody is the size of the largest request body.
+const MaxBody = 64 << 20
+
+// A Target is one request. It may hold credentials: show only its Name.
+type Target struct {
+	Method string
+	URL    *url.URL
+	Header http.Header
+	Body   []byte
+}
+
+// NewTarget checks a method and a URL. Its errors quote neither.
+func NewTarget(method, address string) (Target, error) {
+	if !httpguts.ValidHeaderFieldName(method) { // both are tokens
+		return Target{}, errors.New("the method must be one word, such as GET or POST")
+	}
+	u, err := url.Parse(address)
+	switch {
+	case err != nil:
+		return Target{}, errors.New("the URL is not valid: check its port, and percent-encode special characters")
+	case u.Scheme != "http" && u.Scheme != "https":
+		return Target{}, errors.New("the URL must start with http:// or https://")
+	case u.Hostname() == "":
+		return Target{}, errors.New("the URL has no host: write it as http://localhost:8080/path")
+	case port(u) == 0:
+		return Target{}, errors.New("the URL's port must be from 1 to 65535")
+	}
+	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
+	return Target{Method: method, URL: u, Header: http.Header{}}, nil
+}
+
+// port returns 0 for one that is out of range.
+func port(u *url.URL) uint16 {
+	fallback := "80"
+	if u.Scheme == "https" {
+		fallback = "443"
+	}
+	n, err := strconv.ParseUint(cmp.Or(u.Port(), fallback), 10, 16)
+	if err != nil {
+		return 0
+	}
+	return uint16(n)
+}
+
+// AddHeader adds a line such as "Name: value" to header. Its errors do not quote the line.
+func AddHeader(header http.Header, line string) error {
+	name, value, found := strings.Cut(line, ":")
+	if !found {
+		return errors.New("a header is written 'Name: value'")
+	}
+	return addField(header, strings.TrimSpace(name), strings.TrimSpace(value))
+}
+
+func addField(header http.Header, name, value string) error {
+	if !httpguts.ValidHeaderFieldName(name) {
+		return errors.New("a header's name must be one word: write it 'Name: value'")
+	}
+	if !httpguts.ValidHeaderFieldValue(value) {
+		return fmt.Errorf("the value of the header %s holds a line end or a control character: remove it", name)
+	}
+	header.Add(name, value)
+	return nil
+}
+
+// Name returns the method and the URL, without its user, password and query.
+func (t Target) Name() string {
+	return t.Method + " " + t.URL.Scheme + "://" + t.URL.Host + cmp.Or(t.URL.EscapedPath(), "/")
+}
+
+func (t Target) equal(other Target) bool {
+	return t.Method == other.Method && t.URL.String() == other.URL.String() && bytes.Equal(t.Body, other.Body) &&
+		maps.EqualFunc(t.Header, other.Header, slices.Equal)
+}
+
+func (t Target) origin() string {
+	return t.URL.Scheme + "://" + net.JoinHostPort(t.URL.Hostname(), strconv.Itoa(int(port(t.URL))))
+}
+
+// fields returns the Host and the other headers to send, but for those that
+// frame the body. An empty value removes a default.
+func (t Target) fields() (host string, header http.Header) {
+	header = http.Header{"User-Agent": {"lagwhy/" + version.String()}}
+	if t.Method != http.MethodHead && t.Header.Get("Range") == "" { // as net/http decides
+		header.Set("Accept-Encoding", "gzip")
+	}
+	if user := t.URL.User; user != nil {
+		password, _ := user.Password()
+		header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+	}
+	maps.Copy(header, t.Header)
+	host = cmp.Or(header.Get("Host"), t.URL.Host)
+	maps.DeleteFunc(header, func(name string, values []string) bool {
+		return values[0] == "" || name == "Host" || name == "Content-Length" || name == "Transfer-Encoding"
+	})
+	return host, header
+}
+
+// A message is a Target as HTTP/1.1 bytes.
+type message struct {
+	head, body []byte // a small body is in head, to go in one packet
+	bodiless   bool   // the reply will have none
+	last       bool   // on its connection
+	origin     int
+}
+
+func (t Target) message(keepAlive bool) message {
+	host, header := t.fields()
+	if !keepAlive {
+		header.Set("Connection", "close")
+	}
+	if len(t.Body) > 0 || t.Method == http.MethodPost || t.Method == http.MethodPut || t.Method == http.MethodPatch {
+		header.Set("Content-Length", strconv.Itoa(len(t.Body)))
+	}
+	var head bytes.Buffer
+	fmt.Fprintf(&head, "%s %s HTTP/1.1\r\nHost: %s\r\n", t.Method, t.URL.RequestURI(), host)
+	_ = header.Write(&head)
+	head.WriteString("\r\n")
+	m := message{bodiless: t.Method == http.MethodHead, last: hasToken([]byte(header.Get("Connection")), "close")}
+	if len(t.Body) <= 1024 {
+		head.Write(t.Body)
+	} else {
+		m.body = t.Body
+	}
+	m.head = head.Bytes()
+	return m
+}

@@ -1,0 +1,224 @@
+package probe_test
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/base/testenv"
+	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
+	"github.com/lagwhy/lagwhy/internal/collect/probe"
+)
+
+type child struct {
+	*probe.Target
+	in  io.Writer
+	out *bufio.Reader
+}
+
+func start(t *testing.T, binary string) *child {
+	t.Helper()
+	cmd := exec.Command(binary)
+	in, _ := cmd.StdinPipe()
+	out, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if in.Close(); cmd.Wait() != nil {
+			t.Errorf("the target did not survive: %v", cmd.ProcessState)
+		}
+	})
+	c := &child{in: in, out: bufio.NewReader(out)}
+	_, err := c.out.ReadString('\n')
+	if err == nil {
+		c.Target, err = probe.Open(cmd.Process.Pid)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { c.Close() })
+	return c
+}
+
+// call has the child run a case, and returns the median that it measured.
+func (c *child) call(t *testing.T, name string, count int) (median time.Duration) {
+	t.Helper()
+	fmt.Fprintln(c.in, name, count)
+	if _, err := fmt.Fscanln(c.out, &median); err != nil {
+		t.Fatalf("the target died: %v", err)
+	}
+	return median
+}
+
+func needRoot(t *testing.T) {
+	if os.Geteuid() != 0 {
+		testenv.Lacks(t, "needs root, for uprobes")
+	}
+}
+
+func (c *child) probe(t *testing.T, function, argument, name string, count int) (result *probe.Result, median time.Duration) {
+	t.Helper()
+	needRoot(t)
+	plan, err := c.Plan(function, argument)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	result, err = plan.Run(ctx, probe.Options{Duration: time.Minute, Attached: func() { median = c.call(t, name, count); stop() }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result, median
+}
+
+type counting struct {
+	function, argument, name string
+	calls, unfinished        int64 // for 100 runs of the case
+	least                    int64 // the bucket that holds every argument
+}
+
+var countings = []counting{
+	{"main.grows", "", "grows", 100, 0, 0},
+	{"main.size", "values", "generic", 300, 0, 2},
+	{"store.lookup", "key", "lookup", 100, 0, 16},
+	{"recursive", "", "recursive", 10_000, 0, 0},
+	{"main.sleeps", "", "moves", 1000, 0, 0},
+	{"main.panics", "", "panics", 100, 25, 0},
+	{"main.recovers", "", "recovers", 100, 0, 0},
+	{"main.(*store).lookup", "shard", "lookup", 100, 0, -3},
+	{"main.store.lookup", "len(value)", "lookup", 100, 0, 64},
+	{"main.crowded", "last", "crowded", 100, 0, 4},
+	{"main.crowded", "n", "crowded", 100, 0, 64},
+	{"main.empty", "", "empty", 100, 0, 0},
+	{"main.loops", "", "loops", 100, 0, 0},
+}
+
+func (c *child) wantCounts(t *testing.T, all ...counting) {
+	for _, want := range all {
+		got, _ := c.probe(t, want.function, want.argument, want.name, 100)
+		if got.Calls != want.calls || got.Unfinished != want.unfinished || !strings.HasPrefix(got.Slowest[0].Caller, "main.") {
+			t.Errorf("%+v: got %d calls, %d unfinished, the slowest %+v", want, got.Calls, got.Unfinished, got.Slowest[0])
+		}
+		if a := got.Argument; want.argument != "" && (len(a.Histogram) != 1 || a.Histogram[0].Min != want.least || a.Histogram[0].Count != want.calls) {
+			t.Errorf("%+v: got %+v", want, a)
+		}
+	}
+}
+
+func TestPlainBuild(t *testing.T) {
+	binary := testenv.Build(t, ".", "./testdata/target")
+	t.Run("counts exactly", func(t *testing.T) { start(t, binary).wantCounts(t, countings...) })
+
+	t.Run("agrees with the program's timer", func(t *testing.T) {
+		got, median := start(t, binary).probe(t, "main.sleeps", "d", "sleeps", 201)
+		own := units.Milliseconds(median)
+		t.Logf("p50 %.4f ms, and %.4f ms by the program's timer", got.P50, own)
+		if math.Abs(got.P50-own) > 0.05*own {
+			t.Error("they differ by more than 5%")
+		}
+		var text strings.Builder
+		_ = got.WriteText(&text, terminal.Screen{Width: 100})
+		collecttest.WantText(t, &text, "201 calls", "1,048,576 – 2,097,151", "d = 2,000,000", "main.go:")
+	})
+
+	t.Run("says what cannot be probed", func(t *testing.T) {
+		c := start(t, binary)
+		for typed, want := range map[[2]string]string{
+			{"main.tiny"}:              "inlined everywhere, so it has no code of its own: probe main.",
+			{"main.recursve"}:          "did you mean main.recursive",
+			{"other.lookup"}:           "main.(*store).lookup",
+			{"runtime.memmove"}:        "assembly",
+			{"init"}:                   "give one in full",
+			{"store.lookup", "weight"}: "choose shard, key or value",
+			{"store.lookup", "99"}:     "is not from 1 to",
+		} {
+			_, err := c.Plan(typed[0], typed[1])
+			collecttest.WantText(t, err, want)
+		}
+		plan, _ := c.Plan("main.partly", "i")
+		collecttest.WantText(t, plan.Warnings, "were inlined, and are not counted")
+		if got := c.List("MAIN.S"); !slices.Equal(got, []string{"main.size[...]", "main.sleeps", "main.spins"}) {
+			t.Errorf("listed %q", got)
+		}
+	})
+
+	t.Run("leaves no probe after a kill", func(t *testing.T) {
+		needRoot(t)
+		c := start(t, binary)
+		before := code(t, c.PID)
+		cmd := exec.Command(testenv.Lagwhy(t), "probe", fmt.Sprint(c.PID), "main.grows", "--duration", "1m")
+		progress, _ := cmd.StderrPipe()
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		line, _ := bufio.NewReader(progress).ReadString('\n')
+		during := code(t, c.PID)
+		_, _ = cmd.Process.Kill(), cmd.Wait()
+		if during == before {
+			t.Fatalf("no probe was set: %s", line)
+		}
+		for deadline := time.Now().Add(20 * time.Second); code(t, c.PID) != before; time.Sleep(20 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatal("the program's code is still changed")
+			}
+		}
+		c.call(t, "grows", 10)
+	})
+}
+
+// code returns a process's first executable mapping, as it is in memory.
+func code(t *testing.T, pid int) string {
+	maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))
+	var from, to int64
+	_, _ = fmt.Sscanf(string(maps), "%x-%x r-xp", &from, &to)
+	memory, err := os.Open(fmt.Sprintf("/proc/%d/mem", pid))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer memory.Close()
+	text, _ := io.ReadAll(io.NewSectionReader(memory, from, to-from))
+	return string(text)
+}
+
+func TestOtherBuilds(t *testing.T) {
+	byWord := counting{"store.lookup", "4", "lookup", 100, 0, 16}
+	t.Run("stripped and position-independent", func(t *testing.T) {
+		c := start(t, testenv.Build(t, ".", "./testdata/target", "-buildmode=pie", "-ldflags=-s -w"))
+		_, err := c.Plan("main.tiny", "")
+		collecttest.WantText(t, err, "inlined everywhere")
+		_, err = c.Plan("store.lookup", "key")
+		collecttest.WantText(t, err, "--arg N")
+		c.wantCounts(t, countings[0], byWord)
+	})
+	t.Run("stripped and linked by a C linker", func(t *testing.T) {
+		testenv.Program(t, "gcc")
+		t.Setenv("CGO_ENABLED", "1")
+		start(t, testenv.Build(t, ".", "./testdata/target", "-ldflags=-s -w -linkmode=external")).wantCounts(t, countings[0], byWord)
+	})
+	t.Run("Go 1.22", func(t *testing.T) {
+		collecttest.UseGo122(t)
+		dir := t.TempDir()
+		if err := os.CopyFS(dir, os.DirFS("testdata/target")); err != nil {
+			t.Fatal(err)
+		}
+		start(t, testenv.Build(t, dir, "main.go")).wantCounts(t, countings[:3]...)
+	})
+}
+
+func TestHeat(t *testing.T) {
+	if probe.Heat(1000, time.Second) != "" || !strings.Contains(probe.Heat(100_000, time.Second), "100,000 calls a second") {
+		t.Error("want a warning at 100,000 calls a second, and none at 1,000")
+	}
+}

@@ -1,0 +1,93 @@
+// Package capture holds raw evidence: the capture file, and telling what any file is.
+package capture
+
+import (
+	"time"
+
+	"github.com/lagwhy/lagwhy/internal/code/stack"
+)
+
+// Format is the number of the capture format that this release writes.
+const Format = 1
+
+// A Kind says which reader a part is for.
+type Kind string
+
+// The kinds of part. Those of profiles are spelt as profile.Kind spells them.
+const (
+	Trace         Kind = "trace"
+	CPU           Kind = "cpu"
+	Heap          Kind = "heap"
+	Block         Kind = "block"
+	Mutex         Kind = "mutex"
+	Goroutine     Kind = "goroutine"
+	GoroutineLeak Kind = "goroutineleak"
+	ThreadCreate  Kind = "threadcreate"
+	OtherProfile  Kind = "profile"
+	RuntimeLog    Kind = "runtime-log"
+	Dump          Kind = "dump"
+	Load          Kind = "load"
+	Benchmark     Kind = "benchmark"
+	Escape        Kind = "escape"
+	Metrics       Kind = "metrics"
+	Host          Kind = "host"
+	Kernel        Kind = "kernel"
+	Source        Kind = "source"
+)
+
+// A Phase places a snapshot in a collection. Loose files have none.
+type Phase string
+
+// The phases, in order.
+const (
+	Before Phase = "before" // before any load
+	Start  Phase = "start"  // as the window opens
+	During Phase = "during"
+	End    Phase = "end"   // as the window closes
+	After  Phase = "after" // once the load has stopped and the service has had a moment to drain
+)
+
+// A Manifest describes a capture. Only Format and Parts are always set.
+type Manifest struct {
+	Format   int       `json:"format"`
+	Tool     string    `json:"tool,omitempty"`    // the version of lagwhy that collected it
+	Command  string    `json:"command,omitempty"` // diagnose, run, bench, load, watch, demo
+	Name     string    `json:"name,omitempty"`    // the program's
+	Target   string    `json:"target,omitempty"`  // without credentials
+	Start    time.Time `json:"start,omitzero"`    // of the measured window
+	End      time.Time `json:"end,omitzero"`
+	Process  Process   `json:"process,omitzero"`
+	Incident Incident  `json:"incident,omitzero"`
+	Warnings []string  `json:"warnings,omitempty"`
+	Missing  []Missing `json:"missing,omitempty"`
+	Parts    []Part    `json:"parts"`
+}
+
+// Process is what is known of the program itself. Unknown fields are zero.
+type Process struct {
+	GoVersion   string         `json:"go_version,omitempty"`
+	Main        stack.Module   `json:"main,omitzero"`
+	Deps        []stack.Module `json:"deps,omitempty"`
+	GOMAXPROCS  int            `json:"gomaxprocs,omitempty"`
+	CPUs        int            `json:"cpus,omitempty"`
+	GOGC        int            `json:"gogc,omitempty"`       // -1 for off
+	MemoryLimit int64          `json:"gomemlimit,omitempty"` // bytes
+	Started     time.Time      `json:"started,omitzero"`     // places a runtime log's offsets in the window
+}
+
+// Missing is evidence that could not be collected, and how to get it.
+type Missing struct {
+	What string `json:"what"`
+	How  string `json:"how"`
+}
+
+// A Part is one raw file, as its producer wrote it.
+type Part struct {
+	Name     string    `json:"name"`
+	Kind     Kind      `json:"kind"`
+	Phase    Phase     `json:"phase,omitempty"`
+	Taken    time.Time `json:"taken,omitzero"`
+	ForcedGC bool      `json:"forced_gc,omitempty"` // a collection ran just before, so a heap profile is current
+
+	content content
+}

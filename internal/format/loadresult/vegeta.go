@@ -1,0 +1,181 @@
+package loadresult
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/csv"
+	"encoding/gob"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lagwhy/lagwhy/internal/collect/load"
+	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
+	"github.com/lagwhy/lagwhy/internal/collect/load/httpload"
+)
+
+// A vegetaRecord is the fields of vegeta's result that matter here. Gob matches them by name.
+type vegetaRecord struct {
+	Code      uint16
+	Timestamp time.Time
+	Latency   time.Duration
+	BytesIn   uint64 `json:"bytes_in"`
+	Error     string
+	Method    string
+	URL       string
+}
+
+// vegetaCauses maps the words of Go's errors to causes. The errors themselves quote URLs, tokens and all.
+var vegetaCauses = []struct {
+	words string
+	cause exchange.Cause
+}{
+	{"too many open files", exchange.NoDescriptors},
+	{"assign requested address", exchange.NoPorts},
+	{"address already in use", exchange.NoPorts},
+	{"refused", exchange.Refused},
+	{"connection reset", exchange.Reset},
+	{"broken pipe", exchange.Reset},
+	{"timeout", exchange.Timeout},
+	{"deadline exceeded", exchange.Timeout},
+	{"unexpected eof", exchange.CutShort},
+	{"eof", exchange.Closed},
+	{"closed idle connection", exchange.Closed},
+	{"malformed http", exchange.Malformed},
+	{"tls:", exchange.TLS},
+	{"redirects", exchange.Redirects},
+	{"no such host", exchange.Unreachable},
+	{"unreachable", exchange.Unreachable},
+	{"no route", exchange.Unreachable},
+}
+
+func vegetaCause(message string) exchange.Cause {
+	if _, afterURL, quoted := strings.Cut(message, `": `); quoted {
+		message = afterURL
+	}
+	message = strings.ToLower(message)
+	for _, known := range vegetaCauses {
+		if strings.Contains(message, known.words) {
+			return known.cause
+		}
+	}
+	return exchange.Other
+}
+
+func gatherVegeta(next func(*vegetaRecord) error) (*load.Result, error) {
+	var method, url, name string // of the record before, which is usually the same
+	return gather("vegeta", func() (sample, error) {
+		var record vegetaRecord
+		if err := next(&record); err != nil {
+			return sample{}, err
+		}
+		if year := record.Timestamp.Year(); year < 1970 || year > 2262 {
+			return sample{}, fmt.Errorf("%w: it has no time", errSkip)
+		}
+		if record.Method != method || record.URL != url {
+			method, url, name = record.Method, record.URL, ""
+			if target, err := httpload.NewTarget(method, url); err == nil {
+				name = target.Name()
+			}
+		}
+		s := sample{sent: record.Timestamp, latency: record.Latency, status: int(record.Code), bytes: int64(record.BytesIn), target: name}
+		if record.Code == 0 {
+			s.failure = vegetaCause(record.Error)
+		}
+		return s, nil
+	})
+}
+
+func readVegetaGob(r io.Reader) (*load.Result, error) {
+	decoder := gob.NewDecoder(r)
+	return gatherVegeta(func(record *vegetaRecord) error { return decoder.Decode(record) })
+}
+
+// maxRecord bounds a line of JSON, which holds a reply's whole body.
+const maxRecord = 256 << 20
+
+func readVegetaJSON(r io.Reader) (*load.Result, error) {
+	lines, number := bufio.NewScanner(r), 0
+	lines.Buffer(nil, maxRecord)
+	return gatherVegeta(func(record *vegetaRecord) error {
+		for lines.Scan() {
+			if number++; len(lines.Bytes()) < 2 && strings.TrimSpace(lines.Text()) == "" {
+				continue
+			}
+			if json.Unmarshal(lines.Bytes(), record) != nil {
+				return fmt.Errorf("%w: line %d is not one whole JSON result", errSkip, number)
+			}
+			return nil
+		}
+		return cmp.Or(lines.Err(), io.EOF)
+	})
+}
+
+// The columns of vegeta's CSV. Old releases stop before the method.
+const (
+	columnTime, columnCode, columnLatency = 0, 1, 2
+	columnBytesIn, columnError            = 4, 5
+	columnSeq, columnMethod, columnURL    = 8, 9, 10
+)
+
+func readVegetaCSV(r io.Reader) (*load.Result, error) {
+	rows := newRows(r, ',')
+	return gatherVegeta(func(record *vegetaRecord) error {
+		row, err := rows.next(columnSeq + 1)
+		if err != nil {
+			return err
+		}
+		nanoseconds, timeErr := strconv.ParseInt(row[columnTime], 10, 64)
+		code, codeErr := strconv.ParseUint(row[columnCode], 10, 16)
+		latency, latencyErr := strconv.ParseInt(row[columnLatency], 10, 64)
+		bytesIn, bytesErr := strconv.ParseUint(row[columnBytesIn], 10, 63)
+		if errors.Join(timeErr, codeErr, latencyErr, bytesErr) != nil {
+			return rows.damaged("does not start with five whole numbers")
+		}
+		*record = vegetaRecord{Code: uint16(code), Timestamp: time.Unix(0, nanoseconds), Latency: time.Duration(latency), BytesIn: bytesIn, Error: row[columnError]}
+		if len(row) > columnURL {
+			record.Method, record.URL = row[columnMethod], row[columnURL]
+		}
+		return nil
+	})
+}
+
+// rows reads CSV.
+type rows struct{ *csv.Reader }
+
+func newRows(r io.Reader, comma rune) rows {
+	reader := csv.NewReader(r)
+	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = comma, -1, true
+	return rows{reader}
+}
+
+// next returns the next row that is not empty. It must have at least the given columns.
+func (r rows) next(columns int) ([]string, error) {
+	for {
+		row, err := r.Read()
+		if syntax := new(csv.ParseError); errors.As(err, &syntax) {
+			return nil, fmt.Errorf("%w: line %d is not CSV", errSkip, syntax.StartLine)
+		} else if err != nil {
+			return nil, err
+		}
+		empty := true
+		for i := range row {
+			row[i] = strings.TrimSpace(row[i])
+			empty = empty && row[i] == ""
+		}
+		if !empty && len(row) < columns {
+			return nil, r.damaged("has too few columns")
+		} else if !empty {
+			return row, nil
+		}
+	}
+}
+
+func (r rows) damaged(how string) error {
+	line, _ := r.FieldPos(0)
+	return fmt.Errorf("%w: line %d %s", errSkip, line, how)
+}

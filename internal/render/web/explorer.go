@@ -1,0 +1,149 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync"
+
+	"github.com/lagwhy/lagwhy/internal/analysis/timeline"
+	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/format/profile"
+	"github.com/lagwhy/lagwhy/internal/judge/compare"
+)
+
+// A Run is a capture and all that is worked out from it, each part when it is first needed.
+// The capture must stay open while it is used.
+type Run struct {
+	*diagnosis.Result
+	capture *capture.Capture
+	binary  string
+
+	timeline func() (*timeline.Timeline, error)
+	derived  func() (map[timeline.ProfileKind]*profile.Profile, error)
+	profiles map[string]func() (*profile.Profile, error)
+}
+
+var errNoTrace = errors.New("the evidence holds no execution trace")
+
+// NewRun joins a capture and its diagnosis. binary is the program's file, or empty.
+func NewRun(ctx context.Context, c *capture.Capture, result *diagnosis.Result, binary string) *Run {
+	r := &Run{Result: result, capture: c, binary: binary}
+	r.timeline = sync.OnceValues(func() (*timeline.Timeline, error) {
+		if trace := r.trace(); trace != nil {
+			return timeline.Open(ctx, trace)
+		}
+		return nil, errNoTrace
+	})
+	r.derived = sync.OnceValues(func() (map[timeline.ProfileKind]*profile.Profile, error) { return timeline.Profiles(r.trace()) })
+	r.profiles = map[string]func() (*profile.Profile, error){}
+	for _, name := range r.profileNames() {
+		r.profiles[name] = sync.OnceValues(func() (*profile.Profile, error) { return r.readProfile(name) })
+	}
+	return r
+}
+
+// trace returns the trace that was diagnosed, or nil.
+func (r *Run) trace() *io.SectionReader {
+	for _, part := range r.Evidence.Used {
+		if part.Kind == capture.Trace {
+			return part.Open()
+		}
+	}
+	return nil
+}
+
+// An Explorer is the page of one run. With a Comparison, that run is the after side.
+type Explorer struct {
+	*Run
+	Comparison *compare.Result // may be nil
+	Before     *Run            // set with Comparison
+
+	instance string // its name, if it is one of a fleet
+}
+
+// A question is something that the page asks, by its name. The answer becomes JSON.
+type question func(*Explorer, url.Values) (any, error)
+
+var questions = map[string]question{
+	"summary":     (*Explorer).summary,
+	"requests":    (*Explorer).requests,
+	"memory":      (*Explorer).memory,
+	"profile":     (*Explorer).profile,
+	"graph":       (*Explorer).graph,
+	"source":      (*Explorer).source,
+	"disassembly": (*Explorer).disassembly,
+	"diff":        (*Explorer).diff,
+	"trace":       ofTimeline(describeTrace),
+	"zoom":        ofTimeline(zoom),
+	"stack":       ofTimeline(traceStack),
+	"group":       ofTimeline(groupMembers),
+	"mmu":         ofTimeline(utilisation),
+}
+
+// A reply is an answer, or the reason for there being none. Evidence that is
+// missing is an ordinary thing for a page to show, so it is no HTTP error.
+type reply struct {
+	Answer any    `json:"answer,omitempty"`
+	Error  string `json:"error,omitempty"`
+}
+
+func (e *Explorer) ask(name string, q url.Values) reply {
+	answer, err := questions[name](e, q)
+	if err != nil {
+		return reply{Error: err.Error()}
+	}
+	return reply{Answer: answer}
+}
+
+func (r reply) send(w http.ResponseWriter) {
+	body, err := json.Marshal(r)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(body)
+}
+
+func explorerPage(title string) Page {
+	return Page{Title: title, Script: "view.js", Styles: []string{"view.css"}}
+}
+
+func (e *Explorer) title() string {
+	name, _, _ := e.Report.Heading()
+	return name
+}
+
+// prepare begins to open the timeline, which only some answers wait for.
+func (e *Explorer) prepare() {
+	go func() { _, _ = e.timeline() }()
+}
+
+// Handler serves the page and its answers.
+func (e *Explorer) Handler() http.Handler {
+	e.prepare()
+	return explorerMux(e.title(), func(r *http.Request, name string) reply { return e.ask(name, r.URL.Query()) })
+}
+
+func explorerMux(title string, ask func(r *http.Request, name string) reply) *http.ServeMux {
+	mux := explorerPage(title).Mux()
+	for name := range questions {
+		mux.HandleFunc("GET /api/"+name, func(w http.ResponseWriter, r *http.Request) { ask(r, name).send(w) })
+	}
+	return mux
+}
+
+// integer returns a parameter, or 0, the default of each, if it is absent or no number.
+func integer(q url.Values, name string) int64 {
+	n, err := strconv.ParseInt(q.Get(name), 10, 64)
+	if err != nil {
+		return 0
+	}
+	return n
+}

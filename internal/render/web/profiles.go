@@ -1,0 +1,153 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lagwhy/lagwhy/internal/analysis/profileview"
+	"github.com/lagwhy/lagwhy/internal/analysis/profileview/gather"
+	"github.com/lagwhy/lagwhy/internal/analysis/timeline"
+	"github.com/lagwhy/lagwhy/internal/code/executable"
+	"github.com/lagwhy/lagwhy/internal/format/benchmark"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/format/profile"
+)
+
+func isDerived(name string) bool {
+	return slices.Contains(timeline.ProfileKinds, timeline.ProfileKind(name))
+}
+
+// profileNames lists the profiles that there is something to show of.
+func (r *Run) profileNames() []string {
+	trace := r.Evidence.Trace
+	return slices.DeleteFunc(gather.Available(r.capture), func(name string) bool {
+		if name == "cpu" && len(r.capture.Of(capture.CPU)) == 0 {
+			return trace == nil || len(trace.Samples) == 0
+		}
+		return isDerived(name) && trace == nil
+	})
+}
+
+func (r *Run) readProfile(name string) (*profile.Profile, error) {
+	if isDerived(name) {
+		profiles, err := r.derived()
+		return profiles[timeline.ProfileKind(name)], err
+	}
+	p, err := gather.Profile(r.capture, name)
+	if err == nil && p.NeedsBinary() && r.binary != "" {
+		err = p.Symbolise(r.binary)
+	}
+	return p, err
+}
+
+// choose returns the samples that a question's parameters ask for.
+func (r *Run) choose(q url.Values) (*profile.Profile, *profileview.Selection, error) {
+	read := r.profiles[q.Get("profile")]
+	if read == nil {
+		return nil, nil, fmt.Errorf("the evidence holds no %s profile", q.Get("profile"))
+	}
+	p, err := read()
+	if err != nil {
+		return nil, nil, err
+	}
+	selection, err := profileview.Select(p, profileview.Query{
+		Sample: q.Get("sample"), Focus: q.Get("focus"), Ignore: q.Get("ignore"), Labels: q["label"], NoFootprint: !q.Has("footprint"),
+	})
+	return p, selection, err
+}
+
+// A profileAnswer is enough for the page to filter, and to make its tables and flame graphs.
+type profileAnswer struct {
+	Flame    profileview.Flame `json:"flame"`
+	Samples  []string          `json:"samples"` // the default first
+	Labels   []label           `json:"labels,omitempty"`
+	Warnings []string          `json:"warnings,omitempty"`
+}
+
+type label struct {
+	Text   string `json:"text"`
+	Filter string `json:"filter"`
+	Total  int64  `json:"total"`
+}
+
+func labelFilter(key, value string) string { return key + "=" + regexp.QuoteMeta(value) }
+
+func (e *Explorer) profile(q url.Values) (any, error) {
+	const mostLabels = 200
+	p, selection, err := e.choose(q)
+	if err != nil {
+		return nil, err
+	}
+	answer := profileAnswer{Flame: selection.Flame(), Samples: sampleNames(p), Warnings: p.Warnings}
+	if q.Has("label") {
+		unlabelled := maps.Clone(q)
+		unlabelled.Del("label")
+		if _, selection, err = e.choose(unlabelled); err != nil {
+			return nil, err
+		}
+	}
+	labels := slices.DeleteFunc(selection.Labels().Labels, func(l profileview.LabelTotal) bool {
+		return l.Key == benchmark.OpsLabel && len(e.Evidence.EachBenchmark) > 0 // lagwhy's own record
+	})
+	slices.SortStableFunc(labels, func(a, b profileview.LabelTotal) int { return cmp.Compare(b.Total, a.Total) })
+	for _, l := range labels[:min(len(labels), mostLabels)] {
+		answer.Labels = append(answer.Labels, label{l.Key + " = " + l.Value, labelFilter(l.Key, l.Value), l.Total})
+	}
+	return answer, nil
+}
+
+// sampleNames leaves out the half of a heap profile that is offered under its other name.
+func sampleNames(p *profile.Profile) []string {
+	usual := p.Types[p.Default].Name
+	half, _, _ := strings.Cut(usual, "_")
+	names := []string{usual}
+	for _, t := range p.Types {
+		if t.Name != usual && (p.Kind != profile.Heap || strings.HasPrefix(t.Name, half)) {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+func (e *Explorer) graph(q url.Values) (any, error) {
+	const nodes = 40
+	_, selection, err := e.choose(q)
+	if err != nil {
+		return nil, err
+	}
+	return selection.Graph(nodes), nil
+}
+
+func exactly(function string) (*regexp.Regexp, error) {
+	return regexp.Compile("^" + regexp.QuoteMeta(function) + "$")
+}
+
+func (e *Explorer) source(q url.Values) (any, error) {
+	_, selection, err := e.choose(q)
+	pattern, badName := exactly(q.Get("function"))
+	if err := cmp.Or(err, badName); err != nil {
+		return nil, err
+	}
+	return append([]profileview.Listing{}, selection.Listings(pattern, e.Source)...), nil
+}
+
+func (e *Explorer) disassembly(q url.Values) (any, error) {
+	_, selection, err := e.choose(q)
+	pattern, badName := exactly(q.Get("function"))
+	if err := cmp.Or(err, badName); err != nil {
+		return nil, err
+	}
+	var named *executable.File
+	if e.binary != "" {
+		if named, err = executable.Open(e.binary); err != nil {
+			return nil, err
+		}
+		defer named.Close()
+	}
+	return gather.Routines(selection, pattern, named, e.Source)
+}

@@ -1,0 +1,69 @@
+package web
+
+import (
+	"net/url"
+
+	"github.com/lagwhy/lagwhy/internal/analysis/mmu"
+	"github.com/lagwhy/lagwhy/internal/analysis/timeline"
+	"github.com/lagwhy/lagwhy/internal/format/exectrace"
+)
+
+// ofTimeline makes a question that waits until the timeline is open.
+func ofTimeline(answer func(*timeline.Timeline, url.Values) (any, error)) question {
+	return func(e *Explorer, q url.Values) (any, error) {
+		t, err := e.timeline()
+		if err != nil {
+			return nil, err
+		}
+		return answer(t, q)
+	}
+}
+
+type traceAnswer struct {
+	timeline.Info
+	Groups      []timeline.Group      `json:"groups,omitempty"`
+	Annotations []timeline.Annotation `json:"annotations,omitempty"`
+}
+
+func describeTrace(t *timeline.Timeline, _ url.Values) (any, error) {
+	return traceAnswer{t.Info(), t.Groups(), t.Annotations()}, nil
+}
+
+// zoom gives lanes to no goroutine, unless one, a group or all are asked for.
+func zoom(t *timeline.Timeline, q url.Values) (any, error) {
+	query := timeline.Query{
+		From: integer(q, "from"), To: integer(q, "to"), Width: int(integer(q, "width")),
+		All: q.Has("all"), Limit: int(integer(q, "limit")),
+	}
+	if q.Has("goroutine") {
+		query.IDs = []uint64{uint64(integer(q, "goroutine"))}
+	}
+	if q.Has("group") {
+		query.Groups = []timeline.GroupID{timeline.GroupID(integer(q, "group"))}
+	}
+	return t.Zoom(query)
+}
+
+func traceStack(t *timeline.Timeline, q url.Values) (any, error) {
+	frames := []frame{}
+	for _, f := range t.Stack(exectrace.StackID(max(integer(q, "id"), 0))) {
+		frames = append(frames, newFrame(f))
+	}
+	return frames, nil
+}
+
+func groupMembers(t *timeline.Timeline, q url.Values) (any, error) {
+	return append([]timeline.Goroutine{}, t.Slowest(timeline.GroupID(integer(q, "id")))...), nil
+}
+
+// costSets are what the utilisation curve can count against the program. The default is all of the collector's work.
+var costSets = map[string]mmu.Costs{"pauses": mmu.Pauses | mmu.OtherPauses, "assists": mmu.Pauses | mmu.Assists}
+
+func utilisation(t *timeline.Timeline, q url.Values) (any, error) {
+	costs, ok := costSets[q.Get("costs")]
+	if !ok {
+		costs = mmu.GC
+	}
+	points, err := t.Utilization(costs)
+	return append([]mmu.Point{}, points...), err
+}

@@ -1,0 +1,81 @@
+package web_test
+
+import (
+	"bufio"
+	"net/http"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/lagwhy/lagwhy/internal/base/testenv"
+	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
+)
+
+func TestLivePage(t *testing.T) {
+	b := newBrowser(t)
+	binary := testenv.Build(t, testenv.Root(), "./internal/app/watch/testdata/service")
+	addresses, service := collecttest.Start(t, binary)
+	work, profiles, _ := strings.Cut(addresses, " ")
+	ask := func(path string) {
+		response, err := http.Get("http://" + work + path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		response.Body.Close()
+	}
+	watch := func(args ...string) (url string) {
+		cmd := exec.CommandContext(t.Context(), testenv.Lagwhy(t), append([]string{"watch", profiles, "--no-open"}, args...)...)
+		cmd.Dir = t.TempDir()
+		out, err := cmd.StdoutPipe()
+		if err == nil {
+			err = cmd.Start()
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = cmd.Wait() })
+		url, _ = bufio.NewReader(out).ReadString('\n')
+		b.do(chromedp.Navigate(strings.TrimSpace(url)))
+		return strings.TrimSpace(url)
+	}
+
+	b.run("without a trace it says what is missing", func(b browser) {
+		watch()
+		b.sees("#status", "Live", "pprof alone")
+		b.sees("#chart-latency", "--trace")
+		b.sees("#captures", "--trigger")
+		b.until(`/\d/.test(document.querySelector('#chart-goroutines .now').innerText)`)
+	})
+	var live string
+	b.run("a stall is drawn and listed as it happens", func(b browser) {
+		live = watch("--trigger", "latency>1s", "--snapshot-every", "500ms")
+		b.sees("#status", "streamed trace")
+		b.sees("#captures", "No trigger has fired")
+		ask("/poll?for=2500ms")
+		b.sees("#captures", "latency>1s: ", "waiting on a timer in main.longPoll", "Open the report")
+		// Only the slowest request's line is drawn in solid red, and the spike takes it to the top.
+		b.until(`(canvas => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height / 3).data
+			.some((red, i, all) => i %% 4 == 0 && red > 200 && all[i + 2] < 90 && all[i + 3] > 150))(document.querySelector('#chart-latency canvas'))`)
+	})
+	b.run("a capture opens its report", func(b browser) {
+		b.open(evaluate[string](b, `document.querySelector('#captures a.primary').href`))
+		b.sees("body", "service", "requests")
+		b.do(chromedp.Navigate(live))
+	})
+	b.run("a leak is named, in another range", func(b browser) {
+		b.until(`document.getElementById('range-0') && !document.getElementById('range-0').click()`)
+		b.until(`document.getElementById('range-0').ariaPressed == 'true'`)
+		ask("/leak")
+		b.sees("#growth", "main.subscribe", "main.remember")
+	})
+	b.run("an outage is a gap", func(b browser) {
+		_ = service.Kill()
+		b.sees("#status", "No answer")
+		b.sees("#notices", "keeps trying")
+		collecttest.Start(t, binary, "-profiles", profiles)
+		b.sees("#gaps", "no answer for")
+		b.sees("#status", "Live")
+	})
+}
