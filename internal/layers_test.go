@@ -12,7 +12,6 @@ var layers = []string{"base", "code", "format", "collect", "analysis", "judge", 
 
 // pending are the imports that still point the wrong way.
 var pending = []string{
-	"format/loadresult collect",
 	"judge/compare app", "judge/compare report",
 	"render/web app",
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/lagwhy/lagwhy/benchmarks/internal/measure"
 	"github.com/lagwhy/lagwhy/internal/base/testenv"
 	"github.com/lagwhy/lagwhy/internal/collect/load"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 const (
@@ -195,10 +196,10 @@ func (s *service) get(path string) error {
 	return response.Body.Close()
 }
 
-func (s *service) load(rate float64, length time.Duration) (*load.Result, error) {
+func (s *service) load(rate float64, length time.Duration) (*loadresult.Result, error) {
 	if rate == 0 {
 		time.Sleep(length)
-		return &load.Result{}, nil
+		return &loadresult.Result{}, nil
 	}
 	plan, err := load.Get("http://" + s.work + "/quote")
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lagwhy/lagwhy/benchmarks/internal/measure"
-	"github.com/lagwhy/lagwhy/internal/collect/load"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 const (
@@ -44,7 +44,7 @@ func (p programs) soak(length time.Duration) error {
 		return err
 	}
 	var all errgroup.Group
-	var served *load.Result
+	var served *loadresult.Result
 	all.Go(func() (err error) {
 		served, err = s.load(rate, length)
 		return err

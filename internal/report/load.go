@@ -10,8 +10,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
-	"github.com/lagwhy/lagwhy/internal/collect/load"
-	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 // Load is what the load generator measured.
@@ -28,17 +27,17 @@ type Load struct {
 	Min      float64 `json:"min_ms"`
 	Mean     float64 `json:"mean_ms"`
 
-	Tool        string    `json:"tool"`
-	Mode        load.Mode `json:"mode"`
-	Protocol    string    `json:"protocol,omitempty"`
-	Target      string    `json:"target,omitempty"`
-	Start       time.Time `json:"start,omitzero"`
-	Seconds     float64   `json:"seconds"`
-	Offered     float64   `json:"offered_rate,omitempty"`
-	DefaultRate bool      `json:"default_rate,omitempty"`
-	Concurrency int       `json:"concurrency,omitempty"`
-	Merged      int       `json:"merged,omitempty"`
-	Interrupted bool      `json:"interrupted,omitempty"`
+	Tool        string          `json:"tool"`
+	Mode        loadresult.Mode `json:"mode"`
+	Protocol    string          `json:"protocol,omitempty"`
+	Target      string          `json:"target,omitempty"`
+	Start       time.Time       `json:"start,omitzero"`
+	Seconds     float64         `json:"seconds"`
+	Offered     float64         `json:"offered_rate,omitempty"`
+	DefaultRate bool            `json:"default_rate,omitempty"`
+	Concurrency int             `json:"concurrency,omitempty"`
+	Merged      int             `json:"merged,omitempty"`
+	Interrupted bool            `json:"interrupted,omitempty"`
 
 	Replies     int64 `json:"replies"`
 	Unsent      int64 `json:"unsent,omitempty"`
@@ -116,10 +115,10 @@ type LoadGenerator struct {
 
 // LoadSearch is the outcome of a ramp.
 type LoadSearch struct {
-	SLO   string         `json:"slo"`
-	Rate  float64        `json:"highest_rate"` // 0 if no rate met it
-	Limit load.SearchEnd `json:"limit"`
-	Steps []LoadStep     `json:"steps"`
+	SLO   string               `json:"slo"`
+	Rate  float64              `json:"highest_rate"` // 0 if no rate met it
+	Limit loadresult.SearchEnd `json:"limit"`
+	Steps []LoadStep           `json:"steps"`
 }
 
 // A LoadStep is one rate that a ramp tried.
@@ -131,7 +130,7 @@ type LoadStep struct {
 }
 
 // NewLoad returns the section for a result, or nil for none.
-func NewLoad(r *load.Result) *Load {
+func NewLoad(r *loadresult.Result) *Load {
 	if r == nil {
 		return nil
 	}
@@ -142,7 +141,7 @@ func NewLoad(r *load.Result) *Load {
 		Max: units.Milliseconds(r.Latency.Max()), Min: units.Milliseconds(r.Latency.Min()), Mean: units.Milliseconds(r.Latency.Mean()),
 		Tool: r.Tool, Mode: r.Mode, Protocol: r.Protocol, Target: r.Target, Start: r.Start, Seconds: r.Duration.Seconds(),
 		Offered: r.Offered, DefaultRate: r.DefaultRate, Concurrency: r.Concurrency, Merged: r.Merged, Interrupted: r.Interrupted,
-		Replies: r.Replies(), Unsent: r.Failed(exchange.Cause.Unsent), GivenUp: r.Failed(exchange.Cause.GivenUp),
+		Replies: r.Replies(), Unsent: r.Failed(loadresult.Cause.Unsent), GivenUp: r.Failed(loadresult.Cause.GivenUp),
 		Unmeasured: r.Unmeasured, Abandoned: r.Abandoned, Connections: r.Connections, Bytes: r.Bytes,
 		Histogram: loadBuckets(&r.Latency), Series: loadSeries(r), Search: loadSearch(r.Search), Warnings: r.Warnings,
 	}
@@ -160,7 +159,7 @@ func NewLoad(r *load.Result) *Load {
 	return l
 }
 
-func (l *Load) addOutcomes(r *load.Result) {
+func (l *Load) addOutcomes(r *loadresult.Result) {
 	l.Statuses = map[string]int64{}
 	for _, status := range r.Statuses {
 		if l.Statuses[status.Name] = status.Count; status.Error {
@@ -168,21 +167,21 @@ func (l *Load) addOutcomes(r *load.Result) {
 		}
 	}
 	for _, failure := range r.Failures {
-		l.Causes = append(l.Causes, LoadCause{failure.Name, failure.Count, exchange.Cause(failure.Name).Ours()})
+		l.Causes = append(l.Causes, LoadCause{failure.Name, failure.Count, loadresult.Cause(failure.Name).Ours()})
 	}
 	slices.SortStableFunc(l.Causes, func(a, b LoadCause) int { return cmp.Compare(b.Count, a.Count) })
 	if strings.HasPrefix(r.Protocol, "DNS") {
-		lost := r.Failed(func(c exchange.Cause) bool { return c == exchange.Lost })
+		lost := r.Failed(func(c loadresult.Cause) bool { return c == loadresult.Lost })
 		l.DNS = &LoadDNS{Lost: lost, Late: r.Late, Truncated: r.Truncated, Stray: r.Stray}
 	}
 }
 
-func loadLatency(h *load.Histogram) LoadLatency {
+func loadLatency(h *loadresult.Histogram) LoadLatency {
 	return LoadLatency{units.Milliseconds(h.Percentile(50)), units.Milliseconds(h.Percentile(99)), units.Milliseconds(h.Max())}
 }
 
 // loadBuckets groups latencies under round bounds: 1, 2, 5, 10 and so on.
-func loadBuckets(h *load.Histogram) []LoadBucket {
+func loadBuckets(h *loadresult.Histogram) []LoadBucket {
 	var buckets []LoadBucket
 	bound, step := 10*time.Microsecond, 0
 	for latency, count := range h.Buckets() {
@@ -199,7 +198,7 @@ func loadBuckets(h *load.Histogram) []LoadBucket {
 	return buckets
 }
 
-func loadSeries(r *load.Result) []LoadPoint {
+func loadSeries(r *loadresult.Result) []LoadPoint {
 	var series []LoadPoint
 	for i, point := range r.Series.Points {
 		start := time.Duration(i) * r.Series.Step
@@ -211,7 +210,7 @@ func loadSeries(r *load.Result) []LoadPoint {
 	return series
 }
 
-func loadSearch(s *load.Search) *LoadSearch {
+func loadSearch(s *loadresult.Search) *LoadSearch {
 	if s == nil {
 		return nil
 	}
@@ -223,26 +222,43 @@ func loadSearch(s *load.Search) *LoadSearch {
 	return search
 }
 
+// Verdict says in a sentence or two what the ramp found.
+func (s *LoadSearch) Verdict() string {
+	if s.Rate == 0 {
+		return fmt.Sprintf("No rate that was tried met %s.", s.SLO)
+	}
+	rate := units.Number(s.Rate)
+	switch s.Limit {
+	case loadresult.EndGenerator:
+		return fmt.Sprintf("At least %s req/s meets %s. Above that the load generator could not keep up, so the service may take more.", rate, s.SLO)
+	case loadresult.EndMaxRate:
+		return fmt.Sprintf("At least %s req/s meets %s. The ramp stopped at --max-rate.", rate, s.SLO)
+	case loadresult.EndInterrupted:
+		return fmt.Sprintf("At least %s req/s meets %s. The ramp was interrupted.", rate, s.SLO)
+	}
+	return fmt.Sprintf("%s req/s is the highest rate that meets %s.", rate, s.SLO)
+}
+
 func hundredths(x float64) float64 { return math.Round(x*100) / 100 }
 
 // HasFigures reports whether requests were counted. They are not when the user's own command makes the load.
-func (l *Load) HasFigures() bool { return l != nil && l.Mode != load.ModeCommand }
+func (l *Load) HasFigures() bool { return l != nil && l.Mode != loadresult.ModeCommand }
 
 // HasLatency reports whether any request was timed. If none was, the percentiles mean nothing.
 func (l *Load) HasLatency() bool { return l != nil && len(l.Histogram) > 0 }
 
 // MarshalJSON leaves out the figures that were not measured, because absent is not zero.
 func (l Load) MarshalJSON() ([]byte, error) {
-	if l.Mode != load.ModeCommand {
+	if l.Mode != loadresult.ModeCommand {
 		type plain Load
 		return json.Marshal(plain(l))
 	}
 	return json.Marshal(struct {
-		Mode     load.Mode `json:"mode"`
-		Start    time.Time `json:"start,omitzero"`
-		Seconds  float64   `json:"seconds"`
-		Notes    []string  `json:"notes,omitempty"`
-		Warnings []string  `json:"warnings,omitempty"`
+		Mode     loadresult.Mode `json:"mode"`
+		Start    time.Time       `json:"start,omitzero"`
+		Seconds  float64         `json:"seconds"`
+		Notes    []string        `json:"notes,omitempty"`
+		Warnings []string        `json:"warnings,omitempty"`
 	}{l.Mode, l.Start, l.Seconds, l.Notes, l.Warnings})
 }
 
@@ -250,11 +266,11 @@ func (l Load) MarshalJSON() ([]byte, error) {
 func (l *Load) Headline() string {
 	window := units.Duration(time.Duration(l.Seconds * float64(time.Second)))
 	switch l.Mode {
-	case load.ModeCommand:
+	case loadresult.ModeCommand:
 		return window + " under --load-command"
-	case load.ModeConcurrency:
+	case loadresult.ModeConcurrency:
 		return fmt.Sprintf("%s with %s, %s req/s", window, units.Plural(l.Concurrency, "client"), units.Number(l.Rate))
-	case load.ModeRate:
+	case loadresult.ModeRate:
 		headline := fmt.Sprintf("%s at %s req/s", window, units.Number(l.Offered))
 		if l.DefaultRate {
 			headline += " (the default rate)"
@@ -282,7 +298,7 @@ func (l *Load) MostlyFailed() (why string, failed bool) {
 }
 
 func (c LoadCause) advice() string {
-	switch cause := exchange.Cause(c.Cause); {
+	switch cause := loadresult.Cause(c.Cause); {
 	case c.Generator:
 		return "The load generator is at fault, not the service: lower the load."
 	case cause == "status 401" || cause == "status 403":
@@ -293,9 +309,9 @@ func (c LoadCause) advice() string {
 		return "The service limits its rate: lower the load, or lift the limit."
 	case cause == "status REFUSED":
 		return "Ask for names that the server answers, in the URL or with --queries."
-	case cause == exchange.Refused || cause == exchange.Unreachable:
+	case cause == loadresult.Refused || cause == loadresult.Unreachable:
 		return "Check that the service is running, and the URL's port."
-	case cause == exchange.Malformed || cause == exchange.TLS:
+	case cause == loadresult.Malformed || cause == loadresult.TLS:
 		return "Check the URL's scheme and port."
 	case cause.GivenUp():
 		return "The service is stuck or cannot keep up: lower the load, or raise --timeout."
@@ -306,12 +322,12 @@ func (c LoadCause) advice() string {
 func (l *Load) notes() []string {
 	var notes []string
 	switch l.Mode {
-	case load.ModeCommand:
+	case loadresult.ModeCommand:
 		notes = append(notes, "Your own command made the load, so the request figures are in its output and not here.")
-	case load.ModeConcurrency:
+	case loadresult.ModeConcurrency:
 		notes = append(notes, "Each client waited for its reply, so a slow service was sent less, and the queue that real users "+
 			"would have met is hidden. For their latency, use --rate.")
-	case load.ModeImported:
+	case loadresult.ModeImported:
 		notes = append(notes, fmt.Sprintf("Latency runs from when %s sent each request, not from when it was due, so a stall hides its queue.", l.Tool))
 	}
 	if l.GivenUp > 0 {
@@ -319,15 +335,10 @@ func (l *Load) notes() []string {
 			units.Plural(l.GivenUp, "unanswered request")))
 	}
 	if ours := l.Generator != nil && l.Generator.Limited; !ours && l.FromSend != nil && l.P99 > 2*l.FromSend.P99 && l.P99 > l.FromSend.P99+20 {
-		notes = append(notes, fmt.Sprintf("Requests queued while every connection was busy, and that wait counts. Timed from the send, p99 is %s.", loadTime(l.FromSend.P99)))
+		notes = append(notes, fmt.Sprintf("Requests queued while every connection was busy, and that wait counts. Timed from the send, p99 is %s.", units.Duration(time.Duration(l.FromSend.P99*float64(time.Millisecond)))))
 	}
 	if l.Merged > 1 {
 		notes = append(notes, fmt.Sprintf("Merged from %d runs.", l.Merged))
 	}
 	return notes
-}
-
-// loadTime writes milliseconds for people.
-func loadTime(ms float64) string {
-	return units.Duration(time.Duration(ms * float64(time.Millisecond)))
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/lagwhy/lagwhy/internal/base/markdown"
 )
 
-// WriteMarkdown writes the whole section, warnings included, under a heading of the second level.
-func (l *Load) WriteMarkdown(w io.Writer) error {
+// WriteLoadMarkdown writes the whole section, warnings included, under a heading of the second level.
+func WriteLoadMarkdown(w io.Writer, l *Load) error {
 	var out strings.Builder
 	table := func(rows [][]string) {
 		for i, row := range rows {
@@ -24,28 +24,28 @@ func (l *Load) WriteMarkdown(w io.Writer) error {
 			}
 		}
 	}
-	fmt.Fprintf(&out, "## Load: %s\n", loadCell(l.title()))
+	fmt.Fprintf(&out, "## Load: %s\n", loadCell(loadTitle(l)))
 	if l.Search != nil {
-		fmt.Fprintf(&out, "\n**%s**\n", loadCell(l.Search.verdict()))
+		fmt.Fprintf(&out, "\n**%s**\n", loadCell(l.Search.Verdict()))
 	}
 	if why, failed := l.MostlyFailed(); failed {
 		fmt.Fprintf(&out, "\n**%s**\n", loadCell(why))
 	}
 	if l.HasFigures() {
 		summary := [][]string{{"Figure", "Measured"}}
-		for _, row := range l.summary() {
+		for _, row := range loadSummary(l) {
 			summary = append(summary, []string{row.label, strings.TrimSpace(row.text)})
 		}
 		table(summary)
 	}
 	if l.HasLatency() {
-		table(append([][]string{{"latency", "requests", ""}}, l.histogramTable()...))
+		table(append([][]string{{"latency", "requests", ""}}, loadHistogramTable(l)...))
 	}
-	if lines := l.sparklines(sparkWidth); len(lines) > 0 {
+	if lines := loadSparklines(l, sparkWidth); len(lines) > 0 {
 		fmt.Fprintf(&out, "\n```\n%s\n```\n", strings.Join(lines, "\n"))
 	}
-	table(l.targetTable())
-	table(l.stepTable())
+	table(loadTargetTable(l))
+	table(loadStepTable(l))
 	for _, note := range l.Notes {
 		fmt.Fprintf(&out, "\n%s\n", loadCell(note))
 	}

@@ -7,10 +7,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/units"
-	"github.com/lagwhy/lagwhy/internal/collect/load"
 )
 
 const (
@@ -23,8 +23,8 @@ const (
 // A loadRow is a label and its text.
 type loadRow struct{ label, text string }
 
-// WriteText writes the whole section, warnings included, for a terminal.
-func (l *Load) WriteText(w io.Writer, screen terminal.Screen) error {
+// WriteLoadText writes the whole section, warnings included, for a terminal.
+func WriteLoadText(w io.Writer, screen terminal.Screen, l *Load) error {
 	var out strings.Builder
 	line := func(label string, style terminal.Style, text string) {
 		out.WriteString(strings.TrimRight(screen.Paint(terminal.Dim, terminal.Pad(label, loadLabelWidth))+screen.Paint(style, text), " ") + "\n")
@@ -49,20 +49,20 @@ func (l *Load) WriteText(w io.Writer, screen terminal.Screen) error {
 		}
 	}
 
-	out.WriteString(screen.Paint(terminal.Bold, l.title()) + "\n\n")
+	out.WriteString(screen.Paint(terminal.Bold, loadTitle(l)) + "\n\n")
 	if l.Search != nil {
-		paragraph("Ramp", terminal.Bold, l.Search.verdict())
+		paragraph("Ramp", terminal.Bold, l.Search.Verdict())
 	}
 	if why, failed := l.MostlyFailed(); failed {
 		paragraph("Failed", terminal.Red, why)
 	}
-	for _, row := range l.summary() {
+	for _, row := range loadSummary(l) {
 		paragraph(row.label, terminal.Plain, row.text)
 	}
-	block("Histogram", loadColumns(l.histogramTable(), 2))
-	block("Over time", l.sparklines(min(sparkWidth, max(screen.Width-loadLabelWidth-30, 10))))
-	block("Targets", loadColumns(l.targetTable(), 4))
-	block("Steps", loadColumns(l.stepTable(), 3))
+	block("Histogram", loadColumns(loadHistogramTable(l), 2))
+	block("Over time", loadSparklines(l, min(sparkWidth, max(screen.Width-loadLabelWidth-30, 10))))
+	block("Targets", loadColumns(loadTargetTable(l), 4))
+	block("Steps", loadColumns(loadStepTable(l), 3))
 	if l.HasFigures() && len(l.Notes)+len(l.Warnings) > 0 {
 		out.WriteString("\n")
 	}
@@ -76,7 +76,7 @@ func (l *Load) WriteText(w io.Writer, screen terminal.Screen) error {
 	return err
 }
 
-func (l *Load) title() string {
+func loadTitle(l *Load) string {
 	target := l.Target
 	if len(l.Targets) > 0 {
 		target = units.Plural(len(l.Targets), "target")
@@ -84,23 +84,7 @@ func (l *Load) title() string {
 	return strings.Join(slices.DeleteFunc([]string{target, l.Protocol, l.Headline()}, func(s string) bool { return s == "" }), "   ")
 }
 
-func (s *LoadSearch) verdict() string {
-	if s.Rate == 0 {
-		return fmt.Sprintf("No rate that was tried met %s.", s.SLO)
-	}
-	rate := units.Number(s.Rate)
-	switch s.Limit {
-	case load.EndGenerator:
-		return fmt.Sprintf("At least %s req/s meets %s. Above that the load generator could not keep up, so the service may take more.", rate, s.SLO)
-	case load.EndMaxRate:
-		return fmt.Sprintf("At least %s req/s meets %s. The ramp stopped at --max-rate.", rate, s.SLO)
-	case load.EndInterrupted:
-		return fmt.Sprintf("At least %s req/s meets %s. The ramp was interrupted.", rate, s.SLO)
-	}
-	return fmt.Sprintf("%s req/s is the highest rate that meets %s.", rate, s.SLO)
-}
-
-func (l *Load) summary() []loadRow {
+func loadSummary(l *Load) []loadRow {
 	if !l.HasFigures() {
 		return nil
 	}
@@ -139,7 +123,7 @@ func (l *Load) summary() []loadRow {
 	return rows
 }
 
-func (l *Load) histogramTable() [][]string {
+func loadHistogramTable(l *Load) [][]string {
 	var most int64
 	for _, bucket := range l.Histogram {
 		most = max(most, bucket.Count)
@@ -155,8 +139,8 @@ func (l *Load) histogramTable() [][]string {
 	return table
 }
 
-// targetTable lists the targets with the most errors and the slowest tails first.
-func (l *Load) targetTable() [][]string {
+// loadTargetTable lists the targets with the most errors and the slowest tails first.
+func loadTargetTable(l *Load) [][]string {
 	if len(l.Targets) == 0 {
 		return nil
 	}
@@ -173,7 +157,7 @@ func (l *Load) targetTable() [][]string {
 	return table
 }
 
-func (l *Load) stepTable() [][]string {
+func loadStepTable(l *Load) [][]string {
 	if l.Search == nil || len(l.Search.Steps) == 0 {
 		return nil
 	}
@@ -213,7 +197,7 @@ func loadColumns(table [][]string, aligned int) []string {
 	return lines
 }
 
-func (l *Load) sparklines(width int) []string {
+func loadSparklines(l *Load, width int) []string {
 	if len(l.Series) < 2 {
 		return nil
 	}
@@ -244,4 +228,9 @@ func (l *Load) sparklines(width int) []string {
 		lines = append(lines, draw("errors", func(p LoadPoint) float64 { return float64(p.Errors) }, units.Number))
 	}
 	return lines
+}
+
+// loadTime writes milliseconds for people.
+func loadTime(ms float64) string {
+	return units.Duration(time.Duration(ms * float64(time.Millisecond)))
 }

@@ -12,7 +12,7 @@ import (
 // WriteMarkdown writes the report for a pull request or an incident's notes.
 func (r *Report) WriteMarkdown(w io.Writer) error {
 	if r.onlyLoad() {
-		return r.Load.WriteMarkdown(w)
+		return WriteLoadMarkdown(w, r.Load)
 	}
 	var out strings.Builder
 	name, what, how := r.Heading()

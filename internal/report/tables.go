@@ -18,7 +18,7 @@ func (r *Report) Tables() []Table {
 		tables = append(tables, Table{"Benchmarks", r.Benchmarks.table()})
 	}
 	if l := r.Load; l != nil {
-		tables = append(tables, Table{"Load by target", l.targetTable()}, Table{"Steps of the ramp", l.stepTable()})
+		tables = append(tables, Table{"Load by target", loadTargetTable(l)}, Table{"Steps of the ramp", loadStepTable(l)})
 	}
 	return slices.DeleteFunc(tables, func(t Table) bool { return len(t.Rows) < 2 })
 }
@@ -30,12 +30,12 @@ func (l *Load) Vitals() []Vital {
 	}
 	var vitals []Vital
 	if l.Search != nil {
-		vitals = append(vitals, Vital{"Ramp", l.Search.verdict()})
+		vitals = append(vitals, Vital{"Ramp", l.Search.Verdict()})
 	}
 	if why, failed := l.MostlyFailed(); failed {
 		vitals = append(vitals, Vital{"Failed", why})
 	}
-	for _, row := range l.summary() {
+	for _, row := range loadSummary(l) {
 		vitals = append(vitals, Vital{row.label, strings.ReplaceAll(strings.TrimSpace(row.text), "   ", ", ")})
 	}
 	for _, note := range l.Notes {

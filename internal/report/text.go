@@ -22,7 +22,7 @@ type page struct {
 func (r *Report) WriteText(w io.Writer, screen terminal.Screen, verbose bool) error {
 	p := &page{Screen: screen, verbose: verbose}
 	if r.onlyLoad() {
-		return r.Load.WriteText(w, screen)
+		return WriteLoadText(w, screen, r.Load)
 	}
 	p.heading(r)
 	if why, failed := r.Load.MostlyFailed(); failed {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
-	"github.com/lagwhy/lagwhy/internal/collect/load"
 	"github.com/lagwhy/lagwhy/internal/format/benchmark"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/format/escape"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 	"github.com/lagwhy/lagwhy/internal/format/metrics"
 )
 
@@ -24,7 +24,7 @@ type Evidence struct {
 	Window time.Duration // 0 if unknown
 	Procs  int           // GOMAXPROCS; 0 if unknown
 
-	Load       *load.Result
+	Load       *loadresult.Result
 	Trace      *traced.Summary
 	Requests   *Requests
 	CPU        *CPU
@@ -65,7 +65,7 @@ func (ev *Evidence) Rate() float64 {
 // ClosedLoop reports whether the load's clients each waited for a reply. The
 // service then sets the pace, and whatever it spends on a request lowers the rate.
 func (ev *Evidence) ClosedLoop() bool {
-	return ev.Load != nil && ev.Load.Mode == load.ModeConcurrency
+	return ev.Load != nil && ev.Load.Mode == loadresult.ModeConcurrency
 }
 
 // Benchmark reports whether the evidence is of go test's benchmarks.

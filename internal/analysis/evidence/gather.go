@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/code/stack"
-	"github.com/lagwhy/lagwhy/internal/collect/load"
 	"github.com/lagwhy/lagwhy/internal/format/benchmark"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/format/dump"
@@ -39,7 +38,7 @@ type gathering struct {
 	profiles map[capture.Kind][]snapshot
 	logs     []*runtimelog.Log
 	dumps    []dump.Dump
-	loads    []*load.Result
+	loads    []*loadresult.Result
 	mmu      []Utilisation
 }
 
@@ -108,7 +107,7 @@ func (g *gathering) read(ctx context.Context, part capture.Part) error {
 			return file.Warnings
 		})
 	case capture.Load:
-		return readWith(g, part, loadresult.Read, func(result *load.Result) []string {
+		return readWith(g, part, loadresult.Read, func(result *loadresult.Result) []string {
 			g.loads = append(g.loads, result)
 			return nil // merging keeps its warnings
 		})
@@ -228,7 +227,7 @@ func (g *gathering) joinLoad() {
 	if len(g.loads) == 0 {
 		return
 	}
-	g.Load = load.Merge(g.loads...)
+	g.Load = loadresult.Merge(g.loads...)
 	for _, warning := range g.Load.Warnings {
 		g.warn("%s", warning)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/base/version"
 	"github.com/lagwhy/lagwhy/internal/collect/load"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -94,7 +95,7 @@ func (c *loadCommand) run(args []string) error {
 	return nil
 }
 
-func (c *loadCommand) generate(plan load.Plan, progress *terminal.Progress) (*load.Result, error) {
+func (c *loadCommand) generate(plan load.Plan, progress *terminal.Progress) (*loadresult.Result, error) {
 	if c.slo == "" {
 		if c.maxRate != "" {
 			return nil, errors.New("--max-rate bounds a ramp: add --slo, or use --rate")
@@ -117,12 +118,12 @@ func (c *loadCommand) generate(plan load.Plan, progress *terminal.Progress) (*lo
 	}
 	return load.FindRate(c.cmd.Context(), plan, slo, maxRate,
 		func(s load.Snapshot) { progress.Status("%s", s) },
-		func(step load.Step) {
+		func(step loadresult.Step) {
 			progress.Step("%s req/s: %s", units.Number(step.Rate), cmp.Or(step.Missed, "met"))
 		})
 }
 
-func saveLoad(result *load.Result, path string) error {
+func saveLoad(result *loadresult.Result, path string) error {
 	saved := capture.New(capture.Manifest{
 		Format: capture.Format, Tool: version.String(), Command: "load", Target: result.Target, Start: result.Start, End: result.End(),
 	})
@@ -131,13 +132,13 @@ func saveLoad(result *load.Result, path string) error {
 	return saved.Save(path)
 }
 
-func (c *loadCommand) print(w io.Writer, result *load.Result) error {
+func (c *loadCommand) print(w io.Writer, result *loadresult.Result) error {
 	section := report.NewLoad(result)
 	switch c.format {
 	case "text":
-		return section.WriteText(w, terminal.Detect(w))
+		return report.WriteLoadText(w, terminal.Detect(w), section)
 	case "markdown":
-		return section.WriteMarkdown(w)
+		return report.WriteLoadMarkdown(w, section)
 	}
 	whole := report.Report{
 		Schema: report.Schema, Load: section, Capture: c.output, Warnings: append([]string{}, result.Warnings...),

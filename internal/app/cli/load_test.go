@@ -18,7 +18,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/lagwhy/lagwhy/internal/base/testenv"
-	"github.com/lagwhy/lagwhy/internal/collect/load"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 	"github.com/lagwhy/lagwhy/internal/report"
@@ -60,7 +59,7 @@ func TestLoadSavesCapturesThatMerge(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer saved.Close()
-	var results []*load.Result
+	var results []*loadresult.Result
 	for _, part := range saved.Of(capture.Load) {
 		result, err := loadresult.Read(part.Open())
 		if err != nil {
@@ -68,7 +67,7 @@ func TestLoadSavesCapturesThatMerge(t *testing.T) {
 		}
 		results = append(results, result)
 	}
-	if merged := report.NewLoad(load.Merge(results...)); merged.Requests != 150 || merged.Max != max(first.Max, second.Max) {
+	if merged := report.NewLoad(loadresult.Merge(results...)); merged.Requests != 150 || merged.Max != max(first.Max, second.Max) {
 		t.Errorf("%+v", merged)
 	}
 }
@@ -109,7 +108,7 @@ func TestLoadNamesCarriageReturnsAsTheCause(t *testing.T) {
 func TestLoadRampsUpToItsLimit(t *testing.T) {
 	url, _ := loadServer(t, func(http.ResponseWriter, *http.Request) {})
 	l := loadSection(t, loadCommand(t, url, "--slo", "p99<1m", "--max-rate", "300", "--duration", "200ms", "--warmup", "0s"))
-	if s := l.Search; s == nil || s.Rate != 300 || s.Limit != load.EndMaxRate || len(s.Steps) != 3 || l.Requests != 60 {
+	if s := l.Search; s == nil || s.Rate != 300 || s.Limit != loadresult.EndMaxRate || len(s.Steps) != 3 || l.Requests != 60 {
 		t.Errorf("%+v: %+v", l, s)
 	}
 }

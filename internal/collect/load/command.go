@@ -7,6 +7,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 // commandGrace is how long the user's tool is given to get going, and to stop.
@@ -14,7 +15,7 @@ const commandGrace = time.Second
 
 // runCommand lets the user's own tool make the load. The command line may hold
 // credentials, so nothing repeats it.
-func runCommand(ctx context.Context, plan Plan, hooks Hooks) (*Result, error) {
+func runCommand(ctx context.Context, plan Plan, hooks Hooks) (*loadresult.Result, error) {
 	cmd := shellCommand(plan.Command)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = plan.CommandOutput, plan.CommandOutput, commandGrace
 	origin := exchange.Now()
@@ -32,7 +33,7 @@ func runCommand(ctx context.Context, plan Plan, hooks Hooks) (*Result, error) {
 	}()
 	defer func() { stopCommand(cmd); <-exited }()
 
-	result := &Result{Format: Format, Tool: "lagwhy", Mode: ModeCommand, Start: time.Now()}
+	result := &loadresult.Result{Format: loadresult.Format, Tool: "lagwhy", Mode: loadresult.ModeCommand, Start: time.Now()}
 	wait := func(phase Phase, length time.Duration) time.Duration {
 		start := exchange.Now()
 		await(ctx.Done(), stillborn, start+length, func() {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/collect/load"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 func TestACommandIsStoppedWithAllThatItStarted(t *testing.T) {
@@ -36,7 +37,7 @@ func TestACommandIsStoppedWithAllThatItStarted(t *testing.T) {
 	if _, err := io.ReadAll(output); err != nil {
 		t.Errorf("a process still holds the output: %v", err)
 	}
-	if line != "started\n" || !after || result.Mode != load.ModeCommand || len(result.Warnings) > 0 || strings.Contains(string(result.Encode()), "hush") {
+	if line != "started\n" || !after || result.Mode != loadresult.ModeCommand || len(result.Warnings) > 0 || strings.Contains(string(result.Encode()), "hush") {
 		t.Errorf("output %q, result %s", line, result.Encode())
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/collect/load"
 	"github.com/lagwhy/lagwhy/internal/collect/load/dnsload"
-	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 func ask(t *testing.T, url string, plan load.Plan) load.Plan {
@@ -62,7 +62,7 @@ func TestLostLateAndStrayRepliesAreCounted(t *testing.T) {
 		send(reply)
 	})
 	result := run(t, ask(t, url, load.Plan{Concurrency: 1, Connections: 1, Requests: 10, Timeout: 2 * time.Second}))
-	lost := result.Failed(func(c exchange.Cause) bool { return c == exchange.Lost })
+	lost := result.Failed(func(c loadresult.Cause) bool { return c == loadresult.Lost })
 	if result.Requests != 10 || result.Errors != 1 || lost != 1 || result.Late != 1 || result.Stray != 2 || result.Latency.Percentile(99) < 1990*time.Millisecond {
 		t.Errorf("%s", result.Encode())
 	}

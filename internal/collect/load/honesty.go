@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
-	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 const (
@@ -17,31 +17,31 @@ const (
 )
 
 // confess warns of each way in which the generator, and not the server, shaped the result.
-func (r *run) confess(result *Result) {
+func (r *run) confess(result *loadresult.Result) {
 	limited := func(format string, args ...any) {
 		result.Generator.Limited = true
 		result.Warnings = append(result.Warnings, fmt.Sprintf(format, args...))
 	}
-	count := func(cause exchange.Cause) int64 {
-		return result.Failed(func(c exchange.Cause) bool { return c == cause })
+	count := func(cause loadresult.Cause) int64 {
+		return result.Failed(func(c loadresult.Cause) bool { return c == cause })
 	}
 	generator := &result.Generator
 	if busy := generator.CPU.Seconds() / result.Duration.Seconds() / float64(generator.Threads); result.Duration >= time.Second/2 && busy > saturated {
 		limited("the load generator ran out of CPU (%s of %s), so the service may be faster than this: add --threads, or load from another machine",
 			units.Percent(min(busy, 1)), units.Plural(generator.Threads, "thread"))
 	}
-	if n := count(exchange.Behind); n > 0 {
+	if n := count(loadresult.Behind); n > 0 {
 		limited("the load generator fell behind and never sent %s, which is not the service's fault: lower --rate, or load from another machine",
 			units.Plural(n, "request"))
-	} else if percent, lag := result.lagThatMatters(); lag > 0 {
+	} else if percent, lag := lagThatMatters(result); lag > 0 {
 		limited("the load generator fell behind its schedule: %s of the p%g of %s may be its own delay and not the service's. Give it a free CPU, or lower --rate",
 			units.Duration(lag), percent, units.Duration(result.Latency.Percentile(percent)))
 	}
-	if n := count(exchange.NoPorts); n > 0 {
+	if n := count(loadresult.NoPorts); n > 0 {
 		limited("the load generator ran out of local ports for %s, which is not the service's fault: keep connections alive, or lower the load",
 			units.Plural(n, "request"))
 	}
-	if n := count(exchange.NoDescriptors); n > 0 {
+	if n := count(loadresult.NoDescriptors); n > 0 {
 		limited("the load generator ran out of file descriptors for %s, which is not the service's fault: raise ulimit -Hn",
 			units.Plural(n, "request"))
 	}
@@ -51,7 +51,7 @@ func (r *run) confess(result *Result) {
 		waited = waited || l.blocked || l.roomAt > r.window.start.get() || len(l.queue) > 0
 		dropped += l.dropped
 	}
-	if dropped > 0 && count(exchange.Lost) > 0 {
+	if dropped > 0 && count(loadresult.Lost) > 0 {
 		limited("the load generator's sockets overflowed and dropped %s, so that much of the loss is not the service's: add --connections, or raise net.core.rmem_max",
 			units.Plural(dropped, "packet"))
 	}
@@ -68,7 +68,7 @@ func (r *run) confess(result *Result) {
 	}
 }
 
-func (r *Result) lagThatMatters() (percent float64, lag time.Duration) {
+func lagThatMatters(r *loadresult.Result) (percent float64, lag time.Duration) {
 	for _, limit := range []struct {
 		percent float64
 		lag     time.Duration

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 const (
@@ -63,7 +64,7 @@ type loop struct {
 	dropped  int64
 
 	mu       sync.Mutex // lets the progress line read the recorder
-	recorder Recorder
+	recorder loadresult.Recorder
 }
 
 func (l *loop) run() {
@@ -108,11 +109,11 @@ func (l *loop) keepSchedule(now time.Duration) (wake time.Duration, more bool) {
 			l.heldUp = false
 			return due, true
 		case now-due > l.timeout || now > stop+backlogGrace:
-			cause := exchange.Behind
+			cause := loadresult.Behind
 			if l.heldUp {
-				cause = exchange.NoRoom
+				cause = loadresult.NoRoom
 			}
-			l.end(&exchange.Outcome{Request: l.take(due, due), Failure: cause}, now)
+			l.end(l.take(due, due), &loadresult.Outcome{Failure: cause}, now)
 			skipped++
 		case !l.client.Ready():
 			l.blocked, l.heldUp = true, true
@@ -124,7 +125,7 @@ func (l *loop) keepSchedule(now time.Duration) (wake time.Duration, more bool) {
 			request := l.take(due, due)
 			l.send(request, now)
 			if request.Measured {
-				l.recorder.result.Generator.Lag.Record(now - max(due, l.roomAt))
+				l.recorder.Partial().Generator.Lag.Record(now - max(due, l.roomAt))
 			}
 			sent++
 		}
@@ -175,36 +176,35 @@ func (l *loop) send(request exchange.Request, now time.Duration) {
 }
 
 // Done implements exchange.Sink.
-func (l *loop) Done(outcome exchange.Outcome) {
+func (l *loop) Done(request exchange.Request, outcome loadresult.Outcome) {
 	now := exchange.Now()
 	l.waiting.Add(-1)
 	switch cause := outcome.Failure; {
-	case cause == "" && outcome.Measured && l.clients == 0:
-		l.recorder.result.FromSend.Record(now - outcome.Sent)
-	case cause == exchange.Refused || cause == exchange.Unreachable || cause.Ours():
+	case cause == "" && request.Measured && l.clients == 0:
+		l.recorder.Partial().FromSend.Record(now - request.Sent)
+	case cause == loadresult.Refused || cause == loadresult.Unreachable || cause.Ours():
 		l.resumeAt = now + retryPause
 	}
-	l.end(&outcome, now)
+	l.end(request, &outcome, now)
 }
 
-func (l *loop) end(outcome *exchange.Outcome, now time.Duration) {
+func (l *loop) end(request exchange.Request, outcome *loadresult.Outcome, now time.Duration) {
 	start := l.window.start.get()
 	prompt := outcome.Failure == "" && l.quota > 0 && l.window.holds(now)
 	if prompt {
-		l.recorder.result.Prompt++
+		l.recorder.Partial().Prompt++
 	}
-	if !outcome.Measured {
+	if !request.Measured {
 		if !outcome.Failure.Unsent() {
-			l.recorder.result.Unmeasured++
+			l.recorder.Partial().Unmeasured++
 		}
 		if prompt {
-			l.recorder.result.Series.at(now-start).Replies++
+			l.recorder.RecordArrival(now - start)
 		}
 		return
 	}
-	outcome.Due, outcome.Target = outcome.Due-start, l.rows[outcome.Target]
 	l.mu.Lock()
-	l.recorder.Record(outcome, now-start)
+	l.recorder.Record(l.rows[request.Target], request.Due-start, now-start, outcome)
 	l.mu.Unlock()
 	l.lastEnd = now
 	if l.awaited--; l.awaited == 0 && l.quota == 0 {
@@ -214,7 +214,7 @@ func (l *loop) end(outcome *exchange.Outcome, now time.Duration) {
 
 // Note implements exchange.Sink.
 func (l *loop) Note(event exchange.Event) {
-	switch result := &l.recorder.result; event {
+	switch result := l.recorder.Partial(); event {
 	case exchange.Dialled:
 		result.Connections++
 	case exchange.LateReply:
@@ -233,5 +233,5 @@ func (l *loop) abandon() {
 			l.take(due, due)
 		}
 	}
-	l.recorder.result.Abandoned = l.awaited
+	l.recorder.Partial().Abandoned = l.awaited
 }

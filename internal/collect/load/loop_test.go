@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 // An instantClient answers at once, after a delay of the generator's own making.
@@ -14,7 +15,7 @@ type instantClient struct {
 	sink    exchange.Sink
 	full    bool
 	delay   time.Duration
-	failure exchange.Cause
+	failure loadresult.Cause
 	sent    []exchange.Request
 }
 
@@ -32,7 +33,7 @@ func (c *instantClient) Wait(until time.Duration) {
 		time.Sleep(until - exchange.Now())
 	}
 	for _, request := range c.sent {
-		c.sink.Done(exchange.Outcome{Request: request, Status: exchange.Status{Name: "200"}, Failure: c.failure})
+		c.sink.Done(request, loadresult.Outcome{Status: loadresult.Status{Name: "200"}, Failure: c.failure})
 	}
 	c.sent = nil
 }
@@ -44,8 +45,8 @@ func TestTheGeneratorOwnsUpToItsFaults(t *testing.T) {
 	}{
 		"fell behind and never sent":  {instantClient{delay: 5 * time.Millisecond}, 100 * time.Millisecond},
 		"fell behind":                 {instantClient{delay: 2 * time.Millisecond}, time.Minute},
-		"ran out of local ports":      {instantClient{failure: exchange.NoPorts}, time.Minute},
-		"ran out of file descriptors": {instantClient{failure: exchange.NoDescriptors}, time.Minute},
+		"ran out of local ports":      {instantClient{failure: loadresult.NoPorts}, time.Minute},
+		"ran out of file descriptors": {instantClient{failure: loadresult.NoDescriptors}, time.Minute},
 	} {
 		r := newRun(Plan{Rate: 1000, Duration: 300 * time.Millisecond, Timeout: c.timeout}, Hooks{})
 		r.service = exchange.Service{Targets: []string{"GET /"}, Connections: 1, NewClient: func(_ int, sink exchange.Sink) (exchange.Client, error) {
@@ -58,7 +59,7 @@ func TestTheGeneratorOwnsUpToItsFaults(t *testing.T) {
 		r.conduct(t.Context())
 		result := r.result()
 		warned := slices.ContainsFunc(result.Warnings, func(w string) bool { return strings.Contains(w, want) })
-		if !warned || !result.Generator.Limited || result.Requests != 300 || result.Errors != result.Failed(exchange.Cause.Ours) {
+		if !warned || !result.Generator.Limited || result.Requests != 300 || result.Errors != result.Failed(loadresult.Cause.Ours) {
 			t.Errorf("want %q, and no error put down to the server: %q, %d requests, %v", want, result.Warnings, result.Requests, result.Failures)
 		}
 	}
@@ -74,14 +75,14 @@ func TestABacklogThatTheServerCausedIsNotOurs(t *testing.T) {
 	client.full = false
 	l.keepSchedule(500 * time.Millisecond) // room for a few, before time runs out
 	l.keepSchedule(time.Second + 2*backlogGrace)
-	if got := l.recorder.Finish(time.Second).Failures; !slices.Equal(got, []Count{{string(exchange.NoRoom), true, 1000 - burst}}) {
+	if got := l.recorder.Finish(time.Second).Failures; !slices.Equal(got, []loadresult.Count{{Name: string(loadresult.NoRoom), Error: true, Count: 1000 - burst}}) {
 		t.Errorf("got %v", got)
 	}
 }
 
 func TestRunningOutOfCPUIsAWarning(t *testing.T) {
 	for cpu, want := range map[time.Duration]bool{time.Second: false, 1950 * time.Millisecond: true} {
-		result := &Result{Duration: time.Second, Generator: Generator{CPU: cpu, Threads: 2}}
+		result := &loadresult.Result{Duration: time.Second, Generator: loadresult.Generator{CPU: cpu, Threads: 2}}
 		if newRun(Plan{}, Hooks{}).confess(result); result.Generator.Limited != want {
 			t.Errorf("%v of CPU: %q", cpu, result.Warnings)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/collect/load/dnsload"
 	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
 	"github.com/lagwhy/lagwhy/internal/collect/load/httpload"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 // Run makes the load of plan. Cancelling ctx ends it with the results so far
 // and no error. An error means that no load could be made: requests that fail
 // are counted in the result.
-func Run(ctx context.Context, plan Plan, hooks Hooks) (*Result, error) {
+func Run(ctx context.Context, plan Plan, hooks Hooks) (*loadresult.Result, error) {
 	if plan.Duration <= 0 && (plan.Requests <= 0 || plan.Command != "") {
 		return nil, errors.New("the load needs a length: give --duration")
 	}
@@ -214,10 +215,10 @@ func await(done, alsoDone <-chan struct{}, until time.Duration, progress func())
 func (r *run) snapshot(phase Phase) Snapshot {
 	s := Snapshot{Phase: phase, Duration: r.plan.Duration}
 	s.Elapsed = max(min(exchange.Now(), r.window.end.get())-r.window.start.get(), 0)
-	var tally Tally
+	var tally loadresult.Tally
 	for _, l := range r.loops {
 		l.mu.Lock()
-		l.recorder.addTo(&tally)
+		l.recorder.AddTo(&tally)
 		l.mu.Unlock()
 		s.Waiting += l.waiting.Load()
 	}
@@ -225,11 +226,11 @@ func (r *run) snapshot(phase Phase) Snapshot {
 	return s
 }
 
-func (r *run) result() *Result {
-	var all Recorder
+func (r *run) result() *loadresult.Result {
+	var all loadresult.Recorder
 	var lastEnd time.Duration
 	for _, l := range r.loops {
-		all.absorb(&l.recorder)
+		all.Absorb(&l.recorder)
 		lastEnd = max(lastEnd, l.lastEnd)
 	}
 	start, interrupted := r.window.start.get(), r.window.interrupted.get()
@@ -246,9 +247,9 @@ func (r *run) result() *Result {
 
 	result := all.Finish(end - start)
 	result.Tool, result.Protocol, result.Start, result.Timeout = "lagwhy", r.service.Protocol, exchange.Wall(start), r.plan.Timeout
-	result.Mode, result.Offered, result.DefaultRate = ModeRate, r.plan.Rate, r.defaultRate
+	result.Mode, result.Offered, result.DefaultRate = loadresult.ModeRate, r.plan.Rate, r.defaultRate
 	if r.plan.Concurrency > 0 {
-		result.Mode, result.Concurrency = ModeConcurrency, r.plan.Concurrency
+		result.Mode, result.Concurrency = loadresult.ModeConcurrency, r.plan.Concurrency
 	}
 	result.Interrupted = interrupted != never
 	result.Generator.CPU, result.Generator.Threads = r.cpu, min(len(r.loops), runtime.GOMAXPROCS(0))

@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/collect/load"
-	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
 	"github.com/lagwhy/lagwhy/internal/collect/load/socket"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 const patient = time.Minute // a timeout that a starved machine does not reach
@@ -36,7 +36,7 @@ func get(t *testing.T, url string, plan load.Plan) load.Plan {
 	return plan
 }
 
-func run(t *testing.T, plan load.Plan) *load.Result {
+func run(t *testing.T, plan load.Plan) *loadresult.Result {
 	t.Helper()
 	result, err := load.Run(t.Context(), plan, load.Hooks{})
 	if err != nil {
@@ -46,7 +46,7 @@ func run(t *testing.T, plan load.Plan) *load.Result {
 }
 
 // expect checks that exactly n requests were made, and that all ended in the named way.
-func expect(t *testing.T, result *load.Result, n int64, name string) {
+func expect(t *testing.T, result *loadresult.Result, n int64, name string) {
 	t.Helper()
 	counts := append(result.Statuses, result.Failures...)
 	if result.Requests != n || len(counts) != 1 || counts[0].Name != name || counts[0].Count != n {
@@ -138,7 +138,7 @@ func TestOverloadStaysBoundedAndCountsEverything(t *testing.T) {
 	if result.Requests != 20_000 || result.Errors != 20_000 || result.Connections > 100 || result.Rate() != 0 {
 		t.Errorf("%d requests on %d connections: %v", result.Requests, result.Connections, result.Failures)
 	}
-	if unsent, p50 := result.Failed(exchange.Cause.Unsent), result.Latency.Percentile(50); unsent < 19_900 || p50 < 400*time.Millisecond {
+	if unsent, p50 := result.Failed(loadresult.Cause.Unsent), result.Latency.Percentile(50); unsent < 19_900 || p50 < 400*time.Millisecond {
 		t.Errorf("%d were never sent, and p50 is %v", unsent, p50)
 	}
 }
@@ -194,15 +194,15 @@ func TestBrokenServersCostCountedErrors(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		answer func(*net.TCPConn)
-		want   exchange.Cause
+		want   loadresult.Cause
 	}{
-		"hangs":           {func(conn *net.TCPConn) { _, _ = io.Copy(io.Discard, conn) }, exchange.Timeout},
-		"resets":          {func(conn *net.TCPConn) { _ = conn.SetLinger(0) }, exchange.Reset},
-		"hangs up":        {say("", ""), exchange.Closed},
-		"garbage":         {say("\x00\xffSSH-2.0", ""), exchange.Malformed},
-		"endless headers": {say("HTTP/1.1 200 OK\r\n", "More: of the same\r\n"), exchange.Malformed},
-		"short body":      {say("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf", ""), exchange.CutShort},
-		"endless body":    {say("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n", "1\r\nx\r\n"), exchange.BodyTimeout},
+		"hangs":           {func(conn *net.TCPConn) { _, _ = io.Copy(io.Discard, conn) }, loadresult.Timeout},
+		"resets":          {func(conn *net.TCPConn) { _ = conn.SetLinger(0) }, loadresult.Reset},
+		"hangs up":        {say("", ""), loadresult.Closed},
+		"garbage":         {say("\x00\xffSSH-2.0", ""), loadresult.Malformed},
+		"endless headers": {say("HTTP/1.1 200 OK\r\n", "More: of the same\r\n"), loadresult.Malformed},
+		"short body":      {say("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf", ""), loadresult.CutShort},
+		"endless body":    {say("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n", "1\r\nx\r\n"), loadresult.BodyTimeout},
 		"HTTP/1.0":        {say("HTTP/1.0 200 OK\r\n\r\nuntil the end", ""), "200"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -260,7 +260,7 @@ func TestHTTP2GivesUpOnAHungServer(t *testing.T) {
 	defer server.Close()
 	plan := get(t, server.URL, load.Plan{Concurrency: 2, Requests: 4, Timeout: 300 * time.Millisecond})
 	plan.HTTP.Version = 2
-	expect(t, run(t, plan), 4, string(exchange.Timeout))
+	expect(t, run(t, plan), 4, string(loadresult.Timeout))
 }
 
 func TestEachTargetHasItsFigures(t *testing.T) {
@@ -285,7 +285,7 @@ func TestAServerThatIsNotThere(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	plan := get(t, server.URL, load.Plan{Concurrency: 1, Requests: 5})
 	result, err := load.Run(t.Context(), plan, load.Hooks{BeforeWindow: server.Close})
-	if err != nil || result.Errors != 5 || result.Failed(func(c exchange.Cause) bool { return c == exchange.Refused }) < 3 {
+	if err != nil || result.Errors != 5 || result.Failed(func(c loadresult.Cause) bool { return c == loadresult.Refused }) < 3 {
 		t.Fatalf("a server that goes away: %v, %+v", err, result)
 	}
 	if _, err := load.Run(t.Context(), plan, load.Hooks{}); !errors.Is(err, socket.ErrRefused) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 // An SLO is what a service must achieve for a rate to count as met.
@@ -58,7 +59,7 @@ func ParseSLO(text string) (SLO, error) {
 }
 
 // missedBy returns the figure with which a result misses the SLO, or "".
-func (s SLO) missedBy(result *Result) string {
+func (s SLO) missedBy(result *loadresult.Result) string {
 	if float64(result.Errors) > s.errorShare*float64(result.Requests) {
 		return units.Percent(float64(result.Errors)/float64(result.Requests)) + " errors"
 	}

@@ -9,12 +9,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/lagwhy/lagwhy/internal/collect/load"
 )
 
 // readHey reads hey -o csv, also as a spreadsheet saves it again.
-func readHey(r io.Reader) (*load.Result, error) {
+func readHey(r io.Reader) (*Result, error) {
 	buffered := bufio.NewReader(r)
 	head, _ := buffered.Peek(headSize)
 	rows := newRows(buffered, ',')

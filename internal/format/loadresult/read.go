@@ -1,4 +1,5 @@
-// Package loadresult reads the results of load: lagwhy's own, vegeta's in its
+// Package loadresult is what a run of load measured: its figures, how they are
+// recorded and merged, and their files. It reads lagwhy's own, vegeta's in its
 // three encodings, and hey's CSV.
 package loadresult
 
@@ -15,8 +16,6 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/lagwhy/lagwhy/internal/collect/load"
 )
 
 // headSize is as much of a file as it takes to recognise it.
@@ -24,7 +23,7 @@ const headSize = 4096
 
 var formats = []struct {
 	head *regexp.Regexp
-	read func(io.Reader) (*load.Result, error)
+	read func(io.Reader) (*Result, error)
 }{
 	{regexp.MustCompile(`^\s*\{\s*"lagwhy_load"\s*:`), readOwn},
 	{regexp.MustCompile(`(?s)^.{4,12}\x06Result.{4,12}\x06Attack.{2,8}\x03Seq`), readVegetaGob},
@@ -39,7 +38,7 @@ func Recognise(head []byte) bool {
 	return readerFor(text) != nil
 }
 
-func readerFor(head []byte) func(io.Reader) (*load.Result, error) {
+func readerFor(head []byte) func(io.Reader) (*Result, error) {
 	for _, format := range formats {
 		if format.head.Match(head) {
 			return format.read
@@ -54,7 +53,7 @@ func decode(r io.Reader) io.Reader {
 
 // Read reads results in any of the formats. Another tool's file that ends
 // early gives what came before, with a warning.
-func Read(r io.Reader) (*load.Result, error) {
+func Read(r io.Reader) (*Result, error) {
 	buffered := bufio.NewReaderSize(decode(r), 64<<10)
 	head, err := buffered.Peek(headSize)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -72,11 +71,11 @@ const (
 	maxWindow  = 366 * 24 * time.Hour
 )
 
-func readOwn(r io.Reader) (*load.Result, error) {
-	result := new(load.Result)
+func readOwn(r io.Reader) (*Result, error) {
+	result := new(Result)
 	err := json.NewDecoder(io.LimitReader(r, maxOwnSize)).Decode(result)
-	if result.Format > load.Format {
-		return nil, fmt.Errorf("these load results are in format %d, and this lagwhy reads up to %d: upgrade it", result.Format, load.Format)
+	if result.Format > Format {
+		return nil, fmt.Errorf("these load results are in format %d, and this lagwhy reads up to %d: upgrade it", result.Format, Format)
 	}
 	if err == nil && !plausible(result) {
 		err = errors.New("their figures are out of range")
@@ -87,7 +86,7 @@ func readOwn(r io.Reader) (*load.Result, error) {
 	return result, nil
 }
 
-func plausible(r *load.Result) bool {
+func plausible(r *Result) bool {
 	series := r.Series
 	return r.Duration >= 0 && r.Duration <= maxWindow && r.Errors >= 0 && r.Errors <= r.Requests &&
 		r.Offered >= 0 && r.Offered < 1e12 && len(series.Points) <= 1000 &&

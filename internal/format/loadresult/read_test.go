@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
-
-	"github.com/lagwhy/lagwhy/internal/collect/load"
 )
 
 // The vegeta files are one run of vegeta 12.13 in its three encodings, and hey.csv one of hey, both against nginx.
@@ -26,7 +24,7 @@ func contents(t testing.TB, name string) []byte {
 	return data
 }
 
-func read(t *testing.T, data []byte) *load.Result {
+func read(t *testing.T, data []byte) *Result {
 	t.Helper()
 	result, err := Read(bytes.NewReader(data))
 	if err != nil || !Recognise(data) {
@@ -40,9 +38,9 @@ func TestVegetaAgreesWithItsOwnReport(t *testing.T) {
 		got := read(t, contents(t, name))
 		start, _ := time.Parse(time.RFC3339Nano, "2026-12-25T12:10:25.705247573Z")
 		if got.Requests != 20 || got.Errors != 10 || got.Bytes != 825 || got.Latency.Max() != 5435684 || !got.Start.Equal(start) ||
-			got.Duration.Round(10*time.Millisecond) != 2*time.Second || got.Mode != load.ModeImported || len(got.Targets) != 3 || len(got.Warnings) > 0 ||
-			!slices.Equal(got.Statuses, []load.Count{{Name: "200", Count: 10}, {Name: "404", Error: true, Count: 5}}) ||
-			!slices.Equal(got.Failures, []load.Count{{Name: "connection refused", Error: true, Count: 5}}) || bytes.Contains(got.Encode(), []byte("hush")) {
+			got.Duration.Round(10*time.Millisecond) != 2*time.Second || got.Mode != ModeImported || len(got.Targets) != 3 || len(got.Warnings) > 0 ||
+			!slices.Equal(got.Statuses, []Count{{Name: "200", Count: 10}, {Name: "404", Error: true, Count: 5}}) ||
+			!slices.Equal(got.Failures, []Count{{Name: "connection refused", Error: true, Count: 5}}) || bytes.Contains(got.Encode(), []byte("hush")) {
 			t.Errorf("%s: %s", name, got.Encode())
 		}
 	}
@@ -104,7 +102,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if merged := load.Merge(result, result); merged.Latency.Count() > 2*result.Latency.Count() || !Recognise(merged.Encode()) {
+		if merged := Merge(result, result); merged.Latency.Count() > 2*result.Latency.Count() || !Recognise(merged.Encode()) {
 			t.Fatalf("%s", merged.Encode())
 		}
 	})

@@ -7,9 +7,6 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
-	"github.com/lagwhy/lagwhy/internal/collect/load"
-	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
-	"github.com/lagwhy/lagwhy/internal/collect/load/httpload"
 )
 
 // A sample is one request as another tool recorded it.
@@ -17,7 +14,7 @@ type sample struct {
 	sent    time.Time
 	latency time.Duration
 	status  int
-	failure exchange.Cause
+	failure Cause
 	bytes   int64
 	target  string
 }
@@ -26,8 +23,8 @@ type sample struct {
 var errSkip = errors.New("damaged record")
 
 // gather folds the samples that next returns, up to io.EOF, into a result.
-func gather(tool string, next func() (sample, error)) (*load.Result, error) {
-	var recorder load.Recorder
+func gather(tool string, next func() (sample, error)) (*Result, error) {
+	var recorder Recorder
 	var origin time.Time // results come in the order in which they ended, so this is only near the start
 	var first, last time.Duration
 	var count, damaged int64
@@ -54,10 +51,7 @@ func gather(tool string, next func() (sample, error)) (*load.Result, error) {
 			break
 		}
 		count, first, last = count+1, min(first, sent), max(last, sent)
-		recorder.Record(&exchange.Outcome{
-			Request: exchange.Request{Due: sent, Target: recorder.Row(s.target)},
-			Status:  httpload.StatusOf(s.status), Failure: s.failure, Bytes: s.bytes,
-		}, sent+s.latency)
+		recorder.Record(recorder.Row(s.target), sent, sent+s.latency, &Outcome{Status: HTTPStatus(s.status), Failure: s.failure, Bytes: s.bytes})
 	}
 	switch {
 	case count == 0 && damaged > 0:
@@ -70,6 +64,6 @@ func gather(tool string, next func() (sample, error)) (*load.Result, error) {
 	window := last - first
 	window += window / time.Duration(max(count-1, 1)) // the last request has its share of time too
 	result := recorder.Finish(window)
-	result.Tool, result.Mode, result.Start, result.Warnings = tool, load.ModeImported, origin.Add(first), warnings
+	result.Tool, result.Mode, result.Start, result.Warnings = tool, ModeImported, origin.Add(first), warnings
 	return result, nil
 }

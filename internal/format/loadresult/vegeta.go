@@ -9,13 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/collect/load"
-	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
-	"github.com/lagwhy/lagwhy/internal/collect/load/httpload"
+	"golang.org/x/net/http/httpguts"
 )
 
 // A vegetaRecord is the fields of vegeta's result that matter here. Gob matches them by name.
@@ -32,28 +31,28 @@ type vegetaRecord struct {
 // vegetaCauses maps the words of Go's errors to causes. The errors themselves quote URLs, tokens and all.
 var vegetaCauses = []struct {
 	words string
-	cause exchange.Cause
+	cause Cause
 }{
-	{"too many open files", exchange.NoDescriptors},
-	{"assign requested address", exchange.NoPorts},
-	{"address already in use", exchange.NoPorts},
-	{"refused", exchange.Refused},
-	{"connection reset", exchange.Reset},
-	{"broken pipe", exchange.Reset},
-	{"timeout", exchange.Timeout},
-	{"deadline exceeded", exchange.Timeout},
-	{"unexpected eof", exchange.CutShort},
-	{"eof", exchange.Closed},
-	{"closed idle connection", exchange.Closed},
-	{"malformed http", exchange.Malformed},
-	{"tls:", exchange.TLS},
-	{"redirects", exchange.Redirects},
-	{"no such host", exchange.Unreachable},
-	{"unreachable", exchange.Unreachable},
-	{"no route", exchange.Unreachable},
+	{"too many open files", NoDescriptors},
+	{"assign requested address", NoPorts},
+	{"address already in use", NoPorts},
+	{"refused", Refused},
+	{"connection reset", Reset},
+	{"broken pipe", Reset},
+	{"timeout", Timeout},
+	{"deadline exceeded", Timeout},
+	{"unexpected eof", CutShort},
+	{"eof", Closed},
+	{"closed idle connection", Closed},
+	{"malformed http", Malformed},
+	{"tls:", TLS},
+	{"redirects", Redirects},
+	{"no such host", Unreachable},
+	{"unreachable", Unreachable},
+	{"no route", Unreachable},
 }
 
-func vegetaCause(message string) exchange.Cause {
+func vegetaCause(message string) Cause {
 	if _, afterURL, quoted := strings.Cut(message, `": `); quoted {
 		message = afterURL
 	}
@@ -63,11 +62,11 @@ func vegetaCause(message string) exchange.Cause {
 			return known.cause
 		}
 	}
-	return exchange.Other
+	return Other
 }
 
-func gatherVegeta(next func(*vegetaRecord) error) (*load.Result, error) {
-	var method, url, name string // of the record before, which is usually the same
+func gatherVegeta(next func(*vegetaRecord) error) (*Result, error) {
+	var method, address, name string // of the record before, which is usually the same
 	return gather("vegeta", func() (sample, error) {
 		var record vegetaRecord
 		if err := next(&record); err != nil {
@@ -76,10 +75,10 @@ func gatherVegeta(next func(*vegetaRecord) error) (*load.Result, error) {
 		if year := record.Timestamp.Year(); year < 1970 || year > 2262 {
 			return sample{}, fmt.Errorf("%w: it has no time", errSkip)
 		}
-		if record.Method != method || record.URL != url {
-			method, url, name = record.Method, record.URL, ""
-			if target, err := httpload.NewTarget(method, url); err == nil {
-				name = target.Name()
+		if record.Method != method || record.URL != address {
+			method, address, name = record.Method, record.URL, ""
+			if u, err := url.Parse(address); err == nil && httpguts.ValidHeaderFieldName(method) && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" {
+				name = TargetName(method, u)
 			}
 		}
 		s := sample{sent: record.Timestamp, latency: record.Latency, status: int(record.Code), bytes: int64(record.BytesIn), target: name}
@@ -90,7 +89,7 @@ func gatherVegeta(next func(*vegetaRecord) error) (*load.Result, error) {
 	})
 }
 
-func readVegetaGob(r io.Reader) (*load.Result, error) {
+func readVegetaGob(r io.Reader) (*Result, error) {
 	decoder := gob.NewDecoder(r)
 	return gatherVegeta(func(record *vegetaRecord) error { return decoder.Decode(record) })
 }
@@ -98,7 +97,7 @@ func readVegetaGob(r io.Reader) (*load.Result, error) {
 // maxRecord bounds a line of JSON, which holds a reply's whole body.
 const maxRecord = 256 << 20
 
-func readVegetaJSON(r io.Reader) (*load.Result, error) {
+func readVegetaJSON(r io.Reader) (*Result, error) {
 	lines, number := bufio.NewScanner(r), 0
 	lines.Buffer(nil, maxRecord)
 	return gatherVegeta(func(record *vegetaRecord) error {
@@ -122,7 +121,7 @@ const (
 	columnSeq, columnMethod, columnURL    = 8, 9, 10
 )
 
-func readVegetaCSV(r io.Reader) (*load.Result, error) {
+func readVegetaCSV(r io.Reader) (*Result, error) {
 	rows := newRows(r, ',')
 	return gatherVegeta(func(record *vegetaRecord) error {
 		row, err := rows.next(columnSeq + 1)

@@ -16,8 +16,8 @@ import (
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/testenv"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
-	"github.com/lagwhy/lagwhy/internal/collect/load"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 	"github.com/lagwhy/lagwhy/internal/judge/compare"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
@@ -79,7 +79,7 @@ func text(t *testing.T, r *compare.Result) string {
 func served(requests int64, seconds float64, cycles int, gcShare float64, findings ...report.Finding) *report.Report {
 	rate := float64(requests) / seconds
 	return &report.Report{
-		Load: &report.Load{Mode: load.ModeConcurrency, Concurrency: 100, Requests: requests, Rate: rate, Seconds: seconds,
+		Load: &report.Load{Mode: loadresult.ModeConcurrency, Concurrency: 100, Requests: requests, Rate: rate, Seconds: seconds,
 			P50: 1e5 / rate, P95: 2e5 / rate, P99: 3e5 / rate, Max: 4e5 / rate, Histogram: make([]report.LoadBucket, 1)},
 		GC: &report.GC{Cycles: cycles, Seconds: seconds, CPUShare: gcShare,
 			Interval: 1000 * seconds / float64(cycles), RequestsPerCycle: float64(requests) / float64(cycles)},

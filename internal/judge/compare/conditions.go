@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
-	"github.com/lagwhy/lagwhy/internal/collect/load"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 // conditions are what should be equal in every run, for the code to be all that changed.
@@ -41,11 +41,11 @@ func (r Run) load() string {
 		return "none"
 	case l == nil:
 		return ""
-	case l.Mode == load.ModeRate:
+	case l.Mode == loadresult.ModeRate:
 		return units.Count(int64(l.Offered)) + " req/s"
-	case l.Mode == load.ModeConcurrency:
+	case l.Mode == loadresult.ModeConcurrency:
 		return units.Plural(l.Concurrency, "client")
-	case l.Mode == load.ModeCommand:
+	case l.Mode == loadresult.ModeCommand:
 		return "--load-command"
 	default:
 		return l.Tool

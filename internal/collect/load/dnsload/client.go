@@ -7,6 +7,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
 	"github.com/lagwhy/lagwhy/internal/collect/load/socket"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 const (
@@ -78,7 +79,7 @@ func (c *client) Send(request exchange.Request) {
 	}
 	ch := &c.channels[c.turn]
 	if ch.conn != nil && ch.conn.Queued() > maxQueued {
-		ch.fail(exchange.Timeout)
+		ch.fail(loadresult.Timeout)
 	}
 	if ch.conn == nil {
 		ch.conn = c.network.Dial(c.address, ch)
@@ -135,7 +136,7 @@ func (c *client) Expire(sentBefore time.Duration) {
 		for id, query := range ch.pending {
 			if query.request.Sent < sentBefore {
 				ch.lost[id] = query.question
-				ch.finish(id, exchange.Outcome{Request: query.request, Failure: exchange.Lost})
+				ch.finish(id, loadresult.Outcome{Failure: loadresult.Lost})
 			}
 		}
 	}
@@ -156,7 +157,7 @@ func (ch *channel) Received(data []byte) {
 			break
 		}
 		if !ch.match(rest[2:end]) { // the stream cannot be trusted from here on
-			ch.fail(exchange.Malformed)
+			ch.fail(loadresult.Malformed)
 			return
 		}
 		rest = rest[end:]
@@ -175,7 +176,7 @@ func (ch *channel) match(message []byte) bool {
 	// A server may leave the question out of an error.
 	answers := func(asked uint32) bool { return question == asked || question == 0 && (status.Bad || truncated) }
 	if query, ok := ch.pending[id]; ok && answers(query.question) {
-		ch.finish(id, exchange.Outcome{Request: query.request, Status: status, Bytes: int64(len(message)), Truncated: truncated})
+		ch.finish(id, loadresult.Outcome{Status: status, Bytes: int64(len(message)), Truncated: truncated})
 		return true
 	}
 	if asked, ok := ch.lost[id]; ok && answers(asked) {
@@ -189,17 +190,18 @@ func (ch *channel) match(message []byte) bool {
 func (ch *channel) Closed(err error) { ch.fail(exchange.CauseOf(err)) }
 
 // fail closes the socket, and ends every query that waits on it.
-func (ch *channel) fail(cause exchange.Cause) {
+func (ch *channel) fail(cause loadresult.Cause) {
 	ch.conn.Close()
 	ch.conn, ch.stream = nil, nil
 	clear(ch.lost)
-	for id, query := range ch.pending {
-		ch.finish(id, exchange.Outcome{Request: query.request, Failure: cause})
+	for id := range ch.pending {
+		ch.finish(id, loadresult.Outcome{Failure: cause})
 	}
 }
 
-func (ch *channel) finish(id uint16, outcome exchange.Outcome) {
+func (ch *channel) finish(id uint16, outcome loadresult.Outcome) {
+	request := ch.pending[id].request
 	delete(ch.pending, id)
 	ch.client.inFlight--
-	ch.client.sink.Done(outcome)
+	ch.client.sink.Done(request, outcome)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
 	"github.com/lagwhy/lagwhy/internal/collect/load/socket"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 // defaultSockets is enough source ports to reach every listener of most SO_REUSEPORT servers.
@@ -50,13 +51,13 @@ func Prepare(ctx context.Context, options Options, timeout time.Duration) (excha
 }
 
 // statuses holds the response codes of a message's header. That a name does not exist is an answer.
-var statuses = func() (all [16]exchange.Status) {
+var statuses = func() (all [16]loadresult.Status) {
 	for code := range all {
 		name, known := dns.RcodeToString[code]
 		if !known {
 			name = fmt.Sprintf("RCODE%d", code)
 		}
-		all[code] = exchange.Status{Name: name, Bad: code != dns.RcodeSuccess && code != dns.RcodeNameError}
+		all[code] = loadresult.Status{Name: name, Bad: code != dns.RcodeSuccess && code != dns.RcodeNameError}
 	}
 	return all
 }()

@@ -6,48 +6,12 @@ import (
 	"errors"
 	"io"
 	"net"
-	"slices"
+
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
-
-// A Cause says why a request got no reply. Saved results hold these words, so
-// they never change, and never hold anything that a user or a server wrote.
-type Cause string
-
-// The causes.
-const (
-	Timeout        Cause = "timed out"
-	ConnectTimeout Cause = "timed out connecting"
-	BodyTimeout    Cause = "timed out in the reply"
-	Lost           Cause = "lost"
-	Refused        Cause = "connection refused"
-	Unreachable    Cause = "host unreachable"
-	Reset          Cause = "connection reset"
-	Closed         Cause = "connection closed before a reply"
-	CutShort       Cause = "reply cut short"
-	Malformed      Cause = "malformed reply"
-	TLS            Cause = "TLS failed"
-	Redirects      Cause = "too many redirects"
-	Other          Cause = "connection failed"
-	NoRoom         Cause = "never sent: every connection was busy"
-	Behind         Cause = "never sent: the generator fell behind"
-	NoDescriptors  Cause = "never sent: the generator ran out of descriptors"
-	NoPorts        Cause = "never sent: the generator ran out of ports"
-)
-
-// GivenUp reports whether the request was still waiting when it was counted,
-// so that its latency is a lower bound.
-func (c Cause) GivenUp() bool {
-	return slices.Contains([]Cause{Timeout, ConnectTimeout, BodyTimeout, Lost, NoRoom}, c)
-}
-
-// Ours reports whether the generator is at fault, and not the server.
-func (c Cause) Ours() bool { return c == Behind || c == NoDescriptors || c == NoPorts }
-
-// Unsent reports whether the request was never tried on the network.
-func (c Cause) Unsent() bool { return c == NoRoom || c.Ours() }
 
 // CauseOf classifies an error from a connection.
-func CauseOf(err error) Cause {
+func CauseOf(err error) loadresult.Cause {
 	for errno, cause := range errnoCauses {
 		if errors.Is(err, errno) {
 			return cause
@@ -57,14 +21,14 @@ func CauseOf(err error) Cause {
 	var operation *net.OpError
 	switch {
 	case errors.Is(err, io.EOF):
-		return Closed
+		return loadresult.Closed
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return CutShort
+		return loadresult.CutShort
 	case errors.Is(err, context.Canceled), errors.As(err, &network) && network.Timeout():
-		return Timeout
+		return loadresult.Timeout
 	case errors.As(err, new(*tls.CertificateVerificationError)), errors.As(err, new(tls.RecordHeaderError)),
 		errors.As(err, &operation) && (operation.Op == "remote error" || operation.Op == "local error"): // alerts
-		return TLS
+		return loadresult.TLS
 	}
-	return Other
+	return loadresult.Other
 }

@@ -2,17 +2,21 @@
 
 package exchange
 
-import "syscall"
+import (
+	"syscall"
 
-var errnoCauses = map[syscall.Errno]Cause{
-	syscall.ECONNREFUSED:  Refused,
-	syscall.ECONNRESET:    Reset,
-	syscall.ECONNABORTED:  Reset,
-	syscall.EPIPE:         Reset,
-	syscall.EHOSTUNREACH:  Unreachable,
-	syscall.ENETUNREACH:   Unreachable,
-	syscall.EMFILE:        NoDescriptors,
-	syscall.ENFILE:        NoDescriptors,
-	syscall.EADDRNOTAVAIL: NoPorts,
-	syscall.EADDRINUSE:    NoPorts,
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
+)
+
+var errnoCauses = map[syscall.Errno]loadresult.Cause{
+	syscall.ECONNREFUSED:  loadresult.Refused,
+	syscall.ECONNRESET:    loadresult.Reset,
+	syscall.ECONNABORTED:  loadresult.Reset,
+	syscall.EPIPE:         loadresult.Reset,
+	syscall.EHOSTUNREACH:  loadresult.Unreachable,
+	syscall.ENETUNREACH:   loadresult.Unreachable,
+	syscall.EMFILE:        loadresult.NoDescriptors,
+	syscall.ENFILE:        loadresult.NoDescriptors,
+	syscall.EADDRNOTAVAIL: loadresult.NoPorts,
+	syscall.EADDRINUSE:    loadresult.NoPorts,
 }

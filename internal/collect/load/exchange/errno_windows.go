@@ -4,15 +4,17 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
-var errnoCauses = map[syscall.Errno]Cause{
-	windows.WSAECONNREFUSED: Refused,
-	windows.WSAECONNRESET:   Reset,
-	windows.WSAECONNABORTED: Reset,
-	windows.WSAEHOSTUNREACH: Unreachable,
-	windows.WSAENETUNREACH:  Unreachable,
-	windows.WSAEMFILE:       NoDescriptors,
-	windows.WSAENOBUFS:      NoPorts,
-	windows.WSAEADDRINUSE:   NoPorts,
+var errnoCauses = map[syscall.Errno]loadresult.Cause{
+	windows.WSAECONNREFUSED: loadresult.Refused,
+	windows.WSAECONNRESET:   loadresult.Reset,
+	windows.WSAECONNABORTED: loadresult.Reset,
+	windows.WSAEHOSTUNREACH: loadresult.Unreachable,
+	windows.WSAENETUNREACH:  loadresult.Unreachable,
+	windows.WSAEMFILE:       loadresult.NoDescriptors,
+	windows.WSAENOBUFS:      loadresult.NoPorts,
+	windows.WSAEADDRINUSE:   loadresult.NoPorts,
 }

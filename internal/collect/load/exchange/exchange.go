@@ -2,7 +2,11 @@
 // the protocols that carry them.
 package exchange
 
-import "time"
+import (
+	"time"
+
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
+)
 
 var epoch = time.Now()
 
@@ -20,21 +24,6 @@ type Request struct {
 	Measured bool
 }
 
-// An Outcome is how a request ended: with a Status, or with a Failure.
-type Outcome struct {
-	Request
-	Status    Status
-	Failure   Cause
-	Bytes     int64 // of the reply's body as it was sent, or of the DNS message
-	Truncated bool
-}
-
-// A Status is an HTTP status or a DNS response code.
-type Status struct {
-	Name string // "200", "NXDOMAIN"
-	Bad  bool   // counts as an error
-}
-
 // An Event is something worth counting that ends no request.
 type Event int
 
@@ -48,7 +37,7 @@ const (
 
 // A Sink hears from a Client, on the goroutine that calls the Client.
 type Sink interface {
-	Done(Outcome)
+	Done(Request, loadresult.Outcome)
 	Note(Event)
 }
 

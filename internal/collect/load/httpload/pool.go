@@ -8,6 +8,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
 	"github.com/lagwhy/lagwhy/internal/collect/load/socket"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 // A pool is the HTTP/1.1 client. It never sends a request twice.
@@ -89,11 +90,11 @@ func (p *pool) Expire(sentBefore time.Duration) {
 		switch {
 		case !c.busy || c.request.Sent >= sentBefore:
 		case c.reply.started:
-			c.fail(exchange.BodyTimeout)
+			c.fail(loadresult.BodyTimeout)
 		case c.conn.Established():
-			c.fail(exchange.Timeout)
+			c.fail(loadresult.Timeout)
 		default:
-			c.fail(exchange.ConnectTimeout)
+			c.fail(loadresult.ConnectTimeout)
 		}
 	}
 }
@@ -121,7 +122,7 @@ func (c *connection) Received(data []byte) {
 	}
 	rest, err := c.reply.feed(data)
 	if err != nil {
-		c.fail(exchange.Malformed)
+		c.fail(loadresult.Malformed)
 	} else if c.reply.state == complete {
 		c.succeed(c.reply.keepAlive && len(rest) == 0 && !c.pool.messages[c.request.Target].last && c.conn.Queued() == 0)
 	}
@@ -134,7 +135,7 @@ func (c *connection) Closed(err error) {
 	case errors.Is(err, io.EOF) && c.reply.state == inBodyUntilClose:
 		c.succeed(false)
 	case errors.Is(err, io.EOF) && c.reply.started:
-		c.fail(exchange.CutShort)
+		c.fail(loadresult.CutShort)
 	default:
 		c.fail(exchange.CauseOf(err))
 	}
@@ -146,19 +147,19 @@ func (c *connection) succeed(reuse bool) {
 	} else {
 		c.discard()
 	}
-	c.finish(exchange.Outcome{Status: StatusOf(c.reply.status)})
+	c.finish(loadresult.Outcome{Status: loadresult.HTTPStatus(c.reply.status)})
 }
 
-func (c *connection) fail(cause exchange.Cause) {
+func (c *connection) fail(cause loadresult.Cause) {
 	c.discard()
-	c.finish(exchange.Outcome{Failure: cause})
+	c.finish(loadresult.Outcome{Failure: cause})
 }
 
-func (c *connection) finish(outcome exchange.Outcome) {
+func (c *connection) finish(outcome loadresult.Outcome) {
 	c.busy = false
 	c.pool.busy--
-	outcome.Request, outcome.Bytes = c.request, c.reply.bodyBytes
-	c.pool.sink.Done(outcome)
+	outcome.Bytes = c.reply.bodyBytes
+	c.pool.sink.Done(c.request, outcome)
 }
 
 func (c *connection) discard() {

@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strconv"
-	"sync"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
 	"github.com/lagwhy/lagwhy/internal/collect/load/socket"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 // Options say what to send, and how.
@@ -123,7 +122,7 @@ func findOrigin(ctx context.Context, target Target, options Options, timeout tim
 		return found, fmt.Errorf("cannot trust %s: %w: give its authority with --cacert FILE, or pass --insecure", target.origin(), err)
 	case errors.As(err, new(tls.RecordHeaderError)):
 		return found, fmt.Errorf("%s does not speak TLS: try http://", target.origin())
-	case cause == exchange.TLS:
+	case cause == loadresult.TLS:
 		return found, fmt.Errorf("%s refused the TLS handshake: %w: if it wants a client certificate, give --cert and --key", target.origin(), err)
 	case err != nil: // a struggling server: the load will count it
 	case options.Version == 2 && protocol != "h2":
@@ -142,14 +141,3 @@ func negotiate(ctx context.Context, conn net.Conn, config *tls.Config, timeout t
 	err = client.HandshakeContext(ctx)
 	return client.ConnectionState().NegotiatedProtocol, err
 }
-
-var statuses = sync.OnceValue(func() []exchange.Status {
-	all := make([]exchange.Status, 1000)
-	for code := range all {
-		all[code] = exchange.Status{Name: strconv.Itoa(code), Bad: code < 200 || code >= 400}
-	}
-	return all
-})
-
-// StatusOf returns the Status for a code of up to three digits.
-func StatusOf(code int) exchange.Status { return statuses()[code] }

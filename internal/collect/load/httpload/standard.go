@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 const maxRedirects = 10
@@ -34,7 +35,7 @@ type standardClient struct {
 type flight struct {
 	request exchange.Request
 	cancel  context.CancelFunc
-	outcome exchange.Outcome // the sending goroutine's until it lands
+	outcome loadresult.Outcome // the sending goroutine's until it lands
 }
 
 func newStandardClient(options Options, http2 bool, connections int, sink exchange.Sink) exchange.Client {
@@ -96,7 +97,7 @@ func (c *standardClient) Send(request exchange.Request) {
 	}()
 }
 
-func (c *standardClient) do(ctx context.Context, target int) exchange.Outcome {
+func (c *standardClient) do(ctx context.Context, target int) loadresult.Outcome {
 	request := c.requests[target].WithContext(ctx)
 	if body := c.targets[target].Body; len(body) > 0 {
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
@@ -105,18 +106,18 @@ func (c *standardClient) do(ctx context.Context, target int) exchange.Outcome {
 	}
 	response, err := c.client.Do(request)
 	if errors.Is(err, errRedirects) {
-		return exchange.Outcome{Failure: exchange.Redirects}
+		return loadresult.Outcome{Failure: loadresult.Redirects}
 	} else if err != nil {
-		return exchange.Outcome{Failure: exchange.CauseOf(err)}
+		return loadresult.Outcome{Failure: exchange.CauseOf(err)}
 	}
 	defer response.Body.Close()
 	n, err := io.Copy(io.Discard, response.Body)
 	if err != nil {
-		return exchange.Outcome{Failure: exchange.CutShort, Bytes: n}
+		return loadresult.Outcome{Failure: loadresult.CutShort, Bytes: n}
 	} else if response.StatusCode < 100 || response.StatusCode > 999 {
-		return exchange.Outcome{Failure: exchange.Malformed}
+		return loadresult.Outcome{Failure: loadresult.Malformed}
 	}
-	return exchange.Outcome{Status: StatusOf(response.StatusCode), Bytes: n}
+	return loadresult.Outcome{Status: loadresult.HTTPStatus(response.StatusCode), Bytes: n}
 }
 
 func (c *standardClient) Wait(until time.Duration) {
@@ -134,15 +135,14 @@ func (c *standardClient) Expire(sentBefore time.Duration) {
 	for f := range c.flights {
 		if f.request.Sent < sentBefore {
 			f.cancel()
-			c.finish(f, exchange.Outcome{Failure: exchange.Timeout})
+			c.finish(f, loadresult.Outcome{Failure: loadresult.Timeout})
 		}
 	}
 }
 
-func (c *standardClient) finish(f *flight, outcome exchange.Outcome) {
+func (c *standardClient) finish(f *flight, outcome loadresult.Outcome) {
 	delete(c.flights, f)
-	outcome.Request = f.request
-	c.sink.Done(outcome)
+	c.sink.Done(f.request, outcome)
 }
 
 func (c *standardClient) Close() {

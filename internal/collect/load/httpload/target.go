@@ -18,6 +18,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/lagwhy/lagwhy/internal/base/version"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 // MaxBody is the size of the largest request body.
@@ -85,9 +86,7 @@ func addField(header http.Header, name, value string) error {
 }
 
 // Name returns the method and the URL, without its user, password and query.
-func (t Target) Name() string {
-	return t.Method + " " + t.URL.Scheme + "://" + t.URL.Host + cmp.Or(t.URL.EscapedPath(), "/")
-}
+func (t Target) Name() string { return loadresult.TargetName(t.Method, t.URL) }
 
 func (t Target) equal(other Target) bool {
 	return t.Method == other.Method && t.URL.String() == other.URL.String() && bytes.Equal(t.Body, other.Body) &&

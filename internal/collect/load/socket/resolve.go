@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 // ErrRefused is wrapped by the error for an address where nothing listens.
@@ -42,7 +43,7 @@ func Resolve(ctx context.Context, host string, port uint16, udp bool, timeout ti
 		if err == nil {
 			return address, conn, nil
 		}
-		if cause := exchange.CauseOf(err); cause == exchange.Timeout || cause == exchange.Reset {
+		if cause := exchange.CauseOf(err); cause == loadresult.Timeout || cause == loadresult.Reset {
 			slow = append(slow, address)
 		} else if first == nil {
 			first = err
@@ -51,7 +52,7 @@ func Resolve(ctx context.Context, host string, port uint16, udp bool, timeout ti
 	if len(slow) > 0 {
 		return slow[0], nil, nil
 	}
-	if exchange.CauseOf(first) == exchange.Refused {
+	if exchange.CauseOf(first) == loadresult.Refused {
 		first = ErrRefused
 	}
 	return Address{}, nil, fmt.Errorf("cannot connect to %s: %w: check that the service is running, and the URL's port",

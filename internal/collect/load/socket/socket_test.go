@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 type inbox struct {
@@ -119,7 +120,7 @@ func TestARefusalReachesOnlyAnOpenConnection(t *testing.T) {
 		network.Dial(address(listener.Addr()), &closed).Close()
 		network.Dial(address(listener.Addr()), &open)
 		waitFor(func() bool { return open.err != nil })
-		if exchange.CauseOf(open.err) != exchange.Refused || closed.err != nil {
+		if exchange.CauseOf(open.err) != loadresult.Refused || closed.err != nil {
 			t.Errorf("the open one heard %v, and the closed one %v", open.err, closed.err)
 		}
 	})

@@ -1,4 +1,4 @@
-package load
+package loadresult
 
 import (
 	"encoding/json"

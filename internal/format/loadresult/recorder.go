@@ -1,9 +1,7 @@
-package load
+package loadresult
 
 import (
 	"time"
-
-	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
 )
 
 // Targets beyond the first maxTargets share one row.
@@ -37,21 +35,20 @@ func (r *Recorder) Row(name string) int {
 	return row
 }
 
-// Record counts a request that ended at the given time. That and the outcome's
-// own times run from the start of the window, and its Target is a Row.
-func (r *Recorder) Record(o *exchange.Outcome, ended time.Duration) {
-	result, latency := &r.result, ended-o.Due
-	result.Targets[o.Target].record(o, latency)
+// Record counts a request to the target of a Row. Its times run from the start of the window.
+func (r *Recorder) Record(row int, due, ended time.Duration, o *Outcome) {
+	result, latency := &r.result, ended-due
+	result.Targets[row].record(o, latency)
 	result.Bytes += o.Bytes
 	if o.Truncated {
 		result.Truncated++
 	}
-	point := result.Series.at(o.Due)
+	point := result.Series.at(due)
 	point.Requests++
-	if failed(o) {
+	if o.failed() {
 		point.Errors++
 	}
-	if timed(o) {
+	if o.timed() {
 		point.Latency.Record(latency)
 	}
 	if o.Failure == "" {
@@ -63,15 +60,21 @@ func (r *Recorder) Record(o *exchange.Outcome, ended time.Duration) {
 	}
 }
 
-// addTo adds the totals so far to tally.
-func (r *Recorder) addTo(tally *Tally) {
+// RecordArrival counts a reply that came in the window, to a request that was due before it.
+func (r *Recorder) RecordArrival(at time.Duration) { r.result.Series.at(at).Replies++ }
+
+// Partial returns the result so far, for the caller to add the figures that Record does not keep.
+func (r *Recorder) Partial() *Result { return &r.result }
+
+// AddTo adds the totals so far to tally.
+func (r *Recorder) AddTo(tally *Tally) {
 	for i := range r.result.Targets {
 		tally.add(&r.result.Targets[i].Tally)
 	}
 }
 
-// absorb adds what another recorder saw in the same window.
-func (r *Recorder) absorb(other *Recorder) {
+// Absorb adds what another recorder saw in the same window.
+func (r *Recorder) Absorb(other *Recorder) {
 	r.addFigures(&other.result, other.result.Targets, 0)
 	if !other.replied {
 		return
@@ -106,7 +109,7 @@ func (r *Recorder) addFigures(from *Result, targets []TargetTally, shift time.Du
 func (r *Recorder) Finish(window time.Duration) *Result {
 	result := &r.result
 	result.Format, result.Duration, result.ReplySpan = Format, window, r.lastReply-r.firstReply
-	r.addTo(&result.Tally)
+	r.AddTo(&result.Tally)
 	result.Series.trim(window)
 	if len(result.Targets) == 1 {
 		result.Target, result.Targets = result.Targets[0].Name, nil

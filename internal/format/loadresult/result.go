@@ -1,12 +1,10 @@
-package load
+package loadresult
 
 import (
 	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
-
-	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
 )
 
 // Format is the number of the layout that Encode writes.
@@ -96,7 +94,7 @@ type Tally struct {
 	Requests int64   `json:"requests"` // every one that was due, sent or not
 	Errors   int64   `json:"errors"`   // failures and bad statuses
 	Statuses []Count `json:"statuses,omitempty"`
-	Failures []Count `json:"failures,omitempty"` // named by an exchange.Cause
+	Failures []Count `json:"failures,omitempty"` // named by an Cause
 	// Latency holds replies, and requests that were given up, at the time they had waited.
 	// A quick failure such as a refused connection would flatter it, and is left out.
 	Latency Histogram `json:"latency,omitzero"`
@@ -124,18 +122,18 @@ func (t *Tally) Replies() (n int64) {
 }
 
 // Failed returns the number of requests that failed for a cause which matches.
-func (t *Tally) Failed(matches func(exchange.Cause) bool) (n int64) {
+func (t *Tally) Failed(matches func(Cause) bool) (n int64) {
 	for _, failure := range t.Failures {
-		if matches(exchange.Cause(failure.Name)) {
+		if matches(Cause(failure.Name)) {
 			n += failure.Count
 		}
 	}
 	return n
 }
 
-func (t *Tally) record(o *exchange.Outcome, latency time.Duration) {
+func (t *Tally) record(o *Outcome, latency time.Duration) {
 	t.Requests++
-	if failed(o) {
+	if o.failed() {
 		t.Errors++
 	}
 	if o.Failure == "" {
@@ -143,13 +141,10 @@ func (t *Tally) record(o *exchange.Outcome, latency time.Duration) {
 	} else {
 		t.Failures = addCount(t.Failures, Count{string(o.Failure), true, 1})
 	}
-	if timed(o) {
+	if o.timed() {
 		t.Latency.Record(latency)
 	}
 }
-
-func failed(o *exchange.Outcome) bool { return o.Failure != "" || o.Status.Bad }
-func timed(o *exchange.Outcome) bool  { return o.Failure == "" || o.Failure.GivenUp() }
 
 func (t *Tally) add(other *Tally) {
 	t.Requests += other.Requests
