@@ -121,17 +121,16 @@ func replaySamples(g *gauge, typed bool) {
 
 func disabledLog(healthy bool) http.HandlerFunc {
 	rows := sampleRows(300)
-	page := strings.Join(rows, "")
 	return func(w http.ResponseWriter, r *http.Request) {
 		verbose := !healthy || slog.Default().Enabled(r.Context(), slog.LevelDebug)
-		fmt.Fprintln(w, countInStock(rows, page, verbose))
+		fmt.Fprintln(w, countInStock(rows, verbose))
 	}
 }
 
-func countInStock(rows []string, page string, verbose bool) (n int) {
+func countInStock(rows []string, verbose bool) (n int) {
 	for i, row := range rows {
 		if verbose {
-			slog.Debug(fmt.Sprintf("row %d of %d: %s, in %s", i, len(rows), row, page)) // want allocation
+			slog.Debug(fmt.Sprintf("row %d of %d: %s, after %s", i, len(rows), row, rows[max(0, i-30):i])) // want allocation
 		}
 		if strings.Contains(row, "in stock") {
 			n++

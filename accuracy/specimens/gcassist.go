@@ -25,7 +25,7 @@ func buildCatalog(n int) []*product {
 // bulkyExports makes one request in 40 allocate faster than the collector
 // marks, so that it is drafted to help.
 func bulkyExports(healthy bool) http.HandlerFunc {
-	catalog := buildCatalog(600_000)
+	catalog := buildCatalog(300_000)
 	var requests atomic.Int64
 	return func(w http.ResponseWriter, r *http.Request) {
 		n := requests.Add(1)
@@ -38,7 +38,7 @@ func bulkyExports(healthy bool) http.HandlerFunc {
 
 func exportPages(catalog []*product, reuse bool) (sum uint32) {
 	var page []byte
-	for i := range 1000 {
+	for i := range 500 {
 		if page == nil || !reuse {
 			page = make([]byte, 64<<10) // want gc-assist
 		}

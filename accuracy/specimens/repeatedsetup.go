@@ -39,7 +39,7 @@ func compileRoutes(patterns []string) []*regexp.Regexp {
 var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
 func compressorPerRequest(healthy bool) http.HandlerFunc {
-	rows := sampleRows(7)
+	rows := sampleRows(3)
 	return func(w http.ResponseWriter, r *http.Request) {
 		for _, row := range rows {
 			if healthy {

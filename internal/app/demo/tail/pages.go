@@ -3,11 +3,12 @@ package tail
 import (
 	"math/rand/v2"
 	"strconv"
+	"strings"
 )
 
 // The pages are about 45 MB of live heap, and comparing two revisions allocates 65 MB.
 const (
-	pageCount    = 80
+	pageCount    = 50
 	linesPerPage = 10_000
 	editEvery    = 100 // one line in so many differs between revisions
 )
@@ -30,10 +31,11 @@ func generatePages() []page {
 	for i := range authors {
 		authors[i] = &author{"editor" + strconv.Itoa(i)}
 	}
+	filler := strings.Repeat(" and so on", 3)
 	written := 0
 	write := func() *line {
 		written++
-		return &line{"Sentence " + strconv.Itoa(written), authors[random.IntN(len(authors))]}
+		return &line{"Sentence " + strconv.Itoa(written) + filler, authors[random.IntN(len(authors))]}
 	}
 
 	pages := make([]page, pageCount)

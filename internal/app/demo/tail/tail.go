@@ -14,7 +14,7 @@ import (
 
 const (
 	editInterval     = 2 * time.Second
-	sessionRoundTrip = 15 * time.Millisecond
+	sessionRoundTrip = 25 * time.Millisecond
 )
 
 // A summary is what one edit changed.
