@@ -47,3 +47,29 @@ func countSorted(followers, online []int) (n int) {
 	}
 	return n
 }
+
+// slowOnIdleMachine computes for over 100 ms in each request, with a processor to spare.
+func slowOnIdleMachine(healthy bool) http.HandlerFunc {
+	runtime.GOMAXPROCS(2)
+	visitors := make([]int, 30_000)
+	for i := range visitors {
+		visitors[i] = i * 7919 % 29_000
+	}
+	count := either(healthy, countDistinct, countDistinctSorted)
+	return func(w http.ResponseWriter, r *http.Request) { fmt.Fprintln(w, count(visitors)) }
+}
+
+func countDistinct(visitors []int) (n int) {
+	for i, visitor := range visitors {
+		if !slices.Contains(visitors[:i], visitor) { // want cpu-hotspot
+			n++
+		}
+	}
+	return n
+}
+
+func countDistinctSorted(visitors []int) int {
+	sorted := slices.Clone(visitors)
+	slices.Sort(sorted)
+	return len(slices.Compact(sorted))
+}

@@ -5,93 +5,75 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
 )
 
-// Downstreams run in a child process, so that their work is in no profile.
-const roleVariable = "SPECIMEN_ROLE"
-
-// children keeps each child's input open. It closes when this process ends,
-// however that happens, and the child then exits.
-var children []io.Closer
-
-// startChild returns the address on which the new child listens.
-func startChild(role string) (address string) {
-	child := exec.Command(must(os.Executable()))
-	child.Env = append(os.Environ(), roleVariable+"="+role, "GODEBUG=")
-	children = append(children, must(child.StdinPipe()))
-	output := must(child.StdoutPipe())
-	must(0, child.Start())
-	must(fmt.Fscanln(output, &address))
-	return address
-}
-
-// runChild plays this process's role, if it has one, until the parent ends.
-func runChild() bool {
-	role, argument, _ := strings.Cut(os.Getenv(roleVariable), " ")
-	switch role {
-	case "http":
-		fmt.Println(httptest.NewServer(http.HandlerFunc(serveBackend)).URL)
-	case "https":
-		fmt.Println(httptest.NewTLSServer(http.HandlerFunc(serveBackend)).URL)
-	case "collector":
-		dir := must(os.MkdirTemp("", "specimen"))
-		defer os.RemoveAll(dir)
-		listener := must(net.Listen("unix", filepath.Join(dir, "s")))
-		go serveCollector(listener)
-		fmt.Println(listener.Addr())
-	case "visitor":
-		go visit(argument)
-		fmt.Println("-")
-	default:
-		return false
+// newBackend returns the HTTP service that the specimens call. It runs in a child.
+func newBackend() http.Handler {
+	routes := http.NewServeMux()
+	routes.Handle("/", &answerer{calls: map[string]int{}})
+	routes.HandleFunc("/export", serveExport)
+	// A job's ticket is the time at which it will be done.
+	left := func(r *http.Request) time.Duration {
+		return time.Until(time.UnixMicro(must(strconv.ParseInt(r.FormValue("ticket"), 10, 64))))
 	}
-	_, _ = io.Copy(io.Discard, os.Stdin)
-	return true
+	routes.HandleFunc("/submit", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, time.Now().Add(45*time.Millisecond).UnixMicro())
+	})
+	routes.HandleFunc("/status", func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, left(r) <= 0) })
+	routes.HandleFunc("/await", func(w http.ResponseWriter, r *http.Request) {
+		time.Sleep(left(r))
+		fmt.Fprint(w, true)
+	})
+	return routes
 }
 
-var backendCalls atomic.Int64
+// An answerer replies after ?ms=, which may be a list to take in turn. Of every
+// ?refuse= calls it refuses the last, or the last ?times=, at once.
+type answerer struct {
+	mu    sync.Mutex
+	calls map[string]int // by path
+}
 
-// serveBackend answers after ?ms=, and refuses every ?refuse=th call.
-func serveBackend(w http.ResponseWriter, r *http.Request) {
-	if n, _ := strconv.Atoi(r.FormValue("refuse")); n > 0 && backendCalls.Add(1)%int64(n) == 0 {
+func (a *answerer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	a.mu.Lock()
+	call := a.calls[r.URL.Path]
+	a.calls[r.URL.Path]++
+	a.mu.Unlock()
+
+	times, _ := strconv.Atoi(r.FormValue("times"))
+	if n, _ := strconv.Atoi(r.FormValue("refuse")); n > 0 && call%n >= n-max(times, 1) {
 		w.WriteHeader(http.StatusServiceUnavailable)
 		return
 	}
-	ms, _ := strconv.Atoi(r.FormValue("ms"))
+	delays := strings.Split(r.FormValue("ms"), ",")
+	ms, _ := strconv.Atoi(delays[call%len(delays)])
 	time.Sleep(time.Duration(ms) * time.Millisecond)
-	_, _ = io.WriteString(w, "ok\n")
+	fmt.Fprint(w, "ok")
+}
+
+// serveExport sends one reply in 30 pieces, a millisecond apart.
+func serveExport(w http.ResponseWriter, _ *http.Request) {
+	for _, row := range sampleRows(30) {
+		fmt.Fprint(w, row)
+		w.(http.Flusher).Flush()
+		time.Sleep(time.Millisecond)
+	}
 }
 
 const batchSize = 64 << 10
 
-// serveCollector takes one batch every 8 ms from each connection.
-func serveCollector(listener net.Listener) {
+// serveCollector takes one batch every 8 ms.
+func serveCollector(conn net.Conn) {
+	batch := make([]byte, batchSize)
 	for {
-		conn := must(listener.Accept())
-		go func() {
-			batch := make([]byte, batchSize)
-			for {
-				if _, err := io.ReadFull(conn, batch); err != nil {
-					return
-				}
-				time.Sleep(8 * time.Millisecond)
-			}
-		}()
-	}
-}
-
-// visit asks the parent for url ten times a second, as a second kind of user.
-func visit(url string) {
-	for range time.Tick(100 * time.Millisecond) {
-		go fetch(pooledClient, url)
+		if _, err := io.ReadFull(conn, batch); err != nil {
+			return
+		}
+		time.Sleep(8 * time.Millisecond)
 	}
 }
 
@@ -104,13 +86,48 @@ func startBackend(ms int) string {
 
 // fetch reports whether url answered 200.
 func fetch(client *http.Client, url string) bool {
-	response, err := client.Get(url) // want connection-churn, pool-starvation, slow-wait
+	response, err := client.Get(url) // want connection-churn, pool-starvation
 	if err != nil {
 		return false
 	}
 	defer response.Body.Close()
 	_, _ = io.Copy(io.Discard, response.Body)
 	return response.StatusCode == http.StatusOK
+}
+
+// get returns the body at url. It is a shared helper, so its caller is the one to blame.
+func get(url string) (string, error) {
+	response, err := pooledClient.Get(url)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("the backend answered %s", response.Status)
+	}
+	return string(body), err
+}
+
+// signedIn returns a handler that asks the backend who the user is, and then answers with work's result.
+func signedIn(backend string, work func(user string) (string, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		user, err := get(backend + "/session?ms=2")
+		if err != nil {
+			answer(w, "", err)
+			return
+		}
+		page, err := work(user)
+		answer(w, page, err)
+	}
+}
+
+func answer(w http.ResponseWriter, page any, err error) {
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadGateway)
+		return
+	}
+	fmt.Fprintln(w, page)
 }
 
 func reply(w http.ResponseWriter, ok bool) {

@@ -4,10 +4,11 @@
 //	specimens -case lock-contention [-healthy] [-addr 127.0.0.1:0]
 //
 // Once ready it prints one line: the base URL of net/http/pprof, a space, and
-// the URL to put load on. The two differ in port when the case uses TLS.
+// the URL to put load on. A case that has no load in cases.json makes its own.
 //
 // A line that a finding may fairly blame ends in a comment of the word "want"
-// and the check. cases.json gives each case's load and expected answer.
+// and the check. cases.json gives each case's load and expected answer, and
+// ../record saves the recordings that the verdict tests read.
 package main
 
 import (
@@ -23,7 +24,7 @@ import (
 	"slices"
 )
 
-// A specimen prepares a program and returns its handler for /work.
+// A specimen prepares a program and returns its handler for /work, if it has one.
 type specimen func(healthy bool) http.HandlerFunc
 
 var specimens = map[string]specimen{
@@ -33,9 +34,14 @@ var specimens = map[string]specimen{
 	"allocation-log":         disabledLog,
 	"allocation-slice":       growingSlice,
 	"blocking-io":            smallWrites,
+	"blocking-io-child":      processPerRequest,
+	"blocking-io-pipeline":   pipelineToDisk,
 	"channel-contention":     singleConsumer,
 	"connection-churn":       handshakePerCall,
 	"cpu-hotspot":            quadraticSearch,
+	"cpu-hotspot-idle":       slowOnIdleMachine,
+	"dependent-calls":        dependentCalls,
+	"failing-requests":       passedOnRefusals,
 	"gc-assist":              bulkyExports,
 	"gc-marking":             linkedSessions,
 	"gc-tuning":              tightMemoryLimit,
@@ -51,27 +57,53 @@ var specimens = map[string]specimen{
 	"lock-contention-helper": helpersBehindLock,
 	"lock-contention-hot":    callUnderLock,
 	"lock-contention-tls":    reloadUnderLock,
+	"long-reply":             longReply,
 	"overload":               unboundedDeliveries,
 	"pool-starvation":        smallDatabasePool,
+	"pool-starvation-held":   poolHeldByReports,
 	"pool-starvation-http":   smallClientPool,
+	"pool-starvation-rows":   unclosedRows,
 	"pool-starvation-slots":  fewSlots,
+	"repeated-calls-http":    callPerItem,
+	"repeated-calls-sql":     queryPerRow,
+	"repeated-calls-tcp":     getPerKey,
 	"repeated-setup":         regexpsPerRequest,
 	"repeated-setup-gzip":    compressorPerRequest,
 	"scheduler-delay":        wideBatch,
+	"serial-calls":           independentCalls,
+	"server-dns-tcp":         dnsOverTCP,
+	"server-dns-udp":         dnsOverUDP,
+	"server-fasthttp":        fasthttpServer,
+	"server-grpc":            grpcServer,
+	"server-grpc-http":       grpcBehindHTTP,
+	"server-grpc-workers":    grpcStreamWorkers,
+	"server-lines":           lineServer,
+	"server-queue":           queueWorkers,
 	"slow-endpoint":          slowBesideFast,
 	"slow-wait":              longBackoff,
+	"slow-wait-backoff":      doublingBackoff,
 	"slow-wait-call":         inlineRenewal,
+	"slow-wait-dominant":     dominatingCall,
+	"slow-wait-fanout":       lateBranch,
+	"slow-wait-limiter":      tightLimiter,
+	"slow-wait-modes":        twoModes,
+	"slow-wait-polling":      polledJob,
+	"slow-wait-relay":        sleepThenCalls,
+	"slow-wait-varying":      varyingBehindSteady,
 	"socket-contention":      sharedSocket,
 	"stack-growth":           freshStacks,
 	"stop-the-world":         stackWatchdog,
+	"two-routes":             oneHandlerTwoRoutes,
 	"warming-cache":          warmingCache,
 	"worker-cpu":             busyWorker,
 	"worker-lock":            serialWorkers,
 	"worker-tasks":           tracedWorker,
 }
 
-// baseURL is where this process serves plain HTTP.
-var baseURL string
+var (
+	baseURL string // where this process serves plain HTTP
+	loadURL string // where to put load; a specimen with a server of its own sets it
+)
 
 func main() {
 	if runChild() {
@@ -92,8 +124,8 @@ func main() {
 	}
 	listener := must(net.ListenTCP("tcp", local))
 	baseURL = "http://" + listener.Addr().String()
+	loadURL = baseURL + "/work"
 
-	// Workers have no handler.
 	if handler := prepare(*healthy); handler != nil {
 		http.Handle("/work", handler)
 	}
@@ -101,7 +133,6 @@ func main() {
 
 	server := &http.Server{Protocols: new(http.Protocols)}
 	server.Protocols.SetHTTP1(true)
-	loadURL := baseURL
 	switch *name {
 	case "lock-contention-h2c":
 		server.Protocols.SetUnencryptedHTTP2(true)
@@ -109,9 +140,9 @@ func main() {
 		secure := httptest.NewUnstartedServer(http.DefaultServeMux)
 		secure.EnableHTTP2 = *name == "lock-contention-h2"
 		secure.StartTLS()
-		loadURL = secure.URL
+		loadURL = secure.URL + "/work"
 	}
-	fmt.Println(baseURL, loadURL+"/work")
+	fmt.Println(baseURL, loadURL)
 	log.Fatal(server.Serve(listener))
 }
 

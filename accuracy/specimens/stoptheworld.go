@@ -11,15 +11,15 @@ import (
 var watchdogReading atomic.Int64
 
 func stackWatchdog(healthy bool) http.HandlerFunc {
+	// A request spans a few milliseconds, so that pauses fall inside some.
+	backend := startBackend(5)
 	updates := make(chan string)
 	for range 4000 {
 		go subscribe(updates)
 	}
 	go watchGoroutines(healthy)
 	return func(w http.ResponseWriter, r *http.Request) {
-		// A request spans a few milliseconds, so that pauses fall inside some.
-		time.Sleep(5 * time.Millisecond)
-		fmt.Fprintln(w, compute(50_000))
+		fmt.Fprintln(w, fetch(pooledClient, backend), compute(50_000))
 	}
 }
 

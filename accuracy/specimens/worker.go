@@ -20,7 +20,7 @@ func tracedWorker(healthy bool) http.HandlerFunc {
 		}()
 	}
 	go func() {
-		for range time.Tick(4 * time.Millisecond) {
+		for range time.Tick(10 * time.Millisecond) {
 			jobs <- struct{}{}
 		}
 	}()
