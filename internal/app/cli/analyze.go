@@ -47,7 +47,7 @@ A folder that diagnose filled from several targets is diagnosed as a fleet.`,
 			return err
 		}
 		defer c.Close()
-		return flags.present(cmd, c, *output)
+		return flags.present(cmd, c, saveIfNamed(*output))
 	}
 	return cmd
 }

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -62,17 +61,17 @@ func (c *benchCommand) run(cmd *cobra.Command, args []string) error {
 	if err := c.check(cmd); err != nil {
 		return err
 	}
+	c.report.beginCollecting(cmd)
 	result, err := c.measure(cmd.Context())
 	if err != nil {
 		return err
 	}
 	defer result.Current.Close()
-	path := cmp.Or(c.output, capture.DefaultName(result.Current.Name, time.Now()))
 	if result.Against == nil {
-		return c.report.present(cmd, result.Current, path)
+		return c.report.present(cmd, result.Current, saveAs(c.output))
 	}
 	defer result.Against.Close()
-	return c.compare(cmd, result, path)
+	return c.compare(cmd, result)
 }
 
 func (c *benchCommand) check(cmd *cobra.Command) error {
@@ -99,7 +98,13 @@ func (c *benchCommand) check(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	return checkCapturePath(cmp.Or(c.output, capture.DefaultName(cmd.Name(), time.Now())))
+	if err := checkSavePath(c.output); err != nil || c.Against == "" {
+		return err
+	}
+	if before := besidePath(c.output, "-before"); before != "" {
+		return capture.CheckWritable(before)
+	}
+	return nil
 }
 
 func (c *benchCommand) measure(ctx context.Context) (*bench.Result, error) {
@@ -112,16 +117,16 @@ func (c *benchCommand) measure(ctx context.Context) (*bench.Result, error) {
 }
 
 // compare saves both revisions' captures, and prints their comparison even if that fails.
-func (c *benchCommand) compare(cmd *cobra.Command, result *bench.Result, path string) error {
+func (c *benchCommand) compare(cmd *cobra.Command, result *bench.Result) error {
 	var saveErrs []error
 	var runs []*web.Run
-	side := func(name string, evidence *capture.Capture, options diagnosis.Options, path string) (compare.Side, error) {
+	side := func(name string, evidence *capture.Capture, options diagnosis.Options, save saver) (compare.Side, error) {
 		diagnosed, err := diagnosis.Run(context.WithoutCancel(cmd.Context()), evidence, options)
 		if err != nil {
 			return compare.Side{}, err
 		}
-		if diagnosed.Keep(evidence); path != "" {
-			err := evidence.Save(path)
+		if diagnosed.Keep(evidence); save != nil {
+			path, err := save(evidence)
 			if saveErrs = append(saveErrs, err); err == nil {
 				diagnosed.Report.Capture = path
 			}
@@ -132,12 +137,13 @@ func (c *benchCommand) compare(cmd *cobra.Command, result *bench.Result, path st
 		runs = append(runs, web.NewRun(context.WithoutCancel(cmd.Context()), evidence, diagnosed, ""))
 		return compare.Side{Name: name, Runs: []compare.Run{compare.NewRun(evidence, diagnosed)}}, nil
 	}
-	// The source on disk is not that of the other revision.
-	before, err := side(c.Against, result.Against, diagnosis.Options{NoSource: true}, besidePath(path, "-before"))
+	// This one goes first: the other is named after it.
+	after, err := side("working tree", result.Current, diagnosis.Options{SourceDirs: c.report.SourceDirs, NoSource: c.NoSource}, saveAs(c.output))
 	if err != nil {
 		return err
 	}
-	after, err := side("working tree", result.Current, diagnosis.Options{SourceDirs: c.report.SourceDirs, NoSource: c.NoSource}, path)
+	// The source on disk is not that of the other revision.
+	before, err := side(c.Against, result.Against, diagnosis.Options{NoSource: true}, saveIfNamed(besidePath(runs[0].Report.Capture, "-before")))
 	if err != nil {
 		return err
 	}
@@ -145,13 +151,13 @@ func (c *benchCommand) compare(cmd *cobra.Command, result *bench.Result, path st
 	if err != nil {
 		return err
 	}
-	err = c.comparison.present(cmd, &web.Explorer{Before: runs[0], Run: runs[1], Comparison: comparison})
+	err = c.comparison.present(cmd, &web.Explorer{Before: runs[1], Run: runs[0], Comparison: comparison})
 	return cmp.Or(errors.Join(saveErrs...), err)
 }
 
 // besidePath adds a suffix to a file's name. A device, such as /dev/null, has nothing beside it.
 func besidePath(path, suffix string) string {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	if info, err := os.Stat(path); path == "" || err == nil && !info.Mode().IsRegular() {
 		return ""
 	}
 	return strings.TrimSuffix(path, filepath.Ext(path)) + suffix + filepath.Ext(path)

@@ -62,12 +62,13 @@ func (f *demoFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	progress := terminal.NewProgress(cmd.ErrOrStderr())
+	f.report.beginCollecting(cmd)
 	c, failure := chosen.Collect(cmd.Context(), f.fixed, progress)
 	if c == nil {
 		return failure
 	}
 	defer c.Close()
-	if err := f.report.present(cmd, c, f.output); failure == nil {
+	if err := f.report.present(cmd, c, saveIfNamed(f.output)); failure == nil {
 		failure = err
 	}
 	if failure == nil && !f.fixed {

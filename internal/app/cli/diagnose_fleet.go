@@ -6,14 +6,15 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lagwhy/lagwhy/internal/app/fleet"
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/base/wholefile"
 	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/collect/load"
 	"github.com/lagwhy/lagwhy/internal/collect/load/dnsload"
@@ -143,7 +144,15 @@ func (f *fleetFlags) listings(cmd *cobra.Command, args []string) (listings []fle
 
 // run collects from the instances that find listed, and prints their report.
 func (f *fleetFlags) run(cmd *cobra.Command, window collect.Options) error {
-	folder := cmp.Or(f.window.output, strings.TrimSuffix(capture.DefaultName(cmp.Or(f.job, "fleet"), time.Now()), capture.Extension))
+	mustFinish(cmd)
+	folder := f.window.output
+	if folder == "" {
+		var err error
+		if folder, err = wholefile.NewFolder(capture.DefaultStem(cmp.Or(f.job, "fleet"), time.Now())); err != nil {
+			return fmt.Errorf("cannot make a folder for the captures: %w. Choose another place with -o", err)
+		}
+		defer os.Remove(folder) // which succeeds only if nothing was saved
+	}
 	options := fleet.Options{Options: window, Parallel: f.parallel, Folder: folder, Sample: f.picked}
 	if f.loadTemplate != "" {
 		options.LoadOf = func(l fleet.Listing) (*load.Plan, error) {

@@ -54,6 +54,11 @@ func (c *collector) wantStatus(t *testing.T, status int) *collector {
 
 // interruptAt starts lagwhy, and sends it Ctrl-C on each line that holds cue.
 func (c *collector) interruptAt(t *testing.T, cue string) {
+	c.onLine(t, cue, func() { _ = c.Process.Signal(os.Interrupt) })
+}
+
+// onLine starts lagwhy, and calls act on each line of its standard error that holds cue.
+func (c *collector) onLine(t *testing.T, cue string, act func()) {
 	c.Stderr = nil
 	stderr, err := c.StderrPipe()
 	if err == nil {
@@ -64,7 +69,7 @@ func (c *collector) interruptAt(t *testing.T, cue string) {
 	}
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
 		if c.stderr.WriteString(lines.Text() + "\n"); strings.Contains(lines.Text(), cue) {
-			_ = c.Process.Signal(os.Interrupt)
+			act()
 		}
 	}
 }

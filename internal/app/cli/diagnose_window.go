@@ -6,12 +6,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/base/wholefile"
 	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/collect/kernel"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
@@ -65,34 +65,28 @@ func (f *windowFlags) options(cmd *cobra.Command) (options collect.Options, err 
 	if f.fleet {
 		return options, nil
 	}
-	if f.output == "" {
-		return options, capture.CheckWritable(capture.DefaultName(cmd.Name(), time.Now()))
-	}
-	if !cmd.Flags().Changed("repeat") {
-		return options, checkCapturePath(f.output)
+	if f.output == "" || !cmd.Flags().Changed("repeat") {
+		return options, checkSavePath(f.output)
 	}
 	return options, checkRepeatFolder(f.output)
 }
 
 // checkRepeatFolder refuses a folder in which the new captures would be taken for repeats of older ones.
 func checkRepeatFolder(folder string) error {
-	entries, err := os.ReadDir(folder)
-	switch {
+	switch err := wholefile.CheckEmpty(folder); {
+	case errors.Is(err, wholefile.ErrInUse):
+		return fmt.Errorf("%s is not empty, and compare would take what is there for repeats: choose a new folder with -o", folder)
 	case errors.Is(err, os.ErrNotExist):
 		return capture.CheckWritable(filepath.Clean(folder))
 	case err != nil:
 		return fmt.Errorf("with --repeat, -o names a folder: %w", err)
-	}
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ".") {
-			return fmt.Errorf("%s is not empty, and compare would take what is there for repeats: choose a new folder with -o", folder)
-		}
 	}
 	return capture.CheckWritable(filepath.Join(folder, "1"+capture.Extension))
 }
 
 // collect calls window once for each repeat, saves every capture, and prints the report of the last.
 func (f *windowFlags) collect(cmd *cobra.Command, options collect.Options, window func() (*capture.Capture, error)) error {
+	f.report.beginCollecting(cmd)
 	if !cmd.Flags().Changed("repeat") {
 		c, err := window()
 		return f.finish(cmd, c, f.output, err)
@@ -108,17 +102,18 @@ func (f *windowFlags) collect(cmd *cobra.Command, options collect.Options, windo
 			}
 			return f.finish(cmd, c, "", err) // apart from the others, whose figures it would skew
 		}
-		if folder == "" {
-			folder = strings.TrimSuffix(capture.DefaultName(c.Name, time.Now()), capture.Extension)
-		}
-		if err := os.MkdirAll(folder, 0o777); err != nil {
-			return errors.Join(err, f.finish(cmd, c, "", nil))
+		release := func() {}
+		if n == 1 {
+			if folder, release, err = f.claimFolder(c.Name, options.Progress); err != nil {
+				return errors.Join(err, f.finish(cmd, c, "", nil))
+			}
 		}
 		if n < f.repeat {
 			cmd.SetOut(io.Discard)
 		}
 		name := fmt.Sprintf("%0*d%s", len(fmt.Sprint(f.repeat)), n, capture.Extension)
 		err = f.finish(cmd, c, filepath.Join(folder, name), nil)
+		release()
 		cmd.SetOut(stdout)
 		if errors.As(err, new(failOnError)) {
 			failOn = err
@@ -130,16 +125,31 @@ func (f *windowFlags) collect(cmd *cobra.Command, options collect.Options, windo
 	return failOn
 }
 
+// claimFolder returns a folder for the repeats that no other run will use. Call release once the first is in it.
+func (f *windowFlags) claimFolder(program string, progress *terminal.Progress) (folder string, release func(), err error) {
+	if f.output == "" {
+		folder, err = wholefile.NewFolder(capture.DefaultStem(program, time.Now()))
+		return folder, func() {}, err
+	}
+	if release, err = wholefile.Claim(f.output); !errors.Is(err, wholefile.ErrInUse) {
+		return f.output, release, err
+	}
+	if folder, err = filepath.Abs(f.output); err == nil {
+		folder, err = wholefile.NewFolder(folder)
+	}
+	if err == nil {
+		progress.Step("Warning: another run has taken %s, so these repeats go in %s", f.output, folder)
+	}
+	return folder, func() {}, err
+}
+
 // finish saves and reports c, if there is one. A failure to collect outranks what the report found.
 func (f *windowFlags) finish(cmd *cobra.Command, c *capture.Capture, path string, failure error) error {
 	if c == nil {
 		return failure
 	}
 	defer c.Close()
-	if path == "" {
-		path = capture.DefaultName(c.Name, time.Now())
-	}
-	err := f.report.present(cmd, c, path)
+	err := f.report.present(cmd, c, saveAs(path))
 	if failure != nil && errors.As(err, new(failOnError)) {
 		return failure
 	}

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +16,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/wholefile"
+	"github.com/lagwhy/lagwhy/internal/format/profile"
 	"github.com/lagwhy/lagwhy/internal/render/profiles"
 )
 
@@ -58,10 +61,10 @@ Without --format, the name given to -o decides.`,
 }
 
 func (c *exportCommand) export(cmd *cobra.Command, paths []string) error {
-	if err := c.checkOutput(cmd, paths); err != nil {
+	if err := c.checkOutput(cmd); err != nil {
 		return err
 	}
-	if err := c.part.check(c.format); err != nil {
+	if err := cmp.Or(c.part.check(c.format), c.checkReplaceable()); err != nil {
 		return err
 	}
 	if c.format == "perfetto" {
@@ -78,6 +81,7 @@ func (c *exportCommand) write(cmd *cobra.Command, write func(io.Writer) error) e
 	if c.output == "-" {
 		return write(cmd.OutOrStdout())
 	}
+	mustFinish(cmd)
 	if err := wholefile.Write(c.output, write); err != nil {
 		if failure, ok := errors.AsType[*os.PathError](err); ok {
 			err = failure.Err
@@ -88,7 +92,7 @@ func (c *exportCommand) write(cmd *cobra.Command, write func(io.Writer) error) e
 	return nil
 }
 
-func (c *exportCommand) checkOutput(cmd *cobra.Command, paths []string) error {
+func (c *exportCommand) checkOutput(cmd *cobra.Command) error {
 	if extension := strings.ToLower(filepath.Ext(c.output)); !cmd.Flags().Changed("format") {
 		if format, ok := exportFormats[extension]; ok {
 			c.format = format
@@ -104,14 +108,37 @@ func (c *exportCommand) checkOutput(cmd *cobra.Command, paths []string) error {
 	if c.output == "-" && c.format == "pprof" && terminal.Detect(cmd.OutOrStdout()).Interactive {
 		return errors.New("a pprof profile is not text: name a file with -o, or choose another --format")
 	}
-	if output, err := os.Stat(c.output); err == nil {
-		for _, path := range slices.Concat(paths, c.bases) {
-			if input, err := os.Stat(path); err == nil && os.SameFile(input, output) {
-				return fmt.Errorf("%s is an input, and would be lost: name another file with -o", c.output)
-			}
-		}
+	return nil
+}
+
+func (c *exportCommand) checkReplaceable() error {
+	if c.output == "-" {
+		return nil
+	}
+	head, err := wholefile.Head(c.output, 64<<10)
+	if err != nil {
+		return fmt.Errorf("cannot tell what -o would replace: %w. Choose another place", err)
+	}
+	if len(head) > 0 && !c.isEarlierExport(head) {
+		return fmt.Errorf("%s exists, and is not an earlier export in %s format: remove it, or name another file with -o", c.output, c.format)
 	}
 	return nil
+}
+
+// isEarlierExport reports whether a file that starts with head is one that this export may replace.
+func (c *exportCommand) isEarlierExport(head []byte) bool {
+	switch c.format {
+	case "pprof":
+		// A profile that Go wrote is evidence, unless its name says that it is there to be refreshed.
+		return profile.IsExport(head) || filepath.Ext(c.output) == ".pgo" && profile.IsPprof(bytes.NewReader(head))
+	case "perfetto":
+		return bytes.HasPrefix(head, []byte(`{"displayTimeUnit":"ns","traceEvents":[`))
+	case "svg":
+		return profiles.IsFlameSVG(head)
+	case "dot":
+		return profiles.IsDOT(head)
+	}
+	return profiles.IsFolded(head)
 }
 
 // writer reads the input, and returns what writes it in the chosen format.
@@ -141,7 +168,7 @@ func (c *exportCommand) writer(cmd *cobra.Command, paths []string) (func(io.Writ
 		case "dot":
 			return profiles.DOT(w, c.title(), selection.Graph(int(c.nodes)))
 		}
-		return selection.Profile().Write(w)
+		return selection.Profile().Export(w)
 	}, nil
 }
 

@@ -76,6 +76,7 @@ func (c *loadCommand) run(args []string) error {
 			return err
 		}
 	}
+	mustFinish(c.cmd)
 	progress := terminal.NewProgress(c.cmd.ErrOrStderr())
 	result, err := c.generate(*plan, progress)
 	progress.Clear()

@@ -85,6 +85,7 @@ func (f *probeFlags) run(cmd *cobra.Command, args []string) error {
 func (f *probeFlags) watch(cmd *cobra.Command, plan *probe.Plan) (*probe.Result, error) {
 	progress, warned := terminal.NewProgress(cmd.ErrOrStderr()), false
 	defer progress.Clear()
+	mustFinish(cmd)
 	return plan.Run(cmd.Context(), probe.Options{
 		Duration: f.duration,
 		Attached: func() { progress.Step("Probing %s for %s", plan.Function, units.Duration(f.duration)) },

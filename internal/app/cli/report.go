@@ -24,6 +24,8 @@ type reportFlags struct {
 	format  string
 	failOn  string
 	verbose bool
+
+	collected bool // the evidence exists nowhere else
 }
 
 // A renderer writes a diagnosis of a capture in one format.
@@ -75,32 +77,45 @@ func (f *reportFlags) check() error {
 	return checkSourceDirs(f.SourceDirs)
 }
 
-// present diagnoses c, saves it if savePath is set, and prints the report. The
-// evidence is saved even if it cannot be diagnosed, and reported even if it cannot be saved.
-func (f *reportFlags) present(cmd *cobra.Command, c *capture.Capture, savePath string) error {
+// beginCollecting says that what follows makes evidence, which an interrupt must not lose.
+func (f *reportFlags) beginCollecting(cmd *cobra.Command) {
+	mustFinish(cmd)
+	f.collected = true
+}
+
+// present diagnoses c, saves it if save is set, and prints the report. Evidence that was
+// just collected is saved even if it cannot be diagnosed, and reported even if it cannot be saved.
+func (f *reportFlags) present(cmd *cobra.Command, c *capture.Capture, save saver) error {
 	ctx, options := cmd.Context(), f.Options
-	if savePath != "" || ctx.Err() != nil {
-		// Ctrl-C ends the collection. What was collected is still diagnosed, unless it comes again.
-		options.Compile, ctx = ctx.Err() == nil, context.WithoutCancel(ctx)
+	options.Compile = save != nil && ctx.Err() == nil
+	if ctx.Err() != nil && f.collected {
+		ctx = context.WithoutCancel(ctx) // that Ctrl-C was for the collection
 	}
 	progress := terminal.NewProgress(cmd.ErrOrStderr())
 	progress.Status("Reading the evidence")
 	result, err := diagnosis.Run(ctx, c, options)
 	progress.Clear()
 	if errors.Is(err, context.Canceled) {
-		return errors.New("interrupted before the evidence was read")
+		if err = errors.New("interrupted before the evidence was read"); !f.collected {
+			return err
+		}
 	}
 
 	var saveErr error
-	if savePath != "" {
+	if save != nil {
+		mustFinish(cmd)
 		if err == nil {
 			result.Keep(c)
+		} else if f.NoSource {
+			c.Remove(capture.Source)
+			c.Remove(capture.Escape)
 		}
-		if saveErr = c.Save(savePath); saveErr == nil && err == nil {
-			result.Report.Capture = savePath
+		var path string
+		if path, saveErr = save(c); saveErr == nil && err == nil {
+			result.Report.Capture = path
 		}
 		if saveErr == nil && (err != nil || f.format != "text" || cmd.OutOrStdout() == io.Discard) {
-			progress.Step("Saved %s", savePath)
+			progress.Step("Saved %s", path)
 		}
 	}
 	if err == nil {

@@ -34,7 +34,7 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
-	err := execute(ctx, os.Args[1:])
+	err := runInterruptibly(ctx, func(ctx context.Context) error { return execute(ctx, os.Args[1:]) })
 	if err == nil {
 		return exitDone
 	}
@@ -75,6 +75,8 @@ func newRoot() *cobra.Command {
 		Version:       versionDetails(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
+
+		PersistentPreRunE: checkOutputIsNoInput,
 	}
 	root.SetVersionTemplate("lagwhy {{.Version}}\n")
 	root.SetFlagErrorFunc(explainFlagError)

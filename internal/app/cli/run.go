@@ -36,7 +36,8 @@ None of its files change, and it needs no pprof endpoint.
 
 With --load or --wait-for, the program is a service: the window opens once it
 answers. Otherwise it is measured from its start until it exits, for at most
---duration. Its output goes to standard error.
+--duration. Unless that flag is given, a program that listens on no port is then
+left to finish. Its output goes to standard error.
 
 PACKAGE is a folder, an import path, path@version, or Go files. A built BINARY
 gives the runtime's log, and profiles if it serves them.`,
@@ -68,6 +69,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	options.LetFinish = !cmd.Flags().Changed("duration")
 	if options.Ready, err = f.probe(window); err != nil {
 		return err
 	}
@@ -77,6 +79,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 
+	mustFinish(cmd)
 	// A second Ctrl-C, or a closed pipe, would otherwise end lagwhy with a process
 	// and files to clean up. Every wait after the first Ctrl-C is short.
 	held := make(chan os.Signal, 1)

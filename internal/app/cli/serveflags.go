@@ -34,6 +34,7 @@ func (f *serveFlags) listen() (*web.Server, error) {
 
 // serve prints the page's URL, opens it, and serves until the command is interrupted.
 func (f *serveFlags) serve(cmd *cobra.Command, server *web.Server, handler http.Handler) error {
+	mustFinish(cmd)
 	progress := terminal.NewProgress(cmd.ErrOrStderr())
 	if server.Public() {
 		progress.Step("Warning: anyone who can reach this address can read the evidence and its source.")

@@ -61,13 +61,10 @@ func Collect(ctx context.Context, instances []Instance, options Options) error {
 	if err := capture.CheckSpool(); err != nil {
 		return err
 	}
-	made, err := makeFolder(options.Folder)
-	if err != nil {
-		return err
-	}
 	s := &sweep{Options: options, instances: instances, index: newIndex(instances, options.Sample)}
 	// Written first as well, so that a run that is killed leaves a folder that can be read.
-	if err := s.index.write(s.Folder); err != nil {
+	made, err := s.index.begin(s.Folder)
+	if err != nil {
 		return err
 	}
 	if shared {

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 
 	"github.com/lagwhy/lagwhy/internal/base/wholefile"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
@@ -55,26 +54,25 @@ func IsFolder(path string) bool {
 	return err == nil
 }
 
-// makeFolder makes folder, or accepts an empty one, and reports whether it made it.
-func makeFolder(folder string) (made bool, err error) {
-	entries, err := os.ReadDir(folder)
-	if made = errors.Is(err, os.ErrNotExist); made {
-		if err := os.MkdirAll(folder, 0o777); err != nil {
-			return false, fmt.Errorf("cannot make a folder for the captures: %w. Choose another place with -o", err)
-		}
+// begin makes folder, or accepts an empty one that no other run is taking, and
+// writes the index there. It reports whether it made the folder.
+func (x *index) begin(folder string) (made bool, err error) {
+	info, err := os.Stat(folder)
+	if made = err != nil; !made && !info.IsDir() {
+		return false, fmt.Errorf("with several targets, -o names a folder for their captures, and %s is a file", folder)
+	}
+	release, err := wholefile.Claim(folder)
+	if errors.Is(err, wholefile.ErrInUse) {
+		return false, fmt.Errorf("%s is not empty: choose a new folder for the captures with -o", folder)
 	} else if err != nil {
-		return false, fmt.Errorf("with several targets, -o names a folder for their captures: %w", err)
+		return false, fmt.Errorf("cannot make a folder for the captures: %w. Choose another place with -o", err)
 	}
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ".") {
-			return false, fmt.Errorf("%s is not empty: choose a new folder for the captures with -o", folder)
-		}
-	}
-	return made, nil
+	defer release()
+	return made, x.write(folder)
 }
 
 func (x *index) write(folder string) error {
-	err := wholefile.Write(filepath.Join(folder, indexName), func(w io.Writer) error {
+	err := wholefile.WritePrivate(filepath.Join(folder, indexName), func(w io.Writer) error {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(x)

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -41,7 +40,7 @@ func openStore(options Options) (*store, error) {
 	s.ledger = s.path(fmt.Sprintf(".watch-%x.json", sum[:6]))
 	err := os.MkdirAll(s.dir, 0o777)
 	if err == nil {
-		err = errors.Unwrap(capture.CheckWritable(s.ledger)) // without its advice, which is about -o
+		err = errors.Unwrap(capture.CheckNew(s.dir)) // without its advice, which is about -o
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot save captures in %s: %w. Choose another folder with --dir", s.dir, err)
@@ -90,18 +89,18 @@ func (s *store) incidents() (all []Incident) {
 func (s *store) add(incident *Incident, c *capture.Capture) error {
 	s.adding.Lock()
 	defer s.adding.Unlock()
-	name := s.unusedName(capture.DefaultName(c.Name, incident.Time))
 	if err := os.MkdirAll(s.dir, 0o777); err != nil { // someone may have cleared it away
 		return err
 	}
-	if err := c.Save(s.path(name)); err != nil {
+	path, err := c.SaveNew(s.dir, incident.Time)
+	if err != nil {
 		return fmt.Errorf("cannot save it in %s: %w", s.dir, errors.Unwrap(err))
 	}
-	info, err := os.Stat(s.path(name))
+	info, err := os.Stat(path)
 	if err != nil {
 		return err
 	}
-	incident.Capture, incident.Bytes = name, info.Size()
+	incident.Capture, incident.Bytes = filepath.Base(path), info.Size()
 
 	entries, used := append(s.intact(s.entries), entry{*incident, info.ModTime()}), int64(0)
 	for _, e := range entries {
@@ -120,16 +119,6 @@ func (s *store) add(incident *Incident, c *capture.Capture) error {
 		return fmt.Errorf("old captures may pile up in %s: %w", s.dir, err)
 	}
 	return nil
-}
-
-func (s *store) unusedName(name string) string {
-	stem := strings.TrimSuffix(name, capture.Extension)
-	for n := 2; ; n++ {
-		if _, err := os.Lstat(s.path(name)); err != nil {
-			return name
-		}
-		name = fmt.Sprintf("%s-%d%s", stem, n, capture.Extension)
-	}
 }
 
 func (s *store) writeLedger(entries []entry) error {

@@ -12,8 +12,12 @@ import (
 	"time"
 )
 
-// stopLimit is how long a program has to exit by itself, and again after it is asked to.
-const stopLimit = 2 * time.Second
+const (
+	// stopLimit is how long a program has to exit by itself, and again after it is asked to.
+	stopLimit = 2 * time.Second
+	// hurriedLimit takes its place after Ctrl-C.
+	hurriedLimit = 500 * time.Millisecond
+)
 
 // A child is one run of a program.
 type child struct {
@@ -70,13 +74,13 @@ func (c *child) closePipes() {
 	}
 }
 
-// exitsWithin waits for the program to exit, for at most d.
-func (c *child) exitsWithin(d time.Duration) bool {
+// exitsWithin waits for the program to exit, for at most d and until ctx ends.
+func (c *child) exitsWithin(ctx context.Context, d time.Duration) {
 	select {
 	case <-c.exited:
+	case <-ctx.Done():
 	case <-time.After(d):
 	}
-	return c.hasExited()
 }
 
 func (c *child) hasExited() bool {
@@ -89,15 +93,17 @@ func (c *child) hasExited() bool {
 }
 
 // stop ends the program and its children, and reads the last of their output.
-func (c *child) stop() {
+func (c *child) stop(ctx context.Context) {
 	family := familyOf(c.cmd.Process)
 	family.terminate()
-	c.exitsWithin(stopLimit)
+	c.exitsWithin(context.WithoutCancel(ctx), hurriedLimit)
+	c.exitsWithin(ctx, stopLimit-hurriedLimit)
 	family.kill()
 	<-c.exited
 	// A daemon that got away may still hold the pipes.
 	timer := time.AfterFunc(stopLimit, c.closePipes)
 	defer timer.Stop()
+	defer context.AfterFunc(ctx, func() { timer.Reset(hurriedLimit) })()
 	c.readers.Wait()
 	c.closePipes()
 }

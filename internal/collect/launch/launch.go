@@ -34,6 +34,7 @@ type Options struct {
 	Output       io.Writer // gets all that the program prints
 	Ready        *Probe    // nil to measure from its start, or under load from its first listening port
 	StartTimeout time.Duration
+	LetFinish    bool // a program that is no service and listens on no port runs on after the window
 }
 
 // IsBinary reports whether name is a program to run as it is, and not source to build.

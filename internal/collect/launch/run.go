@@ -34,6 +34,7 @@ type run struct {
 	window collect.Options
 	child  *child
 	ending atomic.Bool // by itself
+	ranOn  bool        // it was left to finish after the window
 }
 
 // errSilent is the cause when a program is not up within the time allowed.
@@ -58,10 +59,12 @@ func (p *Program) Window(ctx context.Context, options Options, window collect.Op
 
 	c, err := r.collect(ctx)
 	if r.ending.Load() {
-		r.child.exitsWithin(stopLimit)
+		r.child.exitsWithin(ctx, stopLimit)
+	} else if err == nil && r.LetFinish {
+		r.letFinish(ctx)
 	}
 	endedItself := r.child.hasExited()
-	r.child.stop()
+	r.child.stop(ctx)
 	if ctx.Err() != nil && (c == nil || c.Start.IsZero()) {
 		if c != nil {
 			c.Close()
@@ -86,6 +89,19 @@ func (p *Program) Window(ctx context.Context, options Options, window collect.Op
 		return nil, errors.Join(cmp.Or(err, fmt.Errorf("%s left no evidence: give its package in place of the binary", p.Name)), c.Close())
 	}
 	return c, err
+}
+
+// letFinish waits for a batch program, whose output would be cut if it were stopped.
+func (r *run) letFinish(ctx context.Context) {
+	if r.isService() || ctx.Err() != nil || r.child.hasExited() || hasPort(r.child.cmd.Process.Pid) {
+		return
+	}
+	r.ranOn = true
+	r.window.Progress.Step("The recording is over, and %s is still running: waiting for it to finish. Ctrl-C stops it", r.Name)
+	select {
+	case <-r.child.exited:
+	case <-ctx.Done():
+	}
 }
 
 // isService reports whether the window waits for the program to come up.
@@ -265,13 +281,18 @@ func (r *run) describe(c *capture.Capture, log *os.File) {
 func (r *run) explainExit(c *capture.Capture) error {
 	how, crashed := r.child.death()
 	if !crashed && !r.isService() {
+		if r.ranOn {
+			c.Warn("only the first %s of %s were recorded: raise --duration to see it to its end", units.Duration(c.End.Sub(c.Start)), r.Name)
+		}
 		if !r.child.cmd.ProcessState.Success() {
 			c.Warn("%s %s", r.Name, how)
 		}
 		return nil
 	}
 	when := "before the measured window began"
-	if !c.Start.IsZero() {
+	if r.ranOn {
+		when = "after the window"
+	} else if !c.Start.IsZero() {
 		when = units.Duration(c.End.Sub(c.Start)) + " into the window"
 	}
 	c.Warn("%s %s %s: this is what was collected until then", r.Name, how, when)
@@ -298,6 +319,8 @@ func (r *run) explainStop(ctx context.Context, c *capture.Capture, err error) er
 		}
 		_, last := r.child.output.last()
 		return fmt.Errorf("%s: check the address and its arguments, or raise --start-timeout\n%s", what, last)
+	case r.ranOn:
+		c.Warn("%s was interrupted after the window, before it had finished", r.Name)
 	case err == nil && ctx.Err() == nil && !r.isService():
 		c.Warn("%s was still running after %s, and was stopped: raise --duration to see it to its end, or add --load if it is a service",
 			r.Name, units.Duration(c.End.Sub(c.Start)))

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/testenv"
 	"github.com/lagwhy/lagwhy/internal/code/executable/builds"
 	"github.com/lagwhy/lagwhy/internal/collect"
@@ -125,6 +126,7 @@ func TestBuiltProgram(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *launch.Program){
 		"os.Exit after 200 ms": testExit, "main returns at once": testReturn, "output stays whole": testNoisy,
 		"a service": testService, "bad ends": testBadEnds, "never listens": testNeverListens, "Ctrl-C": testInterrupt,
+		"a batch outlasts the window": testLetFinish,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, program) })
 	}
@@ -166,6 +168,36 @@ func testReturn(t *testing.T, program *launch.Program) {
 	if r.wantWhole(t); len(r.Warnings) > 0 {
 		t.Error(r.Warnings)
 	}
+}
+
+// A closer closes a pipe when it is told that lagwhy is waiting.
+type closer struct{ pipe *os.File }
+
+func (c closer) Write(p []byte) (int, error) {
+	if bytes.Contains(p, []byte("Ctrl-C stops it")) {
+		c.pipe.Close()
+	}
+	return len(p), nil
+}
+
+func testLetFinish(t *testing.T, program *launch.Program) {
+	input, feed, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer input.Close()
+	r := newTrial("batch")
+	r.Stdin, r.LetFinish, r.window.Duration, r.window.Progress = input, true, time.Second, terminal.NewProgress(closer{feed})
+	r.run(t.Context(), t, program).wantWhole(t)
+	collecttest.WantText(t, &r.printed, "last row")
+	collecttest.WantText(t, r.Warnings, "only the first 1 s of program were recorded")
+
+	collecttest.NeedLinux(t)
+	r = newTrial("serve", collecttest.FreeAddress(t))
+	r.LetFinish, r.window.Duration = true, time.Second
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	collecttest.WantText(t, r.run(ctx, t, program).Warnings, "was stopped")
 }
 
 func testNoisy(t *testing.T, program *launch.Program) {

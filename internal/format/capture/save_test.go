@@ -1,11 +1,15 @@
 package capture
 
 import (
+	"archive/zip"
 	"bytes"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -100,7 +104,7 @@ func TestSpoolKeepsWhatArrived(t *testing.T) {
 func TestFailedSaveLosesNothing(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "kept")
-	check(t, os.WriteFile(path, []byte("precious"), 0o600))
+	check(t, New(Manifest{Name: "precious"}).Save(path))
 	check(t, CheckWritable(path))
 	c := New(Manifest{})
 	must(c.Spool(Part{Name: "trace", Kind: Trace}, strings.NewReader("data")))
@@ -108,7 +112,7 @@ func TestFailedSaveLosesNothing(t *testing.T) {
 	if err := c.Save(path); err == nil {
 		t.Fatal("Save succeeded")
 	}
-	if got := string(must(os.ReadFile(path))); got != "precious" {
+	if got := mustOpen(t, path).Name; got != "precious" {
 		t.Errorf("the file now holds %q", got)
 	}
 	if entries := must(os.ReadDir(dir)); len(entries) != 1 {
@@ -126,19 +130,55 @@ func TestCheckWritableNamesTheCause(t *testing.T) {
 	}
 }
 
-func TestDefaultName(t *testing.T) {
-	t.Chdir(t.TempDir())
+func TestDefaultStem(t *testing.T) {
 	at := time.Date(2026, 3, 4, 9, 15, 0, 0, time.UTC)
 	for program, want := range map[string]string{
 		"shop": "shop", "./cmd/shop/": "shop", `C:\bin\shop.exe`: "shop", "[::1]:6060": "1-6060", "": "capture", "..": "capture",
 		"-rf $(x)\n": "rf-x", "con.d": "con-d", strings.Repeat("é", 300): strings.Repeat("é", 48),
 	} {
-		if got := DefaultName(program, at); got != want+"-20260304-091500.lagwhy" {
-			t.Errorf("DefaultName(%q) = %q", program, got)
+		if got := DefaultStem(program, at); got != want+"-20260304-091500" {
+			t.Errorf("DefaultStem(%q) = %q", program, got)
 		}
 	}
-	check(t, New(Manifest{}).Save(DefaultName("shop", at)))
-	if got := DefaultName("shop", at); got != "shop-20260304-091500-2.lagwhy" {
-		t.Errorf("the second name is %q", got)
+}
+
+func TestSavesAtOneMomentGetNamesOfTheirOwn(t *testing.T) {
+	dir, at, paths := t.TempDir(), time.Date(2026, 3, 4, 9, 15, 0, 0, time.UTC), make([]string, 8)
+	var all sync.WaitGroup
+	for i := range paths {
+		all.Go(func() { paths[i] = must(New(Manifest{Name: "shop", Command: strconv.Itoa(i)}).SaveNew(dir, at)) })
+	}
+	all.Wait()
+	for i, path := range paths {
+		if got := mustOpen(t, path).Command; got != strconv.Itoa(i) {
+			t.Errorf("%s holds capture %s, want %d", path, got, i)
+		}
+	}
+	if !slices.Contains(paths, filepath.Join(dir, "shop-20260304-091500-2.lagwhy")) || len(must(os.ReadDir(dir))) != len(paths) {
+		t.Errorf("the names are %v", paths)
+	}
+}
+
+func TestSaveReplacesOnlyACapture(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "c")
+	var bundle bytes.Buffer
+	archive := zip.NewWriter(&bundle)
+	must(must(archive.Create(manifestName)).Write([]byte(`{"name": "an extension"}`)))
+	check(t, archive.Close())
+	for _, precious := range []string{"package main\n", `"` + signature + `"`, bundle.String()} {
+		check(t, os.WriteFile(path, []byte(precious), 0o644))
+		for _, err := range []error{CheckWritable(path), New(Manifest{}).Save(path)} {
+			if err == nil || !strings.Contains(err.Error(), "is not a capture") || string(must(os.ReadFile(path))) != precious {
+				t.Errorf("over %q: %v", precious, err)
+			}
+		}
+	}
+	for _, earlier := range [][]byte{nil, must(os.ReadFile("testdata/format1.lagwhy"))} {
+		check(t, os.WriteFile(path, earlier, 0o644))
+		check(t, os.Chmod(path, 0o644))
+		check(t, New(Manifest{Name: "new"}).Save(path))
+		if mode := must(os.Stat(path)).Mode(); mustOpen(t, path).Name != "new" || mode != 0o600 && runtime.GOOS != "windows" {
+			t.Errorf("the capture was not replaced, or its mode is %v", mode)
+		}
 	}
 }

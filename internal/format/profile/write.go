@@ -1,7 +1,10 @@
 package profile
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/binary"
+	"errors"
 	"io"
 	"slices"
 
@@ -10,7 +13,25 @@ import (
 
 // Write writes p in pprof's compressed format. It keeps the inlining and the
 // start lines that go build -pgo needs.
-func (p *Profile) Write(w io.Writer) error {
+func (p *Profile) Write(w io.Writer) error { return p.encode().Write(w) }
+
+// exportMark is the gzip comment of an export, which readers of profiles pass over.
+const exportMark = "lagwhy export"
+
+// Export is Write for a file that IsExport knows again.
+func (p *Profile) Export(w io.Writer) error {
+	compressed := gzip.NewWriter(w)
+	compressed.Comment = exportMark
+	return errors.Join(p.encode().WriteUncompressed(compressed), compressed.Close())
+}
+
+// IsExport reports whether Export wrote the file that starts with head.
+func IsExport(head []byte) bool {
+	r, err := gzip.NewReader(bytes.NewReader(head))
+	return err == nil && r.Comment == exportMark
+}
+
+func (p *Profile) encode() *pprof.Profile {
 	e := encoder{in: p, functions: map[pprof.Function]*pprof.Function{}, locations: map[string]*pprof.Location{}}
 	e.out = &pprof.Profile{
 		DurationNanos: int64(p.Duration), Period: p.Period, DefaultSampleType: p.Types[p.Default].Name,
@@ -28,7 +49,7 @@ func (p *Profile) Write(w io.Writer) error {
 	for _, s := range p.Samples {
 		e.out.Sample = append(e.out.Sample, e.sample(s))
 	}
-	return e.out.Write(w)
+	return e.out
 }
 
 // SuitsPGO reports whether go build -pgo can use p, once written.

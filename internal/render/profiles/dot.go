@@ -2,6 +2,7 @@ package profiles
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"math"
@@ -26,6 +27,16 @@ func quote(lines ...string) string {
 	return `"` + strings.Join(lines, `\n`) + `"`
 }
 
+// IsDOT reports whether DOT wrote the file that starts with head.
+func IsDOT(head []byte) bool {
+	return bytes.HasPrefix(head, []byte(dotStart)) && bytes.Contains(head, []byte(dotStyle))
+}
+
+const (
+	dotStart = "digraph calls {\n\tgraph [label="
+	dotStyle = "\tnode [shape=box style=\"filled,rounded\" fontname=Helvetica]\n\tedge [fontname=Helvetica fontsize=10 color=\"#5b6575\"]"
+)
+
 // DOT writes a call graph for Graphviz.
 func DOT(w io.Writer, title string, graph profileview.Graph) error {
 	out := bufio.NewWriter(w)
@@ -33,8 +44,8 @@ func DOT(w io.Writer, title string, graph profileview.Graph) error {
 	if graph.Dropped > 0 {
 		caption = append(caption, "not shown: "+units.Plural(graph.Dropped, "cheaper function"))
 	}
-	fmt.Fprintf(out, "digraph calls {\n\tgraph [label=%s labelloc=t fontname=Helvetica]\n", quote(caption...))
-	fmt.Fprintln(out, "\tnode [shape=box style=\"filled,rounded\" fontname=Helvetica]\n\tedge [fontname=Helvetica fontsize=10 color=\"#5b6575\"]")
+	fmt.Fprintf(out, dotStart+"%s labelloc=t fontname=Helvetica]\n", quote(caption...))
+	fmt.Fprintln(out, dotStyle)
 	figure := func(name string, value int64) string {
 		return fmt.Sprintf("%s %s (%s)", name, Value(value, graph.Unit), percent(graph.Share(value)))
 	}

@@ -2,8 +2,10 @@ package profiles
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview"
@@ -31,4 +33,15 @@ func Folded(w io.Writer, flame profileview.Flame) error {
 		fmt.Fprintln(out, "", stack.Value-stack.Base)
 	}
 	return out.Flush()
+}
+
+// IsFolded reports whether every whole line of head is as Folded writes them. The format has no room for a mark.
+func IsFolded(head []byte) bool {
+	whole := string(head[:bytes.LastIndexByte(head, '\n')+1])
+	for line := range strings.Lines(whole) {
+		if _, err := strconv.ParseInt(line[strings.LastIndexByte(line, ' ')+1:len(line)-1], 10, 64); err != nil {
+			return false
+		}
+	}
+	return strings.Contains(whole, ";")
 }

@@ -2,6 +2,7 @@ package profiles
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/xml"
 	"fmt"
 	"hash/crc32"
@@ -51,7 +52,7 @@ func FlameSVG(w io.Writer, title string, flame profileview.Flame) error {
 	height := svgHeader + rows*rowHeight + svgMargin
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="ui-monospace,Menlo,Consolas,monospace" font-size="11" fill="#1c2330">`+"\n", svgWidth, height)
-	fmt.Fprintf(out, "<title>%s</title>\n<style>g:hover rect{stroke:#1c2330}</style>\n", escape(title))
+	fmt.Fprintf(out, "<title>%s</title>\n%s\n", escape(title), svgStyle)
 	fmt.Fprintln(out, `<rect width="100%" height="100%" fill="#fff"/>`)
 	fmt.Fprintf(out, `<text x="%d" y="24" font-size="14"><tspan font-weight="bold">%s</tspan><tspan dx="14">%s</tspan></text>`+"\n",
 		svgMargin, escape(title), escape(Summary(flame.Totals)))
@@ -121,4 +122,11 @@ func escape(text string) string {
 	var escaped strings.Builder
 	_ = xml.EscapeText(&escaped, []byte(terminal.Clean(text))) // a Builder does not fail
 	return escaped.String()
+}
+
+const svgStyle = "<style>g:hover rect{stroke:#1c2330}</style>"
+
+// IsFlameSVG reports whether FlameSVG wrote the file that starts with head.
+func IsFlameSVG(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("<svg ")) && bytes.Contains(head, []byte(svgStyle))
 }

@@ -3,6 +3,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"log"
 	"net/http"
 	"os"
@@ -25,6 +26,10 @@ func main() {
 		log.Printf("to stderr, GODEBUG=%s socket=%s.", os.Getenv("GODEBUG"), os.Getenv("LAGWHY_RUN_SOCKET"))
 		os.Exit(3)
 	case "return":
+	case "batch":
+		// Told by the end of its input to finish.
+		io.Copy(io.Discard, os.Stdin)
+		fmt.Println("last row")
 	case "noisy":
 		go work(time.Hour)
 		for i := range 5000 {
