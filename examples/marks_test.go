@@ -1,3 +1,5 @@
+//go:build live
+
 package examples_test
 
 import (

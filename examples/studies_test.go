@@ -1,7 +1,8 @@
+//go:build live
+
 package examples_test
 
 import (
-	"fmt"
 	"runtime"
 	"slices"
 	"testing"
@@ -11,27 +12,14 @@ import (
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
-// expect runs both forms of a study. The slow one must have every fault, and the fixed
-// one none. A stall of the host can spoil a short window, so an unexpected answer is
-// measured once more, and that decides. It returns the slow form's report.
+// expect runs both forms of a study. The slow one must have every fault, and the
+// fixed one none. It returns the slow form's report.
 func expect(t *testing.T, name string, faults ...fault) *report.Report {
 	t.Helper()
 	s, ok := study.Find(name)
 	if !ok {
 		t.Fatalf("no study is called %s", name)
 	}
-	slow, wrong := examine(t, s, faults)
-	if wrong != nil {
-		t.Logf("at first: %v", wrong)
-		if slow, wrong = examine(t, s, faults); wrong != nil {
-			t.Fatal(wrong)
-		}
-	}
-	return slow
-}
-
-func examine(t *testing.T, s study.Study, faults []fault) (slow *report.Report, wrong error) {
-	t.Helper()
 	s, err := s.Calibrate(t.Context(), testenv.Lagwhy(t), ".")
 	if err != nil {
 		t.Fatal(err)
@@ -40,13 +28,13 @@ func examine(t *testing.T, s study.Study, faults []fault) (slow *report.Report, 
 	t.Logf("of the slow form lagwhy said%s\nand of the fixed form%s", said(slow), said(fixed))
 	for _, f := range faults {
 		if found := f.in(t, slow); found == nil || (found.Severity != report.Problem && !f.note) {
-			return slow, fmt.Errorf("want %s at %s:%v in the slow form", f.check, f.file, f.lines(t))
+			t.Fatalf("want %s at %s:%v in the slow form", f.check, f.file, f.lines(t))
 		}
 		if f.in(t, fixed) != nil {
-			return slow, fmt.Errorf("%s at %s remains in the fixed form", f.check, f.file)
+			t.Errorf("%s at %s remains in the fixed form", f.check, f.file)
 		}
 	}
-	return slow, nil
+	return slow
 }
 
 func diagnose(t *testing.T, s study.Study, fixed bool) *report.Report {
@@ -60,6 +48,10 @@ func diagnose(t *testing.T, s study.Study, fixed bool) *report.Report {
 
 func TestShop(t *testing.T) {
 	expect(t, "shop", fault{check: "lock-contention", file: "internal/app/demo/shop/orders.go"})
+}
+
+func TestOrders(t *testing.T) {
+	expect(t, "orders", fault{check: "repeated-calls", file: "internal/app/demo/orders/orders.go"})
 }
 
 func TestDNSFlood(t *testing.T) {

@@ -43,7 +43,7 @@ func main() {
 	service.Run("127.0.0.1:8084", newRouter)
 }
 
-func newRouter() http.Handler {
+func newRouter() (http.Handler, error) {
 	known := flags{
 		"new-checkout": {{"plan", "staff", 100}, {"country", "NL", 50}, {percent: 5}},
 		"dark-mode":    {{percent: 100}},
@@ -51,7 +51,7 @@ func newRouter() http.Handler {
 	router := chi.NewRouter()
 	router.Use(middleware.Compress(compressionLevel))
 	router.Post("/evaluate", known.serveEvaluate)
-	return router
+	return router, nil
 }
 
 func (f flags) serveEvaluate(w http.ResponseWriter, r *http.Request) {

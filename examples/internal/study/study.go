@@ -76,6 +76,7 @@ func All() []Study {
 		web("matcher", "a watcher that causes the lag, and a history that only grows",
 			"run ./matcher --load http://ADDR/match?text=order-1042 --rate 500", ""),
 		{Name: "matcher-bench", Summary: "three slow benchmarks", command: "bench ./matcher/logline", fixed: form{args: "-tags fixed"}},
+		web("orders", "a call for each row", "run ./orders --load http://ADDR/orders --rate 20 --duration 5s", ""),
 		web("shop", "a sweep that holds a lock", "run ./shop --load http://ADDR/checkout?item=kettle --rate 300 --duration 5s", ""),
 	}
 }

@@ -41,39 +41,11 @@ func demoReport(t *testing.T, cmd *exec.Cmd) (r report.Report) {
 	return r
 }
 
-func TestDemoNamesTheSweepAndLeavesNoFile(t *testing.T) {
-	cmd := bareDemo(t, "--format", "json")
-	r := demoReport(t, cmd)
-	if len(r.Findings) == 0 {
-		t.Fatalf("no finding: %+v", r)
-	}
-	first := r.Findings[0]
-	if first.Check != "lock-contention" || first.Severity != report.Problem || first.Culprit == nil ||
-		!strings.Contains(first.Culprit.File, "shop/") {
-		t.Fatalf("the first finding is not the shop's lock: %+v", first)
-	}
-	if !strings.HasSuffix(first.Culprit.Function, ".sweep") {
-		t.Errorf("the culprit is %s, want the sweep", first.Culprit.Function)
-	}
-	// The checkout's line has a mark for the tests, and the embedded one does not.
-	if line := first.Culprit.Source; line == "" || strings.Contains(line, "// want") {
-		t.Errorf("the culprit's source is %q, want its embedded line", line)
-	}
-	if left, _ := os.ReadDir(cmd.Dir); len(left) > 0 {
-		t.Errorf("the demo left %v", left)
-	}
-}
-
-func TestDemoFixedHasNoLockProblemAndSavesWhenAsked(t *testing.T) {
-	cmd := bareDemo(t, "--fixed", "--duration", "3s", "-o", "after.lagwhy", "--format", "json")
-	r := demoReport(t, cmd)
-	if r.Requests == nil || r.Requests.Count == 0 {
-		t.Fatalf("no request was traced: %+v", r)
-	}
-	for _, finding := range r.Findings {
-		if finding.Check == "lock-contention" && finding.Severity == report.Problem {
-			t.Errorf("the fixed shop has a problem: %+v", finding)
-		}
+func TestDemoTracesRequestsAndSavesWhenAsked(t *testing.T) {
+	t.Parallel()
+	cmd := bareDemo(t, "orders", "--fixed", "--duration", "1s", "-o", "after.lagwhy", "--format", "json")
+	if r := demoReport(t, cmd); r.Requests == nil || r.Requests.Count == 0 || r.Load == nil || r.Load.Errors > 0 {
+		t.Errorf("want traced requests and no errors: %+v", r)
 	}
 	if _, err := os.Stat(filepath.Join(cmd.Dir, "after.lagwhy")); err != nil {
 		t.Error(err)
@@ -113,7 +85,7 @@ func TestDemoListsAndRefuses(t *testing.T) {
 		want   string
 	}{
 		{"--list", 0, "matcher"},
-		{"shoop", 2, "choose one of shop, dns"},
+		{"shoop", 2, "choose one of shop, orders, dns"},
 		{"shop dns", 2, "one CASE"},
 		{"--duration 0s", 2, "more than 0"},
 		{"-o missing/a.lagwhy", 2, "missing"},

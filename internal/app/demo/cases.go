@@ -11,6 +11,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/app/demo/dns"
 	"github.com/lagwhy/lagwhy/internal/app/demo/matcher"
+	"github.com/lagwhy/lagwhy/internal/app/demo/orders"
 	"github.com/lagwhy/lagwhy/internal/app/demo/search"
 	"github.com/lagwhy/lagwhy/internal/app/demo/service"
 	"github.com/lagwhy/lagwhy/internal/app/demo/shop"
@@ -38,6 +39,9 @@ func Cases() []Case {
 	return []Case{{
 		Name: "shop", Summary: "a checkout that stalls now and then",
 		Path: "/checkout?item=kettle", Rate: 300, Duration: 5 * time.Second, start: overHTTP(shop.New),
+	}, {
+		Name: "orders", Summary: "a list of orders that is always slow while the CPU is idle",
+		Path: "/orders", Rate: 20, Duration: 5 * time.Second, start: overHTTP(orders.New),
 	}, {
 		Name: "dns", Summary: "a DNS server that answers far fewer queries than it could",
 		Path: "/www.example.com", Concurrency: 200, Duration: 5 * time.Second, start: startDNS,
@@ -67,7 +71,8 @@ func Find(name string) (Case, error) {
 
 func overHTTP(build service.Constructor) starter {
 	return func(ctx context.Context, address net.Addr, fixed bool) (http.Handler, string, error) {
-		return build(ctx, fixed), "http://" + address.String(), nil
+		handler, err := build(ctx, fixed)
+		return handler, "http://" + address.String(), err
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/app/demo/backend"
 	"github.com/lagwhy/lagwhy/internal/app/demo/service"
 )
 
@@ -39,6 +40,7 @@ type Addresses struct {
 // lifeline ends. That is a pipe from the parent, which the operating system
 // closes however the parent dies.
 func (c Case) Serve(fixed bool, lifeline io.Reader, out io.Writer) error {
+	backend.ServeIfChild()
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	go func() {

@@ -9,9 +9,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/app/demo/backend"
+	"github.com/lagwhy/lagwhy/internal/app/demo/orders"
 	"github.com/lagwhy/lagwhy/internal/collect/load"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
+
+func TestMain(m *testing.M) {
+	backend.ServeIfChild()
+	m.Run()
+}
 
 func TestProfilesAreNotOnTheDefaultMux(t *testing.T) {
 	if _, pattern := http.DefaultServeMux.Handler(httptest.NewRequest("GET", "/debug/pprof/heap", nil)); pattern != "" {
@@ -23,6 +30,7 @@ func TestEveryCaseAnswersItsLoadUntilItsLifelineEnds(t *testing.T) {
 	for _, c := range Cases() {
 		for form, fixed := range map[string]bool{"slow": false, "fixed": true} {
 			t.Run(c.Name+"/"+form, func(t *testing.T) {
+				t.Parallel()
 				lifeline, parent := io.Pipe()
 				greeting, out := io.Pipe()
 				served := make(chan error, 1)
@@ -56,6 +64,22 @@ func TestEveryCaseAnswersItsLoadUntilItsLifelineEnds(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestFixedOrdersAreTheSameOrders(t *testing.T) {
+	var pages [2]string
+	for i, fixed := range []bool{false, true} {
+		handler, err := orders.New(t.Context(), fixed)
+		if err != nil {
+			t.Fatal(err)
+		}
+		reply := httptest.NewRecorder()
+		handler.ServeHTTP(reply, httptest.NewRequest("GET", "/orders", nil))
+		pages[i] = reply.Body.String()
+	}
+	if pages[0] != pages[1] || strings.Count(pages[0], `"Customer c`) != 50 {
+		t.Errorf("want the same 50 named orders, and got\n%s%s", pages[0], pages[1])
 	}
 }
 

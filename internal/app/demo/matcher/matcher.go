@@ -27,7 +27,7 @@ type matcher struct {
 }
 
 // New returns the service, which serves GET /match?text=TEXT and GET /charts.
-func New(ctx context.Context, fixed bool) http.Handler {
+func New(ctx context.Context, fixed bool) (http.Handler, error) {
 	m := &matcher{pattern: regexp.MustCompile(`order-(\d+)`), history: &history{limit: runawayLimit}}
 	charts := &charts{read: readByStoppingTheWorld}
 	if fixed {
@@ -48,7 +48,7 @@ func New(ctx context.Context, fixed bool) http.Handler {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(charts.recent()) // an error means that the client has left
 	})
-	return mux
+	return mux, nil
 }
 
 func (m *matcher) serveMatch(w http.ResponseWriter, r *http.Request) {

@@ -34,7 +34,7 @@ type engine struct {
 }
 
 // New returns the search engine, which serves GET /search?term=WORD.
-func New(_ context.Context, fixed bool) http.Handler {
+func New(_ context.Context, fixed bool) (http.Handler, error) {
 	e := &engine{stories: generateStories(), find: find, page: template.Must(template.New("results").Parse(resultsPage))}
 	if fixed {
 		for _, story := range e.stories {
@@ -44,7 +44,7 @@ func New(_ context.Context, fixed bool) http.Handler {
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /search", e.serveSearch)
-	return mux
+	return mux, nil
 }
 
 func (e *engine) serveSearch(w http.ResponseWriter, r *http.Request) {

@@ -13,10 +13,12 @@ import (
 	"net/http/pprof"
 	"net/netip"
 	"time"
+
+	"github.com/lagwhy/lagwhy/internal/app/demo/backend"
 )
 
 // A Constructor builds a service in its slow or its fixed form. Its background work ends with ctx.
-type Constructor func(ctx context.Context, fixed bool) http.Handler
+type Constructor func(ctx context.Context, fixed bool) (http.Handler, error)
 
 // Loopback returns addr as an IP address and a port, or an error if other machines could reach it.
 func Loopback(addr string) (string, error) {
@@ -63,17 +65,21 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 // Main is the whole main function of an HTTP service that has both forms in one binary.
 func Main(defaultAddr string, build Constructor) {
 	fixed := flag.Bool("fixed", false, "run the fixed form")
-	Run(defaultAddr, func() http.Handler { return build(context.Background(), *fixed) })
+	Run(defaultAddr, func() (http.Handler, error) { return build(context.Background(), *fixed) })
 }
 
 // Run parses the flags, builds the handler and serves it on -addr. It does not return.
-func Run(defaultAddr string, build func() http.Handler) {
+func Run(defaultAddr string, build func() (http.Handler, error)) {
+	backend.ServeIfChild()
 	addr := flag.String("addr", defaultAddr, "loopback `address` of the service and its pprof endpoints")
 	flag.Parse()
 	log.SetFlags(0)
 
 	// An open port means that the service is ready, so its data comes first.
-	handler := build()
+	handler, err := build()
+	if err != nil {
+		log.Fatal(err)
+	}
 	listener, err := Listen(*addr)
 	if err != nil {
 		log.Fatal(err)

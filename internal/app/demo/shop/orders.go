@@ -1,8 +1,12 @@
 package shop
 
 import (
+	"context"
+	"net/url"
 	"sync"
 	"time"
+
+	"github.com/lagwhy/lagwhy/internal/app/demo/backend"
 )
 
 type order struct {
@@ -12,6 +16,8 @@ type order struct {
 
 // orders keeps an item aside for each order until it is paid for or runs out of time.
 type orders struct {
+	warehouse *backend.Client
+
 	mu     sync.Mutex
 	lastID int
 	unpaid map[int]order
@@ -37,7 +43,7 @@ func (o *orders) settle(id int) (inTime bool) {
 func (o *orders) sweep() {
 	o.mu.Lock()
 	for _, late := range o.removeLate() {
-		returnToWarehouse(late) // want lock-contention
+		o.returnToWarehouse(late) // want lock-contention
 	}
 	o.mu.Unlock() // want lock-contention
 }
@@ -48,8 +54,13 @@ func (o *orders) sweepOutsideLock() {
 	cancelled := o.removeLate()
 	o.mu.Unlock()
 	for _, late := range cancelled {
-		returnToWarehouse(late)
+		o.returnToWarehouse(late)
 	}
+}
+
+func (o *orders) returnToWarehouse(late order) {
+	// An item that the warehouse does not hear of turns up when it next counts its stock.
+	_ = o.warehouse.Get(context.Background(), "/warehouse/return?item="+url.QueryEscape(late.item), new(bool))
 }
 
 // removeLate needs the lock held.

@@ -6,26 +6,25 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strconv"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/app/demo/backend"
 	"github.com/lagwhy/lagwhy/internal/app/demo/service"
-)
-
-// Timers stand in for two other services, so that the shop behaves alike on any machine.
-const (
-	bankRoundTrip      = 20 * time.Millisecond
-	warehouseRoundTrip = 3 * time.Millisecond
 )
 
 const (
 	sweepInterval = time.Second
 	timeToPay     = 500 * time.Millisecond
-	declineEvery  = 10 // the bank declines one card in so many
 )
 
 // New returns the shop, which serves GET /checkout?item=NAME.
-func New(ctx context.Context, fixed bool) http.Handler {
-	book := &orders{unpaid: map[int]order{}}
+func New(ctx context.Context, fixed bool) (http.Handler, error) {
+	remote, err := backend.Start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	book := &orders{warehouse: remote, unpaid: map[int]order{}}
 	sweep := book.sweep
 	if fixed {
 		sweep = book.sweepOutsideLock
@@ -33,11 +32,14 @@ func New(ctx context.Context, fixed bool) http.Handler {
 	go service.Every(ctx, sweepInterval, sweep)
 
 	mux := http.NewServeMux()
-	mux.Handle("GET /checkout", checkout{book})
-	return mux
+	mux.Handle("GET /checkout", checkout{book, remote})
+	return mux, nil
 }
 
-type checkout struct{ orders *orders }
+type checkout struct {
+	orders *orders
+	bank   *backend.Client
+}
 
 func (c checkout) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	item := r.FormValue("item")
@@ -47,8 +49,10 @@ func (c checkout) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	id := c.orders.place(item)
-	switch {
-	case !chargeCard(id):
+	switch accepted, err := c.chargeCard(r.Context(), id); {
+	case err != nil:
+		http.Error(w, err.Error(), http.StatusBadGateway)
+	case !accepted:
 		fmt.Fprintf(w, "order %d is waiting for another card\n", id)
 	case !c.orders.settle(id):
 		fmt.Fprintf(w, "order %d ran out of time and will be refunded\n", id)
@@ -57,11 +61,7 @@ func (c checkout) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func chargeCard(orderID int) (accepted bool) {
-	time.Sleep(bankRoundTrip)
-	return orderID%declineEvery != 0
-}
-
-func returnToWarehouse(order) {
-	time.Sleep(warehouseRoundTrip)
+func (c checkout) chargeCard(ctx context.Context, orderID int) (accepted bool, err error) {
+	err = c.bank.Get(ctx, "/bank/charge?order="+strconv.Itoa(orderID), &accepted)
+	return accepted, err
 }

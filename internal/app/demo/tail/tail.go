@@ -10,12 +10,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/lagwhy/lagwhy/internal/app/demo/backend"
 )
 
-const (
-	editInterval     = 2 * time.Second
-	sessionRoundTrip = 25 * time.Millisecond
-)
+const editInterval = 2 * time.Second
 
 // A summary is what one edit changed.
 type summary struct {
@@ -23,6 +22,7 @@ type summary struct {
 }
 
 type wiki struct {
+	remote  *backend.Client
 	pages   []page
 	started time.Time
 	latest  atomic.Pointer[summary]
@@ -32,19 +32,27 @@ type wiki struct {
 }
 
 // New returns the wiki, which serves GET /changes.
-func New(_ context.Context, fixed bool) http.Handler {
-	k := &wiki{pages: generatePages(), started: time.Now(), rows: freshRows{}}
+func New(ctx context.Context, fixed bool) (http.Handler, error) {
+	remote, err := backend.Start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	k := &wiki{remote: remote, pages: generatePages(), started: time.Now(), rows: freshRows{}}
 	if fixed {
 		k.rows = new(twoRows)
 	}
 	k.latest.Store(k.summarize(0))
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /changes", k.serveChanges)
-	return mux
+	return mux, nil
 }
 
-func (k *wiki) serveChanges(w http.ResponseWriter, _ *http.Request) {
-	time.Sleep(sessionRoundTrip) // stands in for a call to the store of sessions
+func (k *wiki) serveChanges(w http.ResponseWriter, r *http.Request) {
+	reader, err := k.reader(r.Context())
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadGateway)
+		return
+	}
 
 	// The first reader after an edit works out what changed. Meanwhile the others see the edit before.
 	edit := int(time.Since(k.started) / editInterval)
@@ -54,7 +62,12 @@ func (k *wiki) serveChanges(w http.ResponseWriter, _ *http.Request) {
 	}
 
 	latest := k.latest.Load()
-	fmt.Fprintf(w, "edit %d added or removed %d lines of page %d\n", latest.edit, latest.changes, latest.page)
+	fmt.Fprintf(w, "%s: edit %d added or removed %d lines of page %d\n", reader, latest.edit, latest.changes, latest.page)
+}
+
+func (k *wiki) reader(ctx context.Context) (name string, err error) {
+	err = k.remote.Get(ctx, "/sessions/reader", &name)
+	return name, err
 }
 
 func (k *wiki) summarize(edit int) *summary {
