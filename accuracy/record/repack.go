@@ -7,6 +7,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"go/build"
 	"io"
 	"io/fs"
 	"os"
@@ -21,6 +22,7 @@ import (
 const (
 	manifestFile = "manifest.json"
 	sourceFile   = "source.json"
+	escapeFile   = "escape.txt"
 	// recordedDir is how the specimens' paths end in the evidence.
 	recordedDir = "accuracy/specimens"
 )
@@ -29,6 +31,16 @@ const (
 type entry struct {
 	name string
 	data []byte
+}
+
+// text returns the entry's data, without the gzip that a profile is in.
+func (e *entry) text() []byte {
+	r, err := gzip.NewReader(bytes.NewReader(e.data))
+	if err != nil {
+		return e.data
+	}
+	text, _ := io.ReadAll(r) // lagwhy has just read the same bytes
+	return text
 }
 
 // repack returns the capture at raw with every part deflated, and with the
@@ -45,16 +57,9 @@ func repack(raw string, sources fs.FS, private []string) ([]byte, error) {
 		if e.data, err = withoutMappedFolders(e.data); err != nil {
 			return nil, fmt.Errorf("%s: %w", e.name, err)
 		}
-		text, err := gunzipped(e.data)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", e.name, err)
+		if e.name != escapeFile {
+			evidence = append(evidence, e.text()...)
 		}
-		for _, local := range private {
-			if bytes.Contains(text, []byte(local)) {
-				return nil, fmt.Errorf("%s holds %s, a path of this machine", e.name, local)
-			}
-		}
-		evidence = append(evidence, text...)
 	}
 	whole, err := namedFiles(sources, evidence)
 	if err != nil {
@@ -63,7 +68,30 @@ func repack(raw string, sources fs.FS, private []string) ([]byte, error) {
 	if entries, err = withSource(entries, whole); err != nil {
 		return nil, err
 	}
+	for i := range entries {
+		e := &entries[i]
+		if e.name == escapeFile {
+			e.data = escapesIn(whole, e.data)
+		}
+		for _, local := range private {
+			if bytes.Contains(e.text(), []byte(local)) {
+				return nil, fmt.Errorf("%s holds %s, a path of this machine", e.name, local)
+			}
+		}
+	}
 	return deflated(entries)
+}
+
+// escapesIn keeps what the compiler said of the given files. The rest is most
+// of a recording's size, and names libraries by their place on this machine.
+func escapesIn(files map[string]string, escapes []byte) (kept []byte) {
+	for line := range bytes.Lines(escapes) {
+		file, _, _ := strings.Cut(string(line), ":")
+		if _, named := files[path.Join(recordedDir, file)]; (named || line[0] == '#') && !bytes.Contains(line, []byte(" at /")) {
+			kept = append(kept, line...)
+		}
+	}
+	return kept
 }
 
 // localPaths returns the folders that would give this machine away.
@@ -71,7 +99,7 @@ func localPaths(scratch string) []string {
 	checkout, _ := filepath.Abs("..")
 	home, _ := os.UserHomeDir()
 	var paths []string
-	for _, dir := range []string{checkout, home, scratch} {
+	for _, dir := range []string{checkout, home, scratch, build.Default.GOROOT, build.Default.GOPATH} {
 		if len(dir) > 1 {
 			paths = append(paths, dir+string(filepath.Separator))
 		}
@@ -95,11 +123,9 @@ func readEntries(name string) (entries []entry, _ error) {
 	return entries, nil
 }
 
-func isGzip(data []byte) bool { return bytes.HasPrefix(data, []byte("\x1f\x8b")) }
-
 // withoutMappedFolders takes the binary's folder out of a profile, which -trimpath cannot. Other parts stay as they are.
 func withoutMappedFolders(data []byte) ([]byte, error) {
-	if !isGzip(data) {
+	if !bytes.HasPrefix(data, []byte("\x1f\x8b")) {
 		return data, nil
 	}
 	p, err := profile.ParseData(data)
@@ -112,17 +138,6 @@ func withoutMappedFolders(data []byte) ([]byte, error) {
 	var written bytes.Buffer
 	err = p.Write(&written)
 	return written.Bytes(), err
-}
-
-func gunzipped(data []byte) ([]byte, error) {
-	if !isGzip(data) {
-		return data, nil
-	}
-	r, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(r)
 }
 
 // namedFiles returns the text of the Go files that evidence names, by the end of their path.
