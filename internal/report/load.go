@@ -99,9 +99,10 @@ type LoadPoint struct {
 
 // A LoadTarget is the figures of one target among several.
 type LoadTarget struct {
-	Name     string `json:"name"`
-	Requests int64  `json:"requests"`
-	Errors   int64  `json:"errors"`
+	Name     string      `json:"name"`
+	Requests int64       `json:"requests"`
+	Errors   int64       `json:"errors"`
+	Causes   []LoadCause `json:"errors_by_cause,omitempty"`
 	LoadLatency
 }
 
@@ -150,26 +151,33 @@ func NewLoad(r *loadresult.Result) *Load {
 		l.FromSend = new(loadLatency(&r.FromSend))
 	}
 	for _, target := range r.Targets {
-		l.Targets = append(l.Targets, LoadTarget{target.Name, target.Requests, target.Errors, loadLatency(&target.Latency)})
+		l.Targets = append(l.Targets, LoadTarget{target.Name, target.Requests, target.Errors, loadCauses(&target.Tally), loadLatency(&target.Latency)})
 	}
 	if g := r.Generator; g.Threads > 0 && r.Duration > 0 {
 		l.Generator = &LoadGenerator{hundredths(g.CPU.Seconds() / r.Duration.Seconds()), g.Threads, units.Milliseconds(g.Lag.Percentile(99)), g.Limited}
 	}
-	l.Notes = l.notes()
+	l.Notes = l.notes(r)
 	return l
 }
 
-func (l *Load) addOutcomes(r *loadresult.Result) {
-	l.Statuses = map[string]int64{}
-	for _, status := range r.Statuses {
-		if l.Statuses[status.Name] = status.Count; status.Error {
-			l.Causes = append(l.Causes, LoadCause{Cause: "status " + status.Name, Count: status.Count})
+func loadCauses(t *loadresult.Tally) (causes []LoadCause) {
+	for _, status := range t.Statuses {
+		if status.Error {
+			causes = append(causes, LoadCause{Cause: "status " + status.Name, Count: status.Count})
 		}
 	}
-	for _, failure := range r.Failures {
-		l.Causes = append(l.Causes, LoadCause{failure.Name, failure.Count, loadresult.Cause(failure.Name).Ours()})
+	for _, failure := range t.Failures {
+		causes = append(causes, LoadCause{failure.Name, failure.Count, loadresult.Cause(failure.Name).Ours()})
 	}
-	slices.SortStableFunc(l.Causes, func(a, b LoadCause) int { return cmp.Compare(b.Count, a.Count) })
+	slices.SortStableFunc(causes, func(a, b LoadCause) int { return cmp.Compare(b.Count, a.Count) })
+	return causes
+}
+
+func (l *Load) addOutcomes(r *loadresult.Result) {
+	l.Statuses, l.Causes = map[string]int64{}, loadCauses(&r.Tally)
+	for _, status := range r.Statuses {
+		l.Statuses[status.Name] = status.Count
+	}
 	if strings.HasPrefix(r.Protocol, "DNS") {
 		lost := r.Failed(func(c loadresult.Cause) bool { return c == loadresult.Lost })
 		l.DNS = &LoadDNS{Lost: lost, Late: r.Late, Truncated: r.Truncated, Stray: r.Stray}
@@ -319,7 +327,7 @@ func (c LoadCause) advice() string {
 	return "See the service's log for the reason."
 }
 
-func (l *Load) notes() []string {
+func (l *Load) notes(r *loadresult.Result) []string {
 	var notes []string
 	switch l.Mode {
 	case loadresult.ModeCommand:
@@ -334,7 +342,9 @@ func (l *Load) notes() []string {
 		notes = append(notes, fmt.Sprintf("The percentiles include %s at the time waited before giving up: the true latency is higher.",
 			units.Plural(l.GivenUp, "unanswered request")))
 	}
-	if ours := l.Generator != nil && l.Generator.Limited; !ours && l.FromSend != nil && l.P99 > 2*l.FromSend.P99 && l.P99 > l.FromSend.P99+20 {
+	// Early results left the requests that timed out out of FromSend, so the gap may be theirs and not a queue's.
+	whole := r.FromSend.Count() >= r.Latency.Count()-l.Unsent
+	if whole && !r.Generator.Limited && l.FromSend != nil && l.P99 > 2*l.FromSend.P99 && l.P99 > l.FromSend.P99+20 {
 		notes = append(notes, fmt.Sprintf("Requests queued while every connection was busy, and that wait counts. Timed from the send, p99 is %s.", units.Duration(time.Duration(l.FromSend.P99*float64(time.Millisecond)))))
 	}
 	if l.Merged > 1 {

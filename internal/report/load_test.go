@@ -2,6 +2,8 @@ package report_test
 
 import (
 	"encoding/json"
+	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -69,5 +71,38 @@ func TestLoadKeepsATargetAsText(t *testing.T) {
 	if report.WriteLoadText(&text, terminal.Screen{Width: 40}, l) != nil || report.WriteLoadMarkdown(&markdown, l) != nil ||
 		strings.Contains(text.String()+markdown.String(), "\x1b") || !strings.Contains(markdown.String(), `/\<b\>\|`) {
 		t.Errorf("%q\n%q", &text, &markdown)
+	}
+}
+
+func TestLoadShowsStatusesWhenSomeAreErrors(t *testing.T) {
+	var recorder loadresult.Recorder
+	for i := range 100 {
+		name, status := "GET /good", 200
+		if i < 16 {
+			name, status = "GET /bad", 503
+		}
+		recorder.Record(recorder.Row(name), 0, time.Millisecond, &loadresult.Outcome{Status: loadresult.HTTPStatus(status)})
+	}
+	l := report.NewLoad(recorder.Finish(time.Second))
+	var text, markdown strings.Builder
+	if err := errors.Join(report.WriteLoadText(&text, terminal.Screen{Width: 100}, l), report.WriteLoadMarkdown(&markdown, l)); err != nil {
+		t.Fatal(err)
+	}
+	for _, shown := range []string{text.String(), markdown.String()} {
+		if !strings.Contains(shown, "200 × 84") || !regexp.MustCompile(`GET /bad\W+status 503 × 16`).MatchString(shown) {
+			t.Error(shown)
+		}
+	}
+}
+
+func TestLoadTakesNoTimeoutForAQueue(t *testing.T) {
+	for failure, queued := range map[loadresult.Cause]bool{loadresult.Timeout: false, loadresult.NoRoom: true} {
+		var recorder loadresult.Recorder
+		recorder.Record(recorder.Row("GET /"), 0, time.Millisecond, &loadresult.Outcome{Status: loadresult.HTTPStatus(200)})
+		recorder.Record(recorder.Row("GET /"), 0, time.Second, &loadresult.Outcome{Failure: failure})
+		recorder.Partial().FromSend.Record(time.Millisecond) // the reply alone, as in the first release's captures
+		if notes := report.NewLoad(recorder.Finish(time.Second)).Notes; strings.Contains(strings.Join(notes, ""), "queued") != queued {
+			t.Errorf("%s: %q", failure, notes)
+		}
 	}
 }

@@ -14,10 +14,11 @@ import (
 )
 
 const (
-	loadLabelWidth = 11
-	loadBarWidth   = 32
-	loadTargetRows = 20
-	sparkWidth     = 60
+	loadLabelWidth   = 11
+	loadBarWidth     = 32
+	loadTargetRows   = 20
+	loadTargetCauses = 2
+	sparkWidth       = 60
 )
 
 // A loadRow is a label and its text.
@@ -149,7 +150,11 @@ func loadTargetTable(l *Load) [][]string {
 	})
 	table := [][]string{{"requests", "errors", "p50", "p99", "target"}}
 	for _, t := range targets[:min(len(targets), loadTargetRows)] {
-		table = append(table, []string{units.Count(t.Requests), units.Count(t.Errors), timeOrDash(t.P50), timeOrDash(t.P99), t.Name})
+		name := t.Name
+		for _, cause := range t.Causes[:min(len(t.Causes), loadTargetCauses)] {
+			name += "   " + cause.Cause + " × " + units.Count(cause.Count)
+		}
+		table = append(table, []string{units.Count(t.Requests), units.Count(t.Errors), timeOrDash(t.P50), timeOrDash(t.P99), name})
 	}
 	if more := len(targets) - loadTargetRows; more > 0 {
 		table = append(table, []string{"", "", "", "", fmt.Sprintf("and %d more, which --format json lists", more)})

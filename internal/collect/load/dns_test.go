@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/miekg/dns"
+
 	"github.com/lagwhy/lagwhy/internal/collect/load"
 	"github.com/lagwhy/lagwhy/internal/collect/load/dnsload"
 	"github.com/lagwhy/lagwhy/internal/format/loadresult"
@@ -87,5 +89,51 @@ func TestQueriesVaryTheirNamesAndPorts(t *testing.T) {
 	defer mu.Unlock()
 	if len(names) != 100 || len(ports) != 16 {
 		t.Errorf("%d names from %d ports", len(names), len(ports))
+	}
+}
+
+func serveTCP(t *testing.T, handler dns.HandlerFunc) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	started := make(chan struct{})
+	server := &dns.Server{Listener: listener, Handler: handler, NotifyStartedFunc: func() { close(started) }}
+	go func() { _ = server.ActivateAndServe() }()
+	<-started
+	t.Cleanup(func() { _ = server.Shutdown() })
+	return "dns://" + listener.Addr().String()
+}
+
+func TestExtendedCodesAreErrors(t *testing.T) {
+	t.Parallel()
+	for code, want := range map[int]string{dns.RcodeSuccess: "NOERROR", dns.RcodeBadVers: "BADVERS", dns.RcodeBadCookie: "BADCOOKIE", 4000: "RCODE4000"} {
+		plan := ask(t, serveTCP(t, func(w dns.ResponseWriter, query *dns.Msg) {
+			reply := new(dns.Msg).SetRcode(query, code)
+			record := &dns.A{Hdr: dns.RR_Header{Name: "example.com.", Rrtype: dns.TypeA, Class: dns.ClassINET, Ttl: 1 << 30}, A: net.IPv4(192, 0, 2, 1)}
+			reply.Answer, reply.Extra, reply.Compress = []dns.RR{record}, []dns.RR{record}, true
+			_ = w.WriteMsg(reply.SetEdns0(1232, false))
+		}), load.Plan{Concurrency: 1, Requests: 3})
+		plan.DNS.TCP, plan.DNS.EDNS = true, true
+		result := run(t, plan)
+		if expect(t, result, 3, want); (result.Errors == 0) != (code == dns.RcodeSuccess) {
+			t.Errorf("%s: %d errors", want, result.Errors)
+		}
+	}
+}
+
+func TestQueriesAreAskedAgainWhenTCPCloses(t *testing.T) {
+	t.Parallel()
+	// This server closes a connection after 128 queries.
+	plan := ask(t, serveTCP(t, func(w dns.ResponseWriter, query *dns.Msg) { _ = w.WriteMsg(new(dns.Msg).SetReply(query)) }),
+		load.Plan{Concurrency: 400, Connections: 2, Requests: 2000})
+	plan.DNS.TCP, plan.DNS.RandomSubdomains = true, true
+	expect(t, run(t, plan), 2000, "NOERROR")
+
+	plan = ask(t, serveTCP(t, func(w dns.ResponseWriter, _ *dns.Msg) { _ = w.Close() }), load.Plan{Concurrency: 1, Requests: 2})
+	plan.DNS.TCP = true
+	result := run(t, plan)
+	if expect(t, result, 2, string(loadresult.Closed)); result.Connections != 6 {
+		t.Errorf("a server that answers nothing got %d connections", result.Connections)
 	}
 }

@@ -115,7 +115,7 @@ func (l *loop) keepSchedule(now time.Duration) (wake time.Duration, more bool) {
 			}
 			l.end(l.take(due, due), &loadresult.Outcome{Failure: cause}, now)
 			skipped++
-		case !l.client.Ready():
+		case !l.client.Ready(l.target()):
 			l.blocked, l.heldUp = true, true
 			return never, true
 		default:
@@ -143,7 +143,7 @@ func (l *loop) feedClients(now time.Duration) (wake time.Duration, more bool) {
 		if now = exchange.Now(); now >= stop || l.quota == 0 && !l.linger {
 			return never, false
 		}
-		if !l.client.Ready() {
+		if !l.client.Ready(l.target()) {
 			for int(l.waiting.Load())+len(l.queue) < l.clients {
 				l.queue = append(l.queue, now)
 			}
@@ -158,9 +158,12 @@ func (l *loop) feedClients(now time.Duration) (wake time.Duration, more bool) {
 	return never, true
 }
 
+// target returns the target of the next request.
+func (l *loop) target() int { return int(l.pacer.turn(l.next) % int64(len(l.rows))) }
+
 // take returns the next request, which is measured if the window holds the time at.
 func (l *loop) take(due, at time.Duration) exchange.Request {
-	request := exchange.Request{Due: due, Target: int(l.pacer.turn(l.next) % int64(len(l.rows)))}
+	request := exchange.Request{Due: due, Target: l.target()}
 	l.next++
 	if request.Measured = l.quota > 0 && l.window.holds(at); request.Measured {
 		l.quota--
@@ -180,7 +183,7 @@ func (l *loop) Done(request exchange.Request, outcome loadresult.Outcome) {
 	now := exchange.Now()
 	l.waiting.Add(-1)
 	switch cause := outcome.Failure; {
-	case cause == "" && request.Measured && l.clients == 0:
+	case request.Measured && l.clients == 0 && (cause == "" || cause.GivenUp() && !cause.Unsent()):
 		l.recorder.Partial().FromSend.Record(now - request.Sent)
 	case cause == loadresult.Refused || cause == loadresult.Unreachable || cause.Ours():
 		l.resumeAt = now + retryPause

@@ -19,7 +19,7 @@ type instantClient struct {
 	sent    []exchange.Request
 }
 
-func (c *instantClient) Ready() bool          { return !c.full }
+func (c *instantClient) Ready(int) bool       { return !c.full }
 func (c *instantClient) Expire(time.Duration) {}
 func (c *instantClient) Close()               {}
 
@@ -49,7 +49,7 @@ func TestTheGeneratorOwnsUpToItsFaults(t *testing.T) {
 		"ran out of file descriptors": {instantClient{failure: loadresult.NoDescriptors}, time.Minute},
 	} {
 		r := newRun(Plan{Rate: 1000, Duration: 300 * time.Millisecond, Timeout: c.timeout}, Hooks{})
-		r.service = exchange.Service{Targets: []string{"GET /"}, Connections: 1, NewClient: func(_ int, sink exchange.Sink) (exchange.Client, error) {
+		r.service = exchange.Service{Targets: []string{"GET /"}, Connections: 1, NewClient: func(_ exchange.Limits, sink exchange.Sink) (exchange.Client, error) {
 			c.client.sink = sink
 			return &c.client, nil
 		}}

@@ -114,8 +114,9 @@ func (r *run) makeLoops() error {
 		for _, name := range r.service.Targets {
 			l.rows = append(l.rows, l.recorder.Row(name))
 		}
+		limits := exchange.Limits{Connections: share(r.connections, i, threads), Spread: plan.Connections > 0, Clients: l.clients}
 		var err error
-		if l.client, err = r.service.NewClient(share(r.connections, i, threads), l); err != nil {
+		if l.client, err = r.service.NewClient(limits, l); err != nil {
 			for _, made := range r.loops {
 				made.client.Close()
 			}
@@ -129,9 +130,6 @@ func (r *run) makeLoops() error {
 // threads chooses how many loops to run. It leaves half the CPUs to a service on the same machine.
 func (r *run) threads() int {
 	plan := &r.plan
-	if r.service.Parallel {
-		return 1
-	}
 	wanted := max(int(plan.Rate/ratePerThread)+1, plan.Concurrency/clientsPerThread)
 	threads := cmp.Or(plan.Threads, min(wanted, max(runtime.GOMAXPROCS(0)/2, 1)))
 	// Each needs a connection, a client and a request.
@@ -253,9 +251,6 @@ func (r *run) result() *loadresult.Result {
 	}
 	result.Interrupted = interrupted != never
 	result.Generator.CPU, result.Generator.Threads = r.cpu, min(len(r.loops), runtime.GOMAXPROCS(0))
-	if r.service.Parallel {
-		result.Generator.Threads = runtime.GOMAXPROCS(0)
-	}
 	r.confess(result)
 	return result
 }

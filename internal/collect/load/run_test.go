@@ -252,17 +252,6 @@ func TestRequestsArriveAsGiven(t *testing.T) {
 	}
 }
 
-func TestHTTP2GivesUpOnAHungServer(t *testing.T) {
-	t.Parallel()
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { hang(0, w, r) }))
-	server.EnableHTTP2 = true
-	server.StartTLS()
-	defer server.Close()
-	plan := get(t, server.URL, load.Plan{Concurrency: 2, Requests: 4, Timeout: 300 * time.Millisecond})
-	plan.HTTP.Version = 2
-	expect(t, run(t, plan), 4, string(loadresult.Timeout))
-}
-
 func TestEachTargetHasItsFigures(t *testing.T) {
 	t.Parallel()
 	good, _ := serve(t, nil)
@@ -290,5 +279,14 @@ func TestAServerThatIsNotThere(t *testing.T) {
 	}
 	if _, err := load.Run(t.Context(), plan, load.Hooks{}); !errors.Is(err, socket.ErrRefused) {
 		t.Errorf("a server that is gone from the start: %v", err)
+	}
+}
+
+func TestTimeoutsCountFromTheSend(t *testing.T) {
+	t.Parallel()
+	url, _ := serve(t, hang)
+	result := run(t, get(t, url, load.Plan{Rate: 100, Requests: 5, Timeout: 300 * time.Millisecond}))
+	if sent := result.Requests - result.Failed(loadresult.Cause.Unsent); result.FromSend.Count() != sent || result.FromSend.Min() < 300*time.Millisecond {
+		t.Errorf("%s", result.Encode())
 	}
 }

@@ -38,17 +38,21 @@ func TestAgainstNginx(t *testing.T) {
 		status, log        string
 		bytes, connections int64 // bytes is -1 for a compressed body
 	}{
-		"keep-alive":    {plain, nil, "200", "HTTP/1.1 GET / 200", 6, 1},
-		"no keep-alive": {plain, func(p *load.Plan) { p.HTTP.NoKeepAlive = true }, "200", "HTTP/1.1 GET / 200", 6, n},
-		"server closes": {plain + "/brief", nil, "200", "HTTP/1.1 GET /brief 200", 6, 2},
-		"large":         {plain + "/large", nil, "200", "HTTP/1.1 GET /large 200", loadtest.LargeSize, 1},
-		"HEAD":          {plain + "/large", func(p *load.Plan) { p.HTTP.Targets[0].Method = "HEAD" }, "200", "HTTP/1.1 HEAD /large 200", 0, 1},
-		"chunked gzip":  {plain + "/gzip", nil, "200", "HTTP/1.1 GET /large 200", -1, 1},
-		"no gzip":       {plain + "/gzip", func(p *load.Plan) { p.HTTP.Targets[0].Header.Set("Accept-Encoding", "") }, "200", "HTTP/1.1 GET /large 200", loadtest.LargeSize, 1},
-		"redirect":      {plain + "/moved", nil, "302", "HTTP/1.1 GET /moved 302", -1, 1},
-		"followed":      {plain + "/moved", func(p *load.Plan) { p.HTTP.FollowRedirects = true }, "200", "HTTP/1.1 GET / 200", 6, 1},
-		"TLS":           {secure + "/large", func(p *load.Plan) { p.HTTP.Version = 1 }, "200", "HTTP/1.1 GET /large 200", loadtest.LargeSize, 1},
-		"HTTP/2":        {secure, nil, "200", "HTTP/2.0 GET / 200", 6, 1},
+		"keep-alive":           {plain, nil, "200", "HTTP/1.1 GET / 200", 6, 1},
+		"no keep-alive":        {plain, func(p *load.Plan) { p.HTTP.NoKeepAlive = true }, "200", "HTTP/1.1 GET / 200", 6, n},
+		"server closes":        {plain + "/brief", nil, "200", "HTTP/1.1 GET /brief 200", 6, 2},
+		"large":                {plain + "/large", nil, "200", "HTTP/1.1 GET /large 200", loadtest.LargeSize, 1},
+		"HEAD":                 {plain + "/large", func(p *load.Plan) { p.HTTP.Targets[0].Method = "HEAD" }, "200", "HTTP/1.1 HEAD /large 200", 0, 1},
+		"chunked gzip":         {plain + "/gzip", nil, "200", "HTTP/1.1 GET /large 200", -1, 1},
+		"no gzip":              {plain + "/gzip", func(p *load.Plan) { p.HTTP.Targets[0].Header.Set("Accept-Encoding", "") }, "200", "HTTP/1.1 GET /large 200", loadtest.LargeSize, 1},
+		"redirect":             {plain + "/moved", nil, "302", "HTTP/1.1 GET /moved 302", -1, 1},
+		"followed":             {plain + "/moved", func(p *load.Plan) { p.HTTP.FollowRedirects = true }, "200", "HTTP/1.1 GET / 200", 6, 1},
+		"TLS":                  {secure + "/large", func(p *load.Plan) { p.HTTP.Version = 1 }, "200", "HTTP/1.1 GET /large 200", loadtest.LargeSize, 1},
+		"HTTP/2 large":         {secure + "/large", nil, "200", "HTTP/2.0 GET /large 200", loadtest.LargeSize, 1},
+		"HTTP/2 HEAD":          {secure + "/large", func(p *load.Plan) { p.HTTP.Targets[0].Method = "HEAD" }, "200", "HTTP/2.0 HEAD /large 200", 0, 1},
+		"HTTP/2 followed":      {secure + "/moved", func(p *load.Plan) { p.HTTP.FollowRedirects = true }, "200", "HTTP/2.0 GET / 200", 6, 1},
+		"HTTP/2 no keep-alive": {secure, func(p *load.Plan) { p.HTTP.NoKeepAlive = true }, "200", "HTTP/2.0 GET / 200", 6, n},
+		"HTTP/2":               {secure, nil, "200", "HTTP/2.0 GET / 200", 6, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			plan := get(t, c.url, load.Plan{Concurrency: 1, Requests: n})

@@ -19,6 +19,8 @@ const (
 	Reset          Cause = "connection reset"
 	Closed         Cause = "connection closed before a reply"
 	CutShort       Cause = "reply cut short"
+	StreamReset    Cause = "stream reset"
+	StreamRefused  Cause = "stream refused"
 	Malformed      Cause = "malformed reply"
 	TLS            Cause = "TLS failed"
 	Redirects      Cause = "too many redirects"

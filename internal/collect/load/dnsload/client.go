@@ -1,8 +1,10 @@
 package dnsload
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
@@ -17,9 +19,12 @@ const (
 	maxInFlight = 1 << 17
 	// maxQueued bounds what waits on a TCP connection that the server does not read.
 	maxQueued = 1 << 20
+	// maxFruitless is how many connections a query may lose that answered nothing.
+	maxFruitless = 2
 )
 
-// A client spreads queries over several sockets, each with many in flight. It never sends one twice.
+// A client spreads queries over several sockets, each with many in flight. It sends one
+// twice only if its TCP connection closes first.
 type client struct {
 	options  *Options
 	network  socket.Network
@@ -34,17 +39,20 @@ type client struct {
 
 // A channel is one source port.
 type channel struct {
-	client  *client
-	conn    socket.Conn // nil until needed
-	pending map[uint16]pending
-	lost    map[uint16]uint32 // the questions of queries given up, until their IDs are reused
-	lastID  uint16
-	stream  []byte // the start of a message over TCP
+	client   *client
+	conn     socket.Conn // nil until needed
+	pending  map[uint16]pending
+	lost     map[uint16]uint32 // the questions of queries given up, until their IDs are reused
+	lastID   uint16
+	answered bool   // anything, on this connection
+	stream   []byte // the start of a message over TCP
 }
 
 type pending struct {
-	request  exchange.Request
-	question uint32
+	request   exchange.Request
+	label     uint64 // the bits of its random label
+	question  uint32
+	fruitless int
 }
 
 func newClient(options *Options, address socket.Address, packets [][]byte, sockets int, sink exchange.Sink) (exchange.Client, error) {
@@ -59,7 +67,7 @@ func newClient(options *Options, address socket.Address, packets [][]byte, socke
 	return c, nil
 }
 
-func (c *client) Ready() bool              { return c.inFlight < min(maxInFlight, maxPending*len(c.channels)) }
+func (c *client) Ready(int) bool           { return c.inFlight < min(maxInFlight, maxPending*len(c.channels)) }
 func (c *client) Wait(until time.Duration) { c.network.Wait(until) }
 
 func (c *client) Close() {
@@ -81,22 +89,28 @@ func (c *client) Send(request exchange.Request) {
 	if ch.conn != nil && ch.conn.Queued() > maxQueued {
 		ch.fail(loadresult.Timeout)
 	}
+	c.inFlight++
+	ch.ask(pending{request: request, label: rand.Uint64()})
+}
+
+func (ch *channel) ask(query pending) {
+	c := ch.client
 	if ch.conn == nil {
 		ch.conn = c.network.Dial(c.address, ch)
 		c.sink.Note(exchange.Dialled)
 	}
-	c.scratch = append(c.scratch[:0], c.packets[request.Target]...)
+	c.scratch = append(c.scratch[:0], c.packets[query.request.Target]...)
 	message := c.scratch[2:]
 	id := ch.newID()
 	binary.BigEndian.PutUint16(message, id)
 	if c.options.RandomSubdomains {
 		const letters = "abcdefghijklmnopqrstuvwxyz234567"
-		for i, bits := 0, rand.Uint64(); i < labelSize; i, bits = i+1, bits>>5 {
+		for i, bits := 0, query.label; i < labelSize; i, bits = i+1, bits>>5 {
 			message[labelStart+i] = letters[bits&31]
 		}
 	}
-	ch.pending[id] = pending{request, questionHash(message)}
-	c.inFlight++
+	query.question = questionHash(message)
+	ch.pending[id] = query
 	if c.options.TCP {
 		message = c.scratch
 	}
@@ -172,10 +186,11 @@ func (ch *channel) match(message []byte) bool {
 		return false
 	}
 	id, question := binary.BigEndian.Uint16(message), questionHash(message)
-	status, truncated := statuses[message[3]&0xf], message[2]&isTruncated != 0
+	status, truncated := statusOf(message), message[2]&isTruncated != 0
 	// A server may leave the question out of an error.
 	answers := func(asked uint32) bool { return question == asked || question == 0 && (status.Bad || truncated) }
 	if query, ok := ch.pending[id]; ok && answers(query.question) {
+		ch.answered = true
 		ch.finish(id, loadresult.Outcome{Status: status, Bytes: int64(len(message)), Truncated: truncated})
 		return true
 	}
@@ -187,16 +202,45 @@ func (ch *channel) match(message []byte) bool {
 	return false
 }
 
-func (ch *channel) Closed(err error) { ch.fail(exchange.CauseOf(err)) }
+// Closed asks again what a TCP connection left unanswered: a server may close
+// one at any time, and many do after so many queries (RFC 7766, 6.2.4).
+func (ch *channel) Closed(err error) {
+	cause := exchange.CauseOf(err)
+	if !ch.client.options.TCP || cause != loadresult.Closed && cause != loadresult.Reset {
+		ch.fail(cause)
+		return
+	}
+	var again []pending
+	for id, query := range ch.pending {
+		if !ch.answered {
+			query.fruitless++
+		}
+		if query.fruitless > maxFruitless {
+			ch.finish(id, loadresult.Outcome{Failure: cause})
+		} else {
+			again = append(again, query)
+		}
+	}
+	clear(ch.pending)
+	ch.close()
+	slices.SortFunc(again, func(a, b pending) int { return cmp.Compare(a.request.Sent, b.request.Sent) })
+	for _, query := range again {
+		ch.ask(query)
+	}
+}
 
 // fail closes the socket, and ends every query that waits on it.
 func (ch *channel) fail(cause loadresult.Cause) {
-	ch.conn.Close()
-	ch.conn, ch.stream = nil, nil
-	clear(ch.lost)
+	ch.close()
 	for id := range ch.pending {
 		ch.finish(id, loadresult.Outcome{Failure: cause})
 	}
+}
+
+func (ch *channel) close() {
+	ch.conn.Close()
+	ch.conn, ch.stream, ch.answered = nil, nil, false
+	clear(ch.lost)
 }
 
 func (ch *channel) finish(id uint16, outcome loadresult.Outcome) {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
 	"github.com/lagwhy/lagwhy/internal/collect/load/socket"
-	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
 // defaultSockets is enough source ports to reach every listener of most SO_REUSEPORT servers.
@@ -44,20 +43,8 @@ func Prepare(ctx context.Context, options Options, timeout time.Duration) (excha
 	if conn != nil {
 		_ = conn.Close()
 	}
-	service.NewClient = func(sockets int, sink exchange.Sink) (exchange.Client, error) {
-		return newClient(&options, address, packets, sockets, sink)
+	service.NewClient = func(limits exchange.Limits, sink exchange.Sink) (exchange.Client, error) {
+		return newClient(&options, address, packets, limits.Connections, sink)
 	}
 	return service, err
 }
-
-// statuses holds the response codes of a message's header. That a name does not exist is an answer.
-var statuses = func() (all [16]loadresult.Status) {
-	for code := range all {
-		name, known := dns.RcodeToString[code]
-		if !known {
-			name = fmt.Sprintf("RCODE%d", code)
-		}
-		all[code] = loadresult.Status{Name: name, Bad: code != dns.RcodeSuccess && code != dns.RcodeNameError}
-	}
-	return all
-}()

@@ -44,8 +44,8 @@ type Sink interface {
 // A Client carries requests for one goroutine. Each request that it is given
 // ends in one call of Sink.Done, unless the client is closed first.
 type Client interface {
-	// Ready reports whether there is room for another request.
-	Ready() bool
+	// Ready reports whether there is room for a request to the target.
+	Ready(target int) bool
 	Send(Request)
 	// Wait returns once it has dealt with something, or at until.
 	Wait(until time.Duration)
@@ -59,6 +59,12 @@ type Service struct {
 	Protocol    string
 	Targets     []string // names that are fit to show; several may be equal
 	Connections int      // the cap that suits the protocol, if the user sets none
-	Parallel    bool     // a client spreads over every CPU by itself
-	NewClient   func(connections int, sink Sink) (Client, error)
+	NewClient   func(Limits, Sink) (Client, error)
+}
+
+// Limits are one client's share of what the plan allows.
+type Limits struct {
+	Connections int
+	Spread      bool // the user chose that number, so it is used even where one connection would do
+	Clients     int  // of a closed loop
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"slices"
 	"time"
 
@@ -31,47 +32,63 @@ const (
 
 // An origin is a server that some targets share.
 type origin struct {
+	name    string
 	address socket.Address
 	tls     *tls.Config // nil for plain HTTP
 	http2   bool
 }
 
+// A service is what the clients of all threads share. They do not change it.
+type service struct {
+	options  Options
+	timeout  time.Duration
+	origins  []origin
+	messages []message // one for each target
+}
+
 // Prepare finds each server and checks that it can be spoken to. It sends no request.
 func Prepare(ctx context.Context, options Options, timeout time.Duration) (exchange.Service, error) {
-	var service exchange.Service
-	var origins []origin
-	var messages []message
+	s := &service{options: options, timeout: timeout}
 	indexes := map[string]int{}
 	allHTTP2, largestBody := true, 1
 	for _, target := range options.Targets {
-		index, seen := indexes[target.origin()]
-		if !seen {
-			found, err := findOrigin(ctx, target, options, timeout)
+		name := originName(target.URL)
+		if _, seen := indexes[name]; !seen {
+			found, err := findOrigin(ctx, target.URL, options, timeout)
 			if err != nil {
-				return service, err
+				return exchange.Service{}, err
 			}
-			index = len(origins)
-			indexes[target.origin()], origins = index, append(origins, found)
+			indexes[name], s.origins = len(s.origins), append(s.origins, found)
 			allHTTP2 = allHTTP2 && found.http2
 		}
 		m := target.message(!options.NoKeepAlive)
-		m.origin = index
-		messages = append(messages, m)
+		m.server = indexes[name]
+		s.messages = append(s.messages, m)
 		largestBody = max(largestBody, len(target.Body))
 	}
-	service.Targets, service.Protocol = names(options.Targets), "HTTP/1.1"
+	for i := range s.origins { // one protocol, so that the figures mean one thing
+		s.origins[i].speak(allHTTP2)
+	}
+	for i := range s.messages {
+		s.messages[i].seal(allHTTP2)
+	}
+	service := exchange.Service{
+		Protocol: "HTTP/1.1", Targets: names(options.Targets), Connections: min(defaultConnections, bodyMemory/largestBody), NewClient: s.newClient,
+	}
 	if allHTTP2 {
 		service.Protocol = "HTTP/2"
 	}
-	service.Connections = min(defaultConnections, bodyMemory/largestBody)
-	service.Parallel = allHTTP2 || options.FollowRedirects
-	service.NewClient = func(connections int, sink exchange.Sink) (exchange.Client, error) {
-		if service.Parallel {
-			return newStandardClient(options, allHTTP2, connections, sink), nil
-		}
-		return newPool(origins, messages, connections, sink)
-	}
 	return service, nil
+}
+
+// speak settles the protocol that connections will offer.
+func (o *origin) speak(http2 bool) {
+	if o.http2 = http2; o.tls == nil {
+		return
+	}
+	if o.tls.NextProtos = []string{"http/1.1"}; http2 {
+		o.tls.NextProtos = []string{"h2"}
+	}
 }
 
 // maxNumbered is the most targets for which those of one name are told apart.
@@ -92,23 +109,24 @@ func names(targets []Target) []string {
 	return all
 }
 
-func findOrigin(ctx context.Context, target Target, options Options, timeout time.Duration) (origin, error) {
-	address, conn, err := socket.Resolve(ctx, target.URL.Hostname(), port(target.URL), false, timeout)
+func findOrigin(ctx context.Context, u *url.URL, options Options, timeout time.Duration) (origin, error) {
+	address, conn, err := socket.Resolve(ctx, u.Hostname(), port(u), false, timeout)
 	if err != nil {
 		return origin{}, err
 	}
 	if conn != nil {
 		defer conn.Close()
 	}
-	found := origin{address: address, http2: options.Version == 2}
-	if target.URL.Scheme == "http" {
+	found := origin{name: originName(u), address: address, http2: options.Version == 2}
+	if u.Scheme == "http" {
 		return found, nil
 	}
 	found.tls = new(tls.Config)
 	if options.TLS != nil {
 		found.tls = options.TLS.Clone()
 	}
-	found.tls.ServerName, found.tls.NextProtos = target.URL.Hostname(), []string{"http/1.1"}
+	found.tls.ServerName = u.Hostname()
+	found.speak(found.http2)
 	if conn == nil {
 		return found, nil
 	}
@@ -119,16 +137,16 @@ func findOrigin(ctx context.Context, target Target, options Options, timeout tim
 	protocol, err := negotiate(ctx, conn, offer, timeout)
 	switch cause := exchange.CauseOf(err); {
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return found, fmt.Errorf("cannot trust %s: %w: give its authority with --cacert FILE, or pass --insecure", target.origin(), err)
+		return found, fmt.Errorf("cannot trust %s: %w: give its authority with --cacert FILE, or pass --insecure", found.name, err)
 	case errors.As(err, new(tls.RecordHeaderError)):
-		return found, fmt.Errorf("%s does not speak TLS: try http://", target.origin())
+		return found, fmt.Errorf("%s does not speak TLS: try http://", found.name)
 	case cause == loadresult.TLS:
-		return found, fmt.Errorf("%s refused the TLS handshake: %w: if it wants a client certificate, give --cert and --key", target.origin(), err)
+		return found, fmt.Errorf("%s refused the TLS handshake: %w: if it wants a client certificate, give --cert and --key", found.name, err)
 	case err != nil: // a struggling server: the load will count it
 	case options.Version == 2 && protocol != "h2":
-		return found, fmt.Errorf("%s does not offer HTTP/2: leave out --http2", target.origin())
+		return found, fmt.Errorf("%s does not offer HTTP/2: leave out --http2", found.name)
 	default:
-		found.http2 = protocol == "h2"
+		found.speak(protocol == "h2")
 	}
 	return found, nil
 }

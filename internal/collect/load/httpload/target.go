@@ -4,7 +4,6 @@ package httpload
 import (
 	"bytes"
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,7 +16,6 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/lagwhy/lagwhy/internal/base/version"
 	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
@@ -38,18 +36,27 @@ func NewTarget(method, address string) (Target, error) {
 		return Target{}, errors.New("the method must be one word, such as GET or POST")
 	}
 	u, err := url.Parse(address)
-	switch {
-	case err != nil:
+	if err != nil {
 		return Target{}, errors.New("the URL is not valid: check its port, and percent-encode special characters")
+	}
+	if err := checkURL(u); err != nil {
+		return Target{}, err
+	}
+	return Target{Method: method, URL: u, Header: http.Header{}}, nil
+}
+
+// checkURL also escapes the spaces that package url leaves in a query.
+func checkURL(u *url.URL) error {
+	switch {
 	case u.Scheme != "http" && u.Scheme != "https":
-		return Target{}, errors.New("the URL must start with http:// or https://")
+		return errors.New("the URL must start with http:// or https://")
 	case u.Hostname() == "":
-		return Target{}, errors.New("the URL has no host: write it as http://localhost:8080/path")
+		return errors.New("the URL has no host: write it as http://localhost:8080/path")
 	case port(u) == 0:
-		return Target{}, errors.New("the URL's port must be from 1 to 65535")
+		return errors.New("the URL's port must be from 1 to 65535")
 	}
 	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
-	return Target{Method: method, URL: u, Header: http.Header{}}, nil
+	return nil
 }
 
 // port returns 0 for one that is out of range.
@@ -93,55 +100,6 @@ func (t Target) equal(other Target) bool {
 		maps.EqualFunc(t.Header, other.Header, slices.Equal)
 }
 
-func (t Target) origin() string {
-	return t.URL.Scheme + "://" + net.JoinHostPort(t.URL.Hostname(), strconv.Itoa(int(port(t.URL))))
-}
-
-// fields returns the Host and the other headers to send, but for those that
-// frame the body. An empty value removes a default.
-func (t Target) fields() (host string, header http.Header) {
-	header = http.Header{"User-Agent": {"lagwhy/" + version.String()}}
-	if t.Method != http.MethodHead && t.Header.Get("Range") == "" { // as net/http decides
-		header.Set("Accept-Encoding", "gzip")
-	}
-	if user := t.URL.User; user != nil {
-		password, _ := user.Password()
-		header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
-	}
-	maps.Copy(header, t.Header)
-	host = cmp.Or(header.Get("Host"), t.URL.Host)
-	maps.DeleteFunc(header, func(name string, values []string) bool {
-		return values[0] == "" || name == "Host" || name == "Content-Length" || name == "Transfer-Encoding"
-	})
-	return host, header
-}
-
-// A message is a Target as HTTP/1.1 bytes.
-type message struct {
-	head, body []byte // a small body is in head, to go in one packet
-	bodiless   bool   // the reply will have none
-	last       bool   // on its connection
-	origin     int
-}
-
-func (t Target) message(keepAlive bool) message {
-	host, header := t.fields()
-	if !keepAlive {
-		header.Set("Connection", "close")
-	}
-	if len(t.Body) > 0 || t.Method == http.MethodPost || t.Method == http.MethodPut || t.Method == http.MethodPatch {
-		header.Set("Content-Length", strconv.Itoa(len(t.Body)))
-	}
-	var head bytes.Buffer
-	fmt.Fprintf(&head, "%s %s HTTP/1.1\r\nHost: %s\r\n", t.Method, t.URL.RequestURI(), host)
-	_ = header.Write(&head)
-	head.WriteString("\r\n")
-	m := message{bodiless: t.Method == http.MethodHead, last: hasToken([]byte(header.Get("Connection")), "close")}
-	if len(t.Body) <= 1024 {
-		head.Write(t.Body)
-	} else {
-		m.body = t.Body
-	}
-	m.head = head.Bytes()
-	return m
+func originName(u *url.URL) string {
+	return u.Scheme + "://" + net.JoinHostPort(u.Hostname(), strconv.Itoa(int(port(u))))
 }

@@ -61,6 +61,7 @@ func FuzzTargets(f *testing.F) {
 		targets, _ := ReadTargets(strings.NewReader(text), orderBody)
 		for _, target := range targets {
 			m := target.message(true)
+			m.seal(false)
 			wire := bufio.NewReader(bytes.NewReader(append(m.head, m.body...)))
 			request, err := http.ReadRequest(wire)
 			if target.Method == http.MethodConnect { // its URL has a form of its own

@@ -106,6 +106,7 @@ type epollConn struct {
 	err         error
 	udp         bool
 	established bool
+	reset       bool // a write has found that out
 	closed      bool
 }
 
@@ -174,6 +175,8 @@ func (c *epollConn) read() {
 	case errno == unix.EAGAIN || errno == unix.EINTR:
 	case errno != 0:
 		c.fail(errno)
+	case n == 0 && c.reset:
+		c.fail(unix.ECONNRESET)
 	case n == 0:
 		c.fail(io.EOF)
 	default:
@@ -200,7 +203,12 @@ func (c *epollConn) send(data []byte) int {
 	if errno == 0 {
 		return n
 	}
-	if errno != unix.EAGAIN && errno != unix.EINTR {
+	switch errno {
+	case unix.EAGAIN, unix.EINTR:
+	case unix.EPIPE, unix.ECONNRESET: // what the server said before it hung up is yet to be read
+		c.reset = true
+		return len(data)
+	default:
 		c.fail(errno)
 	}
 	return 0

@@ -110,7 +110,9 @@ func (c *portableConn) write(conn net.Conn) {
 		c.mu.Unlock()
 		for _, data := range queue {
 			if _, err := conn.Write(data); err != nil {
-				c.network.news.Put(c.ctx, news{conn: c, err: err})
+				if _, udp := conn.(*net.UDPConn); udp { // a stream's reader finds out, after what is left to read
+					c.network.news.Put(c.ctx, news{conn: c, err: err})
+				}
 				return
 			}
 		}

@@ -30,6 +30,8 @@ const (
 type reply struct {
 	state     replyState
 	bodiless  bool // it answers HEAD
+	follows   bool // its location is wanted
+	location  string
 	started   bool
 	status    int
 	keepAlive bool
@@ -142,6 +144,8 @@ func (r *reply) header(line []byte) bool {
 			return false
 		}
 		r.left = length
+	case r.follows && equalFold(name, "location"):
+		r.location = string(bytes.TrimSpace(value))
 	case equalFold(name, "transfer-encoding"):
 		r.chunked = hasToken(value, "chunked")
 	case equalFold(name, "connection"):
