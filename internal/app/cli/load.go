@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -83,17 +84,49 @@ func (c *loadCommand) run(args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := checkMeasured(result); err != nil {
+		return err
+	}
 	var saveErr error // the figures are printed all the same
 	if c.output != "" {
 		if saveErr = saveLoad(result, c.output); saveErr != nil {
 			c.output = ""
 		}
 	}
-	if err := errors.Join(c.print(c.cmd.OutOrStdout(), result), saveErr); err != nil || c.output == "" {
+	if err := errors.Join(c.print(c.cmd.OutOrStdout(), result), saveErr); err != nil {
 		return err
 	}
-	progress.Step("Saved %s", c.output)
-	return nil
+	if c.output != "" {
+		progress.Step("Saved %s", c.output)
+	}
+	return checkRamp(result.Search)
+}
+
+// checkMeasured refuses a result that is empty, so that it replaces no capture.
+func checkMeasured(result *loadresult.Result) error {
+	switch {
+	case result.Requests > 0 || result.Mode == loadresult.ModeCommand && result.Duration > 0:
+		return nil
+	case result.Abandoned > 0:
+		return fmt.Errorf("interrupted with %s unanswered and none ended, so nothing was saved: to count them as errors, lower --timeout", units.Plural(result.Abandoned, "request"))
+	case result.Interrupted:
+		return errors.New("interrupted before anything was measured, so nothing was saved: let the load run past its warm-up")
+	}
+	return errors.New("no request was due in the window, so nothing was saved: raise --rate or --duration")
+}
+
+// checkRamp is the gate of --slo. A ramp that could not judge has not done its job.
+func checkRamp(ramp *loadresult.Search) error {
+	switch {
+	case ramp == nil || ramp.Rate > 0:
+		return nil
+	case ramp.Limit == loadresult.EndInterrupted:
+		return fmt.Errorf("the ramp was interrupted before any rate met %s: let it finish", ramp.SLO)
+	case !slices.ContainsFunc(ramp.Steps, func(s loadresult.Step) bool { return !s.Limited }):
+		return fmt.Errorf("cannot judge %s, because the load generator could not keep up at any rate: see the report's warnings", ramp.SLO)
+	}
+	last := ramp.Steps[len(ramp.Steps)-1]
+	return failOnError{fmt.Sprintf("no rate met %s: even %s req/s gave %s", ramp.SLO, units.Number(last.Rate), last.Missed)}
 }
 
 func (c *loadCommand) generate(plan load.Plan, progress *terminal.Progress) (*loadresult.Result, error) {

@@ -187,3 +187,20 @@ func TestLoadRefusesBadInputBeforeItSends(t *testing.T) {
 		t.Errorf("%d requests were sent", served.Load())
 	}
 }
+
+func TestLoadFailsWhenNoRateMeetsItsGoal(t *testing.T) {
+	t.Parallel()
+	// Slow, so that no delay of the generator's matters beside it.
+	url, _ := loadServer(t, func(http.ResponseWriter, *http.Request) { time.Sleep(500 * time.Millisecond) })
+	path := filepath.Join(t.TempDir(), "ramp.lagwhy")
+	cmd := loadCommand(t, url, "--slo", "p99<1ms", "--rate", "1", "--duration", "100ms", "--warmup", "0s", "-o", path)
+	output, _ := cmd.CombinedOutput()
+	if _, err := os.Stat(path); err != nil || cmd.ProcessState.ExitCode() != 1 || !strings.Contains(string(output), `"highest_rate": 0`) {
+		t.Errorf("%v, %v: %s", cmd.ProcessState, err, output)
+	}
+	// The only request is in the warm-up, and an empty step meets no goal.
+	cmd = loadCommand(t, url, "--slo", "p99<1ms", "--rate", "1", "--duration", "50ms", "--warmup", "50ms")
+	if output, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 2 || !strings.Contains(string(output), "too short") {
+		t.Errorf("%v: %s", cmd.ProcessState, output)
+	}
+}

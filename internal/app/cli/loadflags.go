@@ -53,7 +53,7 @@ func addLoadFlags(cmd *cobra.Command) *loadFlags {
 	flags.StringVar(&f.http.body, "body", "", "send this `FILE` as each request's body")
 	flags.StringVar(&f.http.targets, "targets", "", "take requests in turn from this `FILE`, in vegeta's text or JSON format; - for standard input")
 	flags.BoolVar(&f.http.noKeepAlive, "no-keepalive", false, "open a connection for each request")
-	flags.BoolVar(&f.http.followRedirects, "follow-redirects", false, "follow up to 10 redirects, wherever they lead")
+	flags.BoolVar(&f.http.followRedirects, "follow-redirects", false, "follow up to 10 redirects; another origin gets none of your headers")
 	flags.BoolVar(&f.http.http1, "http1", false, "keep to HTTP/1.1, even where TLS offers HTTP/2")
 	flags.BoolVar(&f.http.http2, "http2", false, "insist on HTTP/2, also without TLS")
 	flags.BoolVar(&f.http.insecure, "insecure", false, "do not verify the certificate of the server under load")

@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
@@ -19,19 +20,23 @@ func runCommand(ctx context.Context, plan Plan, hooks Hooks) (*loadresult.Result
 	cmd := shellCommand(plan.Command)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = plan.CommandOutput, plan.CommandOutput, commandGrace
 	origin := exchange.Now()
-	if err := cmd.Start(); err != nil {
+	release, err := startTethered(cmd)
+	if err != nil {
 		return nil, fmt.Errorf("cannot start the load command: %w", err)
 	}
+	defer release()
 	var lasted time.Duration // valid once exited is closed
 	exited, stillborn := make(chan struct{}), make(chan struct{})
 	go func() {
 		_ = cmd.Wait()
-		if lasted = exchange.Now() - origin; !cmd.ProcessState.Success() && lasted < max(plan.Warmup, commandGrace) {
+		if lasted = exchange.Now() - origin; !cmd.ProcessState.Success() && ctx.Err() == nil && lasted < max(plan.Warmup, commandGrace) {
 			close(stillborn)
 		}
 		close(exited)
 	}()
-	defer func() { stopCommand(cmd); <-exited }()
+	stop := sync.OnceFunc(func() { stopCommand(cmd) })
+	defer context.AfterFunc(ctx, stop)() // the hooks may be slow to return
+	defer func() { stop(); <-exited }()
 
 	result := &loadresult.Result{Format: loadresult.Format, Tool: "lagwhy", Mode: loadresult.ModeCommand, Start: time.Now()}
 	wait := func(phase Phase, length time.Duration) time.Duration {

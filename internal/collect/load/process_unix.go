@@ -3,6 +3,7 @@
 package load
 
 import (
+	"fmt"
 	"os/exec"
 	"syscall"
 	"time"
@@ -30,6 +31,30 @@ func shellCommand(line string) *exec.Cmd {
 	cmd := exec.Command("/bin/sh", "-c", line)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return cmd
+}
+
+// tether learns a process group from its input, and kills it when that input ends.
+const tether = `trap '' HUP INT TERM; read -r group || exit; read -r _; kill -s KILL -- "-$group"`
+
+// startTethered starts a command that cannot outlive this process. A process
+// that is killed cleans up nothing, but its pipes close: a second shell waits
+// for that. Call release once the command has been stopped.
+func startTethered(cmd *exec.Cmd) (release func(), err error) {
+	watcher := shellCommand(tether)
+	pipe, err := watcher.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := watcher.Start(); err != nil {
+		return nil, err
+	}
+	release = func() { _ = watcher.Process.Kill(); _ = watcher.Wait() }
+	if err := cmd.Start(); err != nil {
+		release()
+		return nil, err
+	}
+	_, _ = fmt.Fprintln(pipe, cmd.Process.Pid)
+	return release, nil
 }
 
 // stopCommand ends a command and all that it started. An interrupt comes first,

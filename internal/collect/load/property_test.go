@@ -89,7 +89,7 @@ func TestSearchFindsTheKnee(t *testing.T) {
 		capacity, first := rapid.Float64Range(0.5, 2e5).Draw(t, "capacity"), rapid.IntRange(1, 1e5).Draw(t, "first")
 		generatorsFault := rapid.Bool().Draw(t, "generator")
 		result, err := search(float64(first), 1e5, slo, func(loadresult.Step) {}, func(rate float64) (*loadresult.Result, error) {
-			result := &loadresult.Result{Offered: rate}
+			result := &loadresult.Result{Offered: rate, Tally: loadresult.Tally{Requests: 1}}
 			if result.Latency.Record(time.Millisecond); rate > capacity {
 				result.Latency.Record(time.Second)
 				result.Generator.Limited = generatorsFault

@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 
 	"github.com/lagwhy/lagwhy/internal/format/loadresult"
@@ -36,6 +37,11 @@ func search(rate, maxRate float64, slo SLO, stepped func(loadresult.Step), try f
 		}
 		if result.Interrupted {
 			found.Limit, shown = loadresult.EndInterrupted, cmp.Or(shown, result)
+			break
+		}
+		if result.Requests == 0 && shown == nil {
+			return nil, errors.New("the ramp's first step is too short to hold a request: raise --rate or --duration")
+		} else if result.Requests == 0 { // such a step would meet any goal
 			break
 		}
 		step := loadresult.Step{
