@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
@@ -14,7 +15,8 @@ import (
 
 const (
 	replyLimit = 20 * time.Second // for a reply that should come at once, from a service that may be overloaded
-	sizeLimit  = 256 << 20        // of any reply but a trace
+	sizeLimit  = 64 << 20         // of any reply but a trace; a profile that is larger compressed could not be read
+	smallReply = 1 << 20          // more than any reply but a profile needs
 )
 
 // fetch returns a whole reply.
@@ -30,8 +32,17 @@ func (t *Target) fetch(ctx context.Context, method, endpoint string) ([]byte, ht
 	return data, response.Header, err
 }
 
+// largeReply is held while one is read, so that endless bodies from many endpoints do not add up.
+var largeReply sync.Mutex
+
+// readAll returns a profile whole, and the start of anything else.
 func (t *Target) readAll(body io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(body, sizeLimit+1))
+	data, err := io.ReadAll(io.LimitReader(body, smallReply))
+	if err == nil && len(data) == smallReply && isProfile(data) {
+		largeReply.Lock()
+		defer largeReply.Unlock()
+		data, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(data), body), sizeLimit+1))
+	}
 	if err != nil {
 		return nil, t.connectionFailure(err)
 	}
@@ -49,9 +60,11 @@ func (t *Target) fetchProfile(ctx context.Context, endpoint string) ([]byte, err
 	return data, t.checkProfile(endpoint, data)
 }
 
-// checkProfile relies on the runtime compressing every profile that it writes.
+// isProfile relies on the runtime compressing every profile that it writes.
+func isProfile(data []byte) bool { return bytes.HasPrefix(data, []byte("\x1f\x8b")) }
+
 func (t *Target) checkProfile(endpoint string, data []byte) error {
-	if !bytes.HasPrefix(data, []byte("\x1f\x8b")) {
+	if !isProfile(data) {
 		return t.contentFailure(endpoint, "a profile", data)
 	}
 	return nil

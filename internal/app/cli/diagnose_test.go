@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -179,12 +180,11 @@ func TestDiagnoseRefusesWithOneMessageAndLosesNothing(t *testing.T) {
 	} {
 		c := newCollector(t, strings.Fields("diagnose "+strings.ReplaceAll(args, "DOWN", collecttest.FreeAddress(t)))...)
 		old := filepath.Join(c.Dir, "old.lagwhy")
-		if err := os.WriteFile(old, []byte("precious"), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		precious := mustRead(t, releasedCapture)
+		mustWrite(t, old, precious)
 		collecttest.WantText(t, &c.wantStatus(t, 2).stderr, want)
 		kept, _ := os.ReadFile(old)
-		if files, _ := os.ReadDir(c.Dir); string(kept) != "precious" || len(files) != 1 || strings.Count(c.stderr.String(), "\n") != 1 {
+		if files, _ := os.ReadDir(c.Dir); !bytes.Equal(kept, precious) || len(files) != 1 || strings.Count(c.stderr.String(), "\n") != 1 {
 			t.Errorf("%q left %v and said %q", args, files, &c.stderr)
 		}
 	}

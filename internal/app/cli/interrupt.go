@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/lagwhy/lagwhy/internal/base/addressspace"
 )
 
 // interruptGrace is how long a command has to notice an interrupt before it is abandoned.
@@ -20,15 +22,27 @@ var errInterrupted = errors.New("interrupted")
 func runInterruptibly(ctx context.Context, run func(context.Context) error) error {
 	fate, done := new(atomic.Int32), make(chan error, 1)
 	go func() { done <- run(context.WithValue(ctx, fateKey{}, fate)) }()
+	var err error
 	select {
-	case err := <-done:
-		return err
+	case err = <-done:
 	case <-ctx.Done():
+		err = awaitInterrupted(ctx, done, fate)
+	}
+	if full, ok := errors.AsType[addressspace.FullError](context.Cause(ctx)); ok {
+		return full // whatever the command took it for
+	}
+	return err
+}
+
+func awaitInterrupted(ctx context.Context, done <-chan error, fate *atomic.Int32) error {
+	grace := interruptGrace
+	if errors.As(context.Cause(ctx), new(addressspace.FullError)) {
+		grace = 0
 	}
 	select {
 	case err := <-done:
 		return err
-	case <-time.After(interruptGrace):
+	case <-time.After(grace):
 	}
 	if fate.CompareAndSwap(undecided, abandoned) {
 		return errInterrupted

@@ -96,9 +96,10 @@ func (f *reportFlags) present(cmd *cobra.Command, c *capture.Capture, save saver
 	result, err := diagnosis.Run(ctx, c, options)
 	progress.Clear()
 	if errors.Is(err, context.Canceled) {
-		if err = errors.New("interrupted before the evidence was read"); !f.collected {
-			return err
-		}
+		err = errors.New("interrupted before the evidence was read")
+	}
+	if err != nil && !f.collected {
+		return err
 	}
 
 	var saveErr error

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lagwhy/lagwhy/internal/base/addressspace"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 )
 
@@ -33,6 +34,8 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop)
+	ctx, release := addressspace.Guard(ctx)
+	defer release()
 
 	err := runInterruptibly(ctx, func(ctx context.Context) error { return execute(ctx, os.Args[1:]) })
 	if err == nil {

@@ -134,7 +134,7 @@ func TestTheStoreRemovesOnlyItsOwnCapturesAcrossRuns(t *testing.T) {
 			t.Fatal(err)
 		}
 		c := capture.New(capture.Manifest{Name: "shop"})
-		c.Add(capture.Part{Name: "heap.pprof", Kind: capture.Heap}, []byte("evidence"))
+		c.Add(capture.Part{Name: "stacks.folded", Kind: capture.OtherProfile}, []byte("main;work 1\n"))
 		incident := Incident{Time: at(second)}
 		if err := s.add(&incident, c); err != nil {
 			t.Fatal(err)

@@ -21,6 +21,8 @@ type stored struct {
 	Signature string `json:"type"` // tells a capture from other zips that have a manifest.json
 	Manifest
 	Parts []storedPart `json:"parts"`
+
+	taken map[string]bool // the parts' files, in lower case
 }
 
 const signature = "lagwhy capture"
@@ -31,18 +33,24 @@ type storedPart struct {
 	File string `json:"file"`
 }
 
+// add gives part an entry of its own, with the extension if there is one.
+func (s *stored) add(part Part, extension string) {
+	name := safeName(lastElement(part.Name), "part")
+	name = unusedName(strings.TrimSuffix(name, path.Ext(name)), cmp.Or(extension, path.Ext(name)), func(name string) bool {
+		return s.taken[strings.ToLower(name)] || strings.EqualFold(name, manifestName)
+	})
+	s.taken[strings.ToLower(name)] = true
+	s.Parts = append(s.Parts, storedPart{part, name})
+}
+
 func (c *Capture) writeZip(w io.Writer) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	manifest := stored{Signature: signature, Manifest: c.Manifest, Parts: []storedPart{}}
-	manifest.Format = Format
-	taken := map[string]bool{manifestName: true}
-	for _, part := range c.Parts {
-		name := safeName(lastElement(part.Name), "part")
-		extension := path.Ext(name)
-		name = unusedName(strings.TrimSuffix(name, extension), extension, func(name string) bool { return taken[strings.ToLower(name)] })
-		taken[strings.ToLower(name)] = true
-		manifest.Parts = append(manifest.Parts, storedPart{part, name})
+	var redacted redaction
+	defer redacted.scratch.close()
+	manifest, err := redacted.manifest(c.Manifest)
+	if err != nil {
+		return err
 	}
 	text, err := json.MarshalIndent(manifest, "", "  ")
 	if err != nil {
@@ -50,15 +58,15 @@ func (c *Capture) writeZip(w io.Writer) error {
 	}
 
 	archive := zip.NewWriter(w)
-	write := func(header zip.FileHeader, data content) error {
+	write := func(header zip.FileHeader, part Part) error {
 		entry, err := archive.CreateHeader(&header)
-		if err == nil {
-			_, err = io.Copy(entry, data.open())
+		if err != nil {
+			return err
 		}
-		return err
+		return redacted.write(entry, part)
 	}
 	// Stored, so that the signature can be seen in a file that has lost its end.
-	if err := write(zip.FileHeader{Name: manifestName, Method: zip.Store, Modified: c.End}, inMemory(append(text, '\n'))); err != nil {
+	if err := write(zip.FileHeader{Name: manifestName, Method: zip.Store, Modified: c.End}, Part{content: inMemory(append(text, '\n'))}); err != nil {
 		return err
 	}
 	for _, part := range manifest.Parts {
@@ -66,7 +74,7 @@ func (c *Capture) writeZip(w io.Writer) error {
 		if part.Kind == Trace || isGzip(part.content.head(3)) {
 			header.Method = zip.Store
 		}
-		if err := write(header, part.content); err != nil {
+		if err := write(header, part.Part); err != nil {
 			return err
 		}
 	}

@@ -81,7 +81,7 @@ type Missing struct {
 	How  string `json:"how"`
 }
 
-// A Part is one raw file, as its producer wrote it.
+// A Part is one file of evidence. Until it is saved it is as its producer wrote it, and may hold anything else too.
 type Part struct {
 	Name     string    `json:"name"`
 	Kind     Kind      `json:"kind"`

@@ -5,6 +5,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -72,13 +73,19 @@ func profileOf(sampleType, program, buildID string, vdso uint64, at time.Time) s
 
 var heapProfile = profileOf("inuse_space", "/bin/shop", "a", 1, noon)
 
+// captureOf writes the file itself, since Save would leave out parts that are not what they claim to be.
 func captureOf(kinds ...Kind) string {
-	c := New(Manifest{Name: "shop", Start: noon})
+	manifest := stored{Signature: signature, Manifest: Manifest{Format: Format, Name: "shop", Start: noon}}
 	for _, kind := range kinds {
-		c.Add(Part{Name: string(kind), Kind: kind}, []byte("the bytes of a "+kind))
+		manifest.Parts = append(manifest.Parts, storedPart{Part{Name: string(kind), Kind: kind}, string(kind)})
 	}
 	var out strings.Builder
-	must(0, c.writeZip(&out))
+	w := zip.NewWriter(&out)
+	must(must(w.CreateHeader(&zip.FileHeader{Name: manifestName})).Write(must(json.Marshal(manifest))))
+	for _, kind := range kinds {
+		must(io.WriteString(must(w.CreateHeader(&zip.FileHeader{Name: string(kind)})), "the bytes of a "+string(kind)))
+	}
+	must(0, w.Close())
 	return out.String()
 }
 

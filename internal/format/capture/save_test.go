@@ -52,7 +52,7 @@ func TestSavedCaptureOpensTheSame(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		c := New(Manifest{Name: "shop", Start: at, Warnings: []string{"w"}, Process: Process{GOGC: -1}})
 		for range rapid.IntRange(1, 5).Draw(rt, "parts") {
-			kind := rapid.SampledFrom([]Kind{Trace, Heap, "a-later-kind"}).Draw(rt, "kind")
+			kind := rapid.SampledFrom([]Kind{Source, "a-later-kind"}).Draw(rt, "kind")
 			c.Add(Part{Name: names.Draw(rt, "name"), Kind: kind, Phase: End, Taken: at}, rapid.SliceOf(rapid.Byte()).Draw(rt, "data"))
 		}
 		check(t, c.Save(path))
@@ -72,12 +72,12 @@ func TestSavedCaptureOpensTheSame(t *testing.T) {
 func TestTraceIsReadInPlace(t *testing.T) {
 	c := New(Manifest{})
 	defer c.Close()
-	must(c.Spool(Part{Name: "trace.out", Kind: Trace}, bytes.NewReader(make([]byte, scratchMemory+1))))
+	c.Add(Part{Name: "trace.out", Kind: Trace}, bytesOf(mustOpen(t, "testdata/format1.lagwhy").Of(Trace)[0]))
 	path := filepath.Join(t.TempDir(), "c")
 	check(t, c.Save(path))
-	file, _, size := mustOpen(t, path).Parts[0].content.at.(*io.SectionReader).Outer()
-	if file.(*os.File).Name() != path || size != scratchMemory+1 {
-		t.Errorf("the trace is %d bytes of %s", size, file.(*os.File).Name())
+	file, _, _ := mustOpen(t, path).Parts[0].content.at.(*io.SectionReader).Outer()
+	if file.(*os.File).Name() != path {
+		t.Errorf("the trace is read from %s", file.(*os.File).Name())
 	}
 }
 
@@ -117,6 +117,20 @@ func TestFailedSaveLosesNothing(t *testing.T) {
 	}
 	if entries := must(os.ReadDir(dir)); len(entries) != 1 {
 		t.Errorf("left behind: %v", entries)
+	}
+}
+
+func TestAPartThatCannotBeReadIsNotSaved(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "c")
+	c := New(Manifest{})
+	c.Add(Part{Name: "heap", Kind: Heap}, []byte("password=hunter2"))
+	c.Add(Part{Name: "trace", Kind: Trace}, []byte("go 1.99 trace\x00\x00\x00password=hunter2"))
+	wantText(t, c.Save(path), "none of its parts can be read")
+	c.Add(Part{Name: "log", Kind: RuntimeLog}, []byte(gcLine))
+	check(t, c.Save(path))
+	saved := mustOpen(t, path)
+	if wantText(t, saved.Warnings, "heap: not a profile", "format 1.99"); describe(saved) != "log:runtime-log" {
+		t.Errorf("got %s", describe(saved))
 	}
 }
 

@@ -20,6 +20,7 @@ const (
 
 	maxFrameLine = 16 << 10
 	maxWriters   = 256
+	reasonReach  = 300  // lines from a reason to its dump: a stack overflow prints a long runtime stack between them
 	maxSingles   = 1000 // stacks of one goroutine that are kept, besides the last
 )
 
@@ -33,6 +34,7 @@ type reader struct {
 	stacks  stackTable
 	dumps   []*Dump
 	groups  int
+	kept    *excerpt
 
 	damaged  int // goroutines with a line lost
 	headless int // goroutines whose header was lost
@@ -53,23 +55,27 @@ type reason struct {
 // Read finds the goroutine dumps in a text. A text without any gives a File without dumps.
 func Read(r io.Reader) (*File, error) {
 	d := &reader{lines: logtext.NewScanner(r)}
-	for d.lines.Scan() {
-		d.number++
-		if line := bytes.TrimSpace(d.lines.Bytes()); len(line) > 0 {
-			d.line(line)
-		}
-		if d.groups > MaxGroups || d.stacks.size > MaxStacks {
-			return nil, fmt.Errorf("the dumps are past the limit of %s groups of goroutines, or %d MiB of distinct stacks: "+
-				"cut out the dumps that matter", units.Count(MaxGroups), MaxStacks>>20)
-		}
-	}
-	if err := d.lines.Err(); err != nil {
+	if err := d.read(); err != nil {
 		return nil, err
 	}
 	for _, w := range d.writers {
 		w.finishGoroutine()
 	}
 	return d.file(), nil
+}
+
+func (d *reader) read() error {
+	for d.lines.Scan() {
+		d.number++
+		if line := bytes.TrimSpace(d.lines.Bytes()); len(line) > 0 {
+			d.line(line)
+		}
+		if d.groups > MaxGroups || d.stacks.size > MaxStacks {
+			return fmt.Errorf("the dumps are past the limit of %s groups of goroutines, or %d MiB of distinct stacks: "+
+				"cut out the dumps that matter", units.Count(MaxGroups), MaxStacks>>20)
+		}
+	}
+	return d.lines.Err()
 }
 
 func (d *reader) line(line []byte) {
@@ -80,39 +86,57 @@ func (d *reader) line(line []byte) {
 	if d.last != nil && len(line) <= maxFrameLine && d.stackLine(line) {
 		return
 	}
-	if _, ok := parseCreator(line); ok && d.last == nil {
+	if function, ok := parseCreator(line); ok && d.last == nil {
 		d.headless++
+		d.kept.creator(line, function)
+		return
 	}
 	// A recovered panic that panics again prints both. The first is the cause.
 	const sameReason = 3
-	if text, fatal := parseReason(line); text != nil && (d.reason.text == "" || d.number-d.reason.line > sameReason) {
+	switch text, fatal := parseReason(line); {
+	case text != nil:
+		if d.kept.reason(text); d.reason.text != "" && d.number-d.reason.line <= sameReason {
+			return
+		}
 		const longest = 500
 		d.reason = reason{
 			text: strings.ToValidUTF8(string(text[:min(len(text), longest)]), ""), fatal: fatal, line: d.number,
 			more: d.reason.ruleAt > 0 && d.number-d.reason.ruleAt <= sameReason,
 		}
-	} else if string(line) == "-----" {
+	case string(line) == "-----":
 		d.reason.ruleAt = d.number
+		d.kept.fixed("-----")
+	default:
+		d.kept.other(line)
 	}
 }
+
+const ancestorStart = "[originating from goroutine "
 
 // stackLine reports whether line is part of a goroutine's stack, and adds it.
 func (d *reader) stackLine(line []byte) bool {
 	if function, ok := parseCall(line); ok {
-		d.writer().call(function, false)
+		w := d.writer()
+		d.kept.call(w, line, function)
+		w.call(function, false)
 	} else if function, ok := parseCreator(line); ok {
 		d.writer().call(function, true)
+		d.kept.creator(line, function)
 	} else if position, addressed, ok := parsePosition(line); ok {
-		if d.lines.Unended() && !addressed {
+		w := d.writer()
+		if d.kept.position(w, line, position, addressed); d.lines.Unended() && !addressed {
 			position = nil // the line number may have lost digits
 		}
-		return d.writer().position(position, addressed)
-	} else if bytes.HasPrefix(line, []byte("[originating from goroutine ")) || string(line) == "runtime stack:" {
-		w := d.writer()
-		w.finishGoroutine()
-		w.aside = true
+		return w.position(position, addressed)
+	} else if bytes.HasPrefix(line, []byte(ancestorStart)) {
+		d.writer().setAside()
+		d.kept.ancestor(line)
+	} else if string(line) == "runtime stack:" {
+		d.writer().setAside()
+		d.kept.other(line)
 	} else if bytes.HasSuffix(line, []byte("; stack unavailable")) {
 		d.writer().unavailable = true
+		d.kept.fixed("\tgoroutine running on other thread; stack unavailable")
 	} else {
 		return false
 	}
@@ -120,15 +144,17 @@ func (d *reader) stackLine(line []byte) bool {
 }
 
 func (d *reader) header(h header) {
-	// A stack overflow prints a long runtime stack between the two.
-	const reach = 300
 	why := d.reason
-	if d.reason = (reason{}); d.number-why.line > reach {
+	if d.reason = (reason{}); d.number-why.line > reasonReach {
 		why = reason{}
 	}
 	source := d.lines.Source()
+	d.kept.from(source)
+	d.kept.header(h)
 	w := d.find(source)
-	if w == nil {
+	if w != nil && len(source) < len(w.source) {
+		w.source = source
+	} else if w == nil {
 		// A new name on a header in the middle of a dump is a prefix that changes, not a new process.
 		opens := d.last == nil || why.text != "" || string(h.state) == "running" || d.last.ids.has(h.id)
 		if w = d.last; opens && len(d.writers) < maxWriters {
@@ -156,21 +182,20 @@ func (d *reader) retire(dump *Dump) {
 // writer returns the process that wrote the current line.
 func (d *reader) writer() *writer {
 	if len(d.writers) > 1 {
-		return cmp.Or(d.find(d.lines.Source()), d.last)
+		source := d.lines.Source()
+		d.kept.from(source)
+		return cmp.Or(d.find(source), d.last)
 	}
 	return d.last
 }
 
 // find returns the writer of that name, or nil.
 func (d *reader) find(source string) *writer {
-	if d.last != nil && d.last.source == source {
+	if d.last != nil && (d.last.source == source || source == "") {
 		return d.last
 	}
 	for _, w := range d.writers {
 		if sameWriter(source, w.source) {
-			if len(source) < len(w.source) {
-				w.source = source
-			}
 			return w
 		}
 	}

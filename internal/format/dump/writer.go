@@ -66,6 +66,12 @@ func (w *writer) startGoroutine(h header, why reason) {
 	}
 }
 
+// setAside ends the goroutine before frames that are not its own.
+func (w *writer) setAside() {
+	w.finishGoroutine()
+	w.aside = true
+}
+
 func (w *writer) call(function []byte, creator bool) {
 	switch {
 	case w.open:

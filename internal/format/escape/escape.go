@@ -72,8 +72,11 @@ func Recognise(head []byte) bool { return decision.Match(head) }
 
 // Read reads the output of go build or go test with -gcflags=-m or -m=2.
 // Other lines, such as those of a build log, are passed over.
-func Read(r io.Reader) (*Report, error) {
-	p := parser{report: &Report{files: map[string][]*file{}}, unit: &unit{}, units: map[string]*unit{}}
+func Read(r io.Reader) (*Report, error) { return read(r, nil) }
+
+func read(r io.Reader, kept *logtext.Excerpt) (*Report, error) {
+	first := &unit{}
+	p := parser{report: &Report{files: map[string][]*file{}}, unit: first, units: map[string]*unit{}, kept: kept, keptUnit: first}
 	scanner := logtext.NewScanner(r)
 	for scanner.Scan() {
 		p.line(scanner.Bytes())
@@ -98,6 +101,9 @@ type parser struct {
 	open   *value // the value whose flow is being listed
 
 	decided, escaped, explained bool
+
+	kept     *logtext.Excerpt
+	keptUnit *unit
 }
 
 func (p *parser) line(text []byte) {
@@ -114,7 +120,14 @@ func (p *parser) line(text []byte) {
 	column, _ := strconv.Atoi(string(match[3]))
 	message := strings.TrimSpace(string(match[4]))
 	if p.flow(message) {
+		p.keep(text)
 		return
+	}
+	// log.Lshortfile and t.Log start their lines as the compiler does.
+	if p.kept != nil && (decision.Match(text) || strings.HasPrefix(message, "zero-copy ")) {
+		p.keep(text)
+	} else if p.open != nil {
+		p.kept.Line([]byte("_.go:0: *")) // it ends an explanation
 	}
 	p.open = nil
 	p.decision(func() *line { return p.at(string(match[1]), number) }, column, message)

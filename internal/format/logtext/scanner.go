@@ -46,6 +46,10 @@ type Scanner struct {
 	partials   partials
 	messageKey []byte // the JSON field in which a known line was last seen
 	sources    sources
+
+	// What an Excerpt has told.
+	named   *string
+	carried []string
 }
 
 // A layer is text that came out of a line of the layer before. Layer 0 is the input.
@@ -74,6 +78,9 @@ func (s *Scanner) Scan() bool {
 		if !ok {
 			return false
 		}
+		if len(line) > 0 && line[0] == directive[0] && s.obey(line) {
+			continue
+		}
 		if s.text, ok = s.unwrap(line); ok {
 			return true
 		}
@@ -88,7 +95,12 @@ func (s *Scanner) Text() string { return string(s.text) }
 
 // Source names the writer of the line as far as its wrapping does, such as
 // "web-1 shop[812]". It is a hint: one writer may go by several names, or none.
-func (s *Scanner) Source() string { return s.sources.name(s.layers[:s.depth+1]) }
+func (s *Scanner) Source() string {
+	if s.named != nil {
+		return *s.named
+	}
+	return s.sources.name(s.layers[:s.depth+1])
+}
 
 // Unended reports whether the input stops in this line, which may then be cut off.
 func (s *Scanner) Unended() bool { return s.unended && s.depth == 0 }
@@ -104,9 +116,9 @@ func (s *Scanner) Err() error {
 // Warnings says what was left out. Each reads on from the file's name.
 func (s *Scanner) Warnings() []string {
 	if s.dropped == 0 {
-		return nil
+		return s.carried
 	}
-	return []string{fmt.Sprintf("has %s past the limit of %d MiB, left out", units.Plural(s.dropped, "line"), MaxLine>>20)}
+	return append(s.carried, fmt.Sprintf("has %s past the limit of %d MiB, left out", units.Plural(s.dropped, "line"), MaxLine>>20))
 }
 
 // nextLine takes a line from the innermost layer that has one.

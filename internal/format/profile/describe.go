@@ -2,7 +2,6 @@ package profile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"io"
 )
 
@@ -24,26 +23,13 @@ func Describe(r io.Reader) (*Profile, error) {
 
 // withoutSamples returns the other fields of a profile.proto message, or nil if data is not one.
 func withoutSamples(data []byte) (kept []byte) {
-	const (
-		varint, lengthDelimited    = 0, 2
-		sample, location, function = 2, 4, 5
-	)
-	for len(data) > 0 {
-		tag, tagSize := binary.Uvarint(data)
-		value, valueSize := binary.Uvarint(data[max(tagSize, 0):])
-		size := tagSize + valueSize
-		switch wire := tag & 7; {
-		case tagSize <= 0 || valueSize <= 0:
-			return nil
-		case wire == lengthDelimited && value <= uint64(len(data)-size):
-			size += int(value)
-		case wire != varint:
-			return nil
+	whole := eachField(data, func(number uint64, field, _ []byte) {
+		if number != sampleField && number != locationField && number != functionField {
+			kept = append(kept, field...)
 		}
-		if field := tag >> 3; field != sample && field != location && field != function {
-			kept = append(kept, data[:size]...)
-		}
-		data = data[size:]
+	})
+	if !whole {
+		return nil
 	}
 	return kept
 }

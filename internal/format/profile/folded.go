@@ -71,6 +71,9 @@ func readFolded(data []byte) (*Profile, error) {
 		if count != math.Round(count) {
 			rounded++
 		}
+		if err := checkSize(0, strings.Count(names, ";"), 0); err != nil {
+			return nil, err
+		}
 		s := Sample{Values: []int64{int64(math.Round(count))}}
 		for _, name := range slices.Backward(splitCalls(names)) {
 			index, ok := frames[name]
@@ -81,8 +84,9 @@ func readFolded(data []byte) (*Profile, error) {
 			}
 			s.Stack = append(s.Stack, index)
 		}
-		if calls += len(s.Stack); calls > MaxCalls {
-			return nil, errTooManyCalls
+		calls += len(s.Stack)
+		if err := checkSize(len(p.Samples), len(p.Frames), calls); err != nil {
+			return nil, err
 		}
 		p.Samples = append(p.Samples, s)
 	}

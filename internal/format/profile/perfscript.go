@@ -106,8 +106,8 @@ func readPerfScript(data []byte) (*Profile, error) {
 			// What follows may be the frames of a sample whose own line is damaged.
 			open, skipped = false, skipped+1
 		}
-		if calls > MaxCalls {
-			return nil, errTooManyCalls
+		if err := checkSize(len(s.samples), len(s.Frames), calls); err != nil {
+			return nil, err
 		}
 	}
 	if len(s.samples) == 0 {

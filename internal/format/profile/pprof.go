@@ -11,6 +11,9 @@ import (
 
 // readPprof reads the protocol buffer format and the legacy ones.
 func readPprof(data []byte) (*Profile, error) {
+	if err := checkCost(data); err != nil {
+		return nil, err
+	}
 	in, err := pprof.ParseData(data)
 	if err != nil {
 		return nil, fmt.Errorf("%w (%w)", ErrNotProfile, err)
@@ -39,6 +42,7 @@ func readPprof(data []byte) (*Profile, error) {
 		return nil, err
 	}
 	p.detectKind()
+	p.readNotes(in.Comments)
 	return p, nil
 }
 
@@ -78,8 +82,8 @@ func (p *Profile) addSamples(in *pprof.Profile, starts []int32) error {
 			calls += int(starts[location.ID+1] - starts[location.ID])
 		}
 	}
-	if calls > MaxCalls {
-		return errTooManyCalls
+	if err := checkSize(len(in.Sample), len(p.Frames), calls); err != nil {
+		return err
 	}
 	stacks := make([]int32, 0, calls)
 	p.Samples = make([]Sample, len(in.Sample))

@@ -11,20 +11,8 @@ import (
 	"github.com/lagwhy/lagwhy/internal/base/units"
 )
 
-// Limits on one profile. Real ones are a hundredth of this.
-const (
-	MaxBytes = 256 << 20 // once decompressed
-	MaxCalls = 128 << 20 // frames summed over all its stacks
-)
-
-var (
-	// ErrNotProfile is returned for input in none of the formats that Read knows.
-	ErrNotProfile = errors.New("not a profile in pprof, debug=1, perf script or folded format")
-	// ErrTooLarge is returned for input past MaxBytes or MaxCalls.
-	ErrTooLarge = errors.New("the profile is too large")
-
-	errTooManyCalls = fmt.Errorf("%w: its stacks hold more than %s frames; take a shorter one", ErrTooLarge, units.Count(MaxCalls))
-)
+// ErrNotProfile is returned for input in none of the formats that Read knows.
+var ErrNotProfile = errors.New("not a profile in pprof, debug=1, perf script or folded format")
 
 var gzipMagic = []byte{0x1f, 0x8b}
 

@@ -151,11 +151,14 @@ func TestLimits(t *testing.T) {
 	if _, err := profile.Read(strings.NewReader(bomb)); !errors.Is(err, profile.ErrTooLarge) {
 		t.Errorf("a file past MaxBytes: %v", err)
 	}
+	if _, err := profile.Read(strings.NewReader(strings.Repeat("\x12\x00", 5_000_000))); !errors.Is(err, profile.ErrTooLarge) {
+		t.Errorf("millions of empty samples: %v", err)
+	}
 	// A small file can name one heavily inlined location many times.
 	deep := specimen()
 	deep.Location[0].Line = slices.Repeat(deep.Location[0].Line, 10_000)
 	deep.Sample[0].Location = slices.Repeat(deep.Location[:1], 10_000)
 	if _, err := convert(deep); !errors.Is(err, profile.ErrTooLarge) {
-		t.Errorf("a file past MaxCalls: %v", err)
+		t.Errorf("a file past MaxMemory: %v", err)
 	}
 }

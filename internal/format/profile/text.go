@@ -61,6 +61,9 @@ func readText(data []byte) (*Profile, error) {
 			profiles++
 		} else if t != nil {
 			t.read(strings.TrimSpace(lines.Text()))
+			if err := checkSize(len(t.Samples), len(t.Frames), 0); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if t == nil && isPerfScript(data[:min(len(data), foldedHead)]) {
@@ -79,15 +82,18 @@ func readText(data []byte) (*Profile, error) {
 	return &t.Profile, nil
 }
 
+// longestAddresses is several times the bytes that the deepest stack takes.
+const longestAddresses = 64 << 10
+
 // A textProfile is a debug=1 profile that is being read.
 type textProfile struct {
 	Profile
 	frames map[Frame]int32
 	byLine map[string]int32 // saves parsing the same line again
 
-	open      bool     // the last sample may get more lines
-	addresses []string // of the last sample, for use if it has no names
-	cycleRate float64  // of the clock that timed delays, per second
+	open      bool    // the last sample may get more lines
+	addresses string  // of the last sample, for use if it has no names
+	cycleRate float64 // of the clock that timed delays, per second
 
 	promised, counted int64 // the header's total, and what the samples add up to
 	damaged           int
@@ -156,7 +162,7 @@ func (t *textProfile) sample(figures, addresses string) {
 		}
 	}
 	t.Samples = append(t.Samples, s)
-	t.open, t.addresses = true, strings.Fields(addresses)
+	t.open, t.addresses = true, addresses[:min(len(addresses), longestAddresses)]
 }
 
 // unsample estimates all the objects and bytes from those that were sampled.
@@ -231,7 +237,7 @@ func (t *textProfile) closeSample() {
 	if len(s.Stack) > 0 {
 		return
 	}
-	for _, text := range t.addresses {
+	for text := range strings.FieldsSeq(t.addresses) {
 		if address, err := strconv.ParseUint(text, 0, 64); err == nil && address > 0 {
 			// A return address is just past the call.
 			s.Stack = append(s.Stack, t.frame(Frame{Address: address - 1}))

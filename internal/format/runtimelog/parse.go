@@ -9,6 +9,23 @@ import (
 type cursor struct {
 	rest   []byte
 	failed bool
+
+	// What was read before the last skip, and the line from there on.
+	before, since []byte
+}
+
+func newCursor(line []byte) cursor { return cursor{rest: line, since: line} }
+
+// skip passes over the text from one place in the line to another, which may be another writer's.
+func (c *cursor) skip(from, to []byte) {
+	c.before = append(c.before, c.since[:len(c.since)-len(from)]...)
+	c.rest, c.since = to, to
+}
+
+// understood returns the line as far as it has been read, without what was skipped.
+func (c *cursor) understood() []byte {
+	c.skip(c.rest, c.rest)
+	return trimLeft(c.before)
 }
 
 // accept skips white space and then text, if text is next. A space in text stands for any white space.
@@ -107,8 +124,7 @@ func starts(line []byte, word, after string) bool {
 }
 
 // parseCycle reads a gctrace line, whole or not at all.
-func parseCycle(line []byte) (cycle Cycle, ok bool) {
-	c := cursor{rest: line}
+func parseCycle(c *cursor) (cycle Cycle, ok bool) {
 	c.expect("gc")
 	cycle.Number = c.count()
 	c.expect("@")
@@ -116,8 +132,9 @@ func parseCycle(line []byte) (cycle Cycle, ok bool) {
 	c.expect("s")
 	c.count()
 	c.expect("%")
-	if c.accept("(") {
-		_, c.rest, _ = bytes.Cut(c.rest, []byte(")"))
+	if note := c.rest; c.accept("(") {
+		_, rest, _ := bytes.Cut(c.rest, []byte(")"))
+		c.skip(note, rest)
 	}
 	c.expect(":")
 	cycle.SweepTermination = c.milliseconds("+")
@@ -136,7 +153,7 @@ func parseCycle(line []byte) (cycle Cycle, ok bool) {
 	c.expect("MB")
 
 	// Releases differ in what follows, so each figure is known by its unit.
-	for c.accept(",") {
+	for figure := c.rest; c.accept(","); figure = c.rest {
 		size := c.megabytes()
 		switch {
 		case c.accept("P"):
@@ -151,14 +168,16 @@ func parseCycle(line []byte) (cycle Cycle, ok bool) {
 		default:
 			for len(c.word()) > 0 {
 			}
+			c.skip(figure, c.rest)
 		}
 	}
 	return cycle, false
 }
 
+var spareCounts = map[string]bool{"spinningthreads": true, "needspinning": true}
+
 // parseSample reads a schedtrace line. With scheddetail, the local queues are on the lines that follow.
-func parseSample(line []byte) (sample SchedSample, detailed, ok bool) {
-	c := cursor{rest: line}
+func parseSample(c *cursor) (sample SchedSample, detailed, ok bool) {
 	c.expect("SCHED")
 	sample.At = c.milliseconds("ms:")
 	const needed = 5
@@ -175,6 +194,7 @@ func parseSample(line []byte) (sample SchedSample, detailed, ok bool) {
 			}
 			return sample, false, !c.failed && seen == needed && sample.Procs > 0 && len(sample.LocalQueues) == sample.Procs
 		}
+		pair := c.rest
 		key := c.word()
 		c.expect("=")
 		switch string(key) {
@@ -195,7 +215,12 @@ func parseSample(line []byte) (sample SchedSample, detailed, ok bool) {
 			if c.accept("[") {
 				end = "]"
 			}
-			_, c.rest, _ = bytes.Cut(c.rest, []byte(end))
+			value, rest, _ := bytes.Cut(c.rest, []byte(end))
+			// A count that is not used here may be later.
+			if c.rest = rest; end != " " || len(bytes.Trim(value, "0123456789")) > 0 || !spareCounts[string(key)] {
+				c.skip(pair, rest)
+				c.before = append(c.before, ' ')
+			}
 		}
 	}
 	return sample, false, false

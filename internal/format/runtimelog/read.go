@@ -23,17 +23,9 @@ func Read(r io.Reader) (*Log, error) { return read(r, MaxLines) }
 func read(r io.Reader, limit int) (*Log, error) {
 	var p parser
 	lines := logtext.NewScanner(r)
-	for lines.Scan() {
-		p.line(lines)
-		// Sixteen queues take the memory of a line.
-		if len(p.order)+p.queues/16 > limit {
-			return nil, fmt.Errorf("the log is past the limit of %s gctrace and schedtrace lines: cut out the time that matters", units.Count(limit))
-		}
-	}
-	if err := lines.Err(); err != nil {
+	if err := p.read(lines, limit); err != nil {
 		return nil, err
 	}
-
 	log := &Log{Runs: p.split(), Warnings: lines.Warnings()}
 	if p.damaged > 0 {
 		log.Warnings = append(log.Warnings, fmt.Sprintf("has %s torn by other output or cut off, and left out", units.Plural(p.damaged, "runtime line")))
@@ -51,6 +43,18 @@ type parser struct {
 	counted  int // 1 if the mender's line is among the damaged
 	queues   int
 	detailed bool // the last sample still waits for its processors' lines
+	kept     *logtext.Excerpt
+}
+
+func (p *parser) read(lines *logtext.Scanner, limit int) error {
+	for lines.Scan() {
+		p.line(lines)
+		// Sixteen queues take the memory of a line.
+		if len(p.order)+p.queues/16 > limit {
+			return fmt.Errorf("the log is past the limit of %s gctrace and schedtrace lines: cut out the time that matters", units.Count(limit))
+		}
+	}
+	return lines.Err()
 }
 
 func (p *parser) line(lines *logtext.Scanner) {
@@ -73,6 +77,7 @@ func (p *parser) line(lines *logtext.Scanner) {
 		}
 	case len(p.cycles) > 0 && bytes.HasPrefix(trimLeft(line), []byte("(forced)")):
 		p.cycles[len(p.cycles)-1].Forced = true // torn from the end of its line
+		p.kept.Line([]byte(" (forced)"))
 	default:
 		p.mender.observe(line)
 		if p.detailed {
@@ -83,12 +88,16 @@ func (p *parser) line(lines *logtext.Scanner) {
 
 // take adds a line if it is whole.
 func (p *parser) take(line []byte, source string) bool {
-	if cycle, ok := parseCycle(line); ok {
+	c := newCursor(line)
+	if cycle, ok := parseCycle(&c); ok {
+		p.keep(&c, source)
 		p.addCycle(cycle, source)
 		return true
 	}
-	sample, detailed, ok := parseSample(line)
+	c = newCursor(line)
+	sample, detailed, ok := parseSample(&c)
 	if ok {
+		p.keep(&c, source)
 		p.addSample(sample, source)
 		p.detailed, p.queues = detailed, p.queues+sample.Procs
 	}
@@ -98,6 +107,9 @@ func (p *parser) take(line []byte, source string) bool {
 func (p *parser) addProcessor(line []byte) {
 	sample := &p.samples[len(p.samples)-1]
 	if id, queue, ok := parseProcessor(line); ok && id == len(sample.LocalQueues) {
+		if p.kept != nil {
+			p.kept.Line(fmt.Appendf(nil, "  P%d: status=* runqsize=%d gfreecnt=*", id, queue))
+		}
 		sample.LocalQueues = append(sample.LocalQueues, queue)
 		p.detailed = len(sample.LocalQueues) < sample.Procs
 	}

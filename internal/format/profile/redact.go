@@ -1,0 +1,76 @@
+package profile
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lagwhy/lagwhy/internal/base/redact"
+)
+
+// Redact writes a profile of any format in pprof's, without comments or other
+// text round it, and with no credential or person's name in its labels. Labels
+// with one of the trusted keys stay as they are. Read gives the same figures for both.
+func Redact(w io.Writer, r io.Reader, aliases *redact.Aliases, trusted ...string) error {
+	p, err := Read(r)
+	if err != nil {
+		return err
+	}
+	redacted := map[Label]Label{}
+	for _, s := range p.Samples {
+		for i, label := range s.Labels {
+			if _, ok := redacted[label]; !ok {
+				redacted[label] = label.redact(aliases, trusted)
+			}
+			s.Labels[i] = redacted[label]
+		}
+	}
+	for i, frame := range p.Frames {
+		// Any line that ends in a number can pass for a folded stack.
+		if frame.File == "" && frame.Address == 0 && strings.ContainsAny(frame.Function, "=?") {
+			p.Frames[i].Function = redact.Text(frame.Function)
+		}
+	}
+	out := p.encode()
+	notes, err := json.Marshal(notes{p.Warnings, p.MemStats})
+	if err != nil {
+		return err
+	}
+	if string(notes) != "{}" {
+		out.Comments = []string{notesStart + string(notes)}
+	}
+	return out.Write(w)
+}
+
+func (l Label) redact(aliases *redact.Aliases, trusted []string) Label {
+	switch {
+	case slices.Contains(trusted, l.Key):
+		return l
+	case redact.IsPrivate(l.Key):
+		return Label{Key: redact.Text(l.Key), Text: aliases.Of(l.Text + strconv.FormatInt(l.Number, 10))}
+	case l.Text != "":
+		l.Text = cmp.Or(redact.Text(l.Text), redact.Mark)
+	}
+	l.Key = redact.Text(l.Key)
+	return l
+}
+
+// notes are what a text format told, and pprof's has no field for. They go in a comment.
+type notes struct {
+	Warnings []string           `json:"warnings,omitempty"`
+	MemStats map[string]float64 `json:"memstats,omitempty"`
+}
+
+const notesStart = "lagwhy "
+
+func (p *Profile) readNotes(comments []string) {
+	for _, comment := range comments {
+		var n notes
+		if text, ok := strings.CutPrefix(comment, notesStart); ok && json.Unmarshal([]byte(text), &n) == nil {
+			p.Warnings, p.MemStats = n.Warnings, n.MemStats
+		}
+	}
+}
