@@ -19,10 +19,10 @@ func (c *collection) holdAgent() error {
 	if err != nil {
 		// Without a capture of our own, the agent is one more set of pprof endpoints.
 		c.offer.agent = false
-		c.miss("runtime metrics", err)
+		c.miss("runtime metrics", capture.Metrics, err)
 		return nil
 	}
-	c.held.Go(func() {
+	c.background.Go(func() {
 		defer response.Body.Close()
 		for events := bufio.NewScanner(response.Body); events.Scan(); {
 			if events.Text() == "exiting" {

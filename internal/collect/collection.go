@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
@@ -38,14 +38,23 @@ type collection struct {
 	enough  context.CancelFunc
 	usable  context.Context // until no request is worth making; outlasts Ctrl-C a little
 	abandon context.CancelFunc
-	held    sync.WaitGroup // the reader of the agent's events
 
-	mu     sync.Mutex
-	counts map[string]int // parts so far, by name
+	background   sync.WaitGroup // what ends with usable: snapshots, and the reader of the agent's events
+	snapshotters map[capture.Kind]*snapshotter
+	received     atomic.Int64 // bytes of recordings
+
+	mu      sync.Mutex
+	counts  map[string]int  // parts so far, by name
+	told    map[string]bool // progress lines
+	slowest time.Duration   // of the snapshots that have come
 }
 
 func newCollection(ctx context.Context, options Options, subject Subject) *collection {
-	c := &collection{Subject: subject, options: options, counts: map[string]int{}}
+	c := &collection{Subject: subject, options: options, counts: map[string]int{}, told: map[string]bool{}}
+	c.snapshotters = map[capture.Kind]*snapshotter{}
+	for _, kind := range snapshotKinds {
+		c.snapshotters[kind] = new(snapshotter)
+	}
 	c.capture = capture.New(capture.Manifest{Command: options.Command})
 	c.running, c.stop = context.WithCancelCause(ctx)
 	c.wanted, c.enough = context.WithCancel(c.running)
@@ -68,6 +77,7 @@ func (c *collection) open() (err error) {
 		return nil
 	}
 	c.capture.Target = c.Target.String()
+	defer c.tellIfSlow().Stop()
 	if c.offer, err = c.Target.probe(c.running); err != nil {
 		return err
 	}
@@ -76,8 +86,12 @@ func (c *collection) open() (err error) {
 		if err := c.holdAgent(); err != nil {
 			return err
 		}
-	} else if arguments = c.Target.commandLine(c.running); arguments != nil {
-		c.capture.Name = programName(arguments[0])
+	} else {
+		ctx, cancel := context.WithTimeout(c.running, patience)
+		defer cancel()
+		if arguments = c.Target.commandLine(ctx); arguments != nil {
+			c.capture.Name = programName(arguments[0])
+		}
 	}
 	return c.identify(arguments)
 }
@@ -86,7 +100,7 @@ func (c *collection) open() (err error) {
 func (c *collection) close() {
 	c.stop(nil)
 	c.abandon()
-	c.held.Wait()
+	c.background.Wait()
 }
 
 // ending stops the collection because the subject is ending by itself.
@@ -111,12 +125,39 @@ func (c *collection) lost(err error) bool {
 	return c.usable.Err() != nil
 }
 
+// needed are the kinds of evidence without which a window cannot be called free of problems.
+var needed = []capture.Kind{capture.Trace, capture.CPU, capture.Heap, capture.Goroutine}
+
 // miss records, once, that evidence could not be had.
-func (c *collection) miss(what string, err error) {
+func (c *collection) miss(what string, kind capture.Kind, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !slices.ContainsFunc(c.capture.Missing, func(m capture.Missing) bool { return m.What == what }) {
-		c.capture.Missing = append(c.capture.Missing, capture.Missing{What: what, How: err.Error()})
+	if slices.ContainsFunc(c.capture.Missing, func(m capture.Missing) bool { return m.What == what }) {
+		return
+	}
+	c.capture.Missing = append(c.capture.Missing, capture.Missing{What: what, How: err.Error()})
+	if slices.Contains(needed, kind) {
+		c.capture.FallShort(capture.EvidenceMissing, "%s is missing: %v", what, err)
+	}
+}
+
+// fallShort records a shortfall that the report is to warn of as well.
+func (c *collection) fallShort(kind capture.ShortfallKind, format string, args ...any) {
+	c.capture.Warn(format, args...)
+	c.capture.FallShort(kind, format, args...)
+}
+
+// tellIfSlow says that the target is being waited for, unless it is stopped in time.
+func (c *collection) tellIfSlow() *time.Timer {
+	return time.AfterFunc(patience, func() { c.tellOnce("Waiting for " + c.Target.String() + " to answer") })
+}
+
+func (c *collection) tellOnce(line string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.told[line] {
+		c.told[line] = true
+		c.options.Progress.Step("%s", line)
 	}
 }
 
@@ -130,114 +171,35 @@ func (c *collection) name(base, extension string) string {
 	return base + extension
 }
 
-// snapshot saves one profile. A forced collection comes with heap and goroutineleak only.
-func (c *collection) snapshot(phase capture.Phase, kind capture.Kind, forceGC bool) {
-	if c.Target == nil || c.usable.Err() != nil {
-		return
-	}
-	endpoint := string(kind)
-	if forceGC {
-		endpoint += "?gc=1"
-	}
-	// A profile is as of its request, or of the collection that the request began, and not of its reply.
-	taken := time.Now()
-	data, err := c.Target.fetchProfile(c.usable, endpoint)
-	if err != nil {
-		if !c.lost(err) {
-			c.miss("the "+string(kind)+" profile", err)
-		}
-		return
-	}
-	name := c.name(string(kind)+"-"+string(phase), ".pprof")
-	c.capture.Add(capture.Part{Name: name, Kind: kind, Phase: phase, Taken: taken, ForcedGC: forceGC}, data)
-}
-
-// counters saves the small cumulative profiles together: each request may queue behind the load.
-func (c *collection) counters(phase capture.Phase) {
+// record runs the measured window, once w opens. It returns when the recordings are in.
+func (c *collection) record(w *sharedWindow) {
 	var group sync.WaitGroup
-	for _, kind := range []capture.Kind{capture.Block, capture.Mutex, capture.ThreadCreate} {
-		group.Go(func() { c.snapshot(phase, kind, false) })
+	if c.Target != nil {
+		c.startTrace(&group, w)
 	}
-	group.Wait()
-}
-
-func (c *collection) mayForceGC() bool { return c.options.ForceGC || c.options.Load != nil }
-
-func (c *collection) before() { c.snapshot(capture.Before, capture.Goroutine, false) }
-
-func (c *collection) start() {
-	if c.Release != nil {
-		return // the program has not begun
-	}
-	c.snapshot(capture.Start, capture.Heap, c.mayForceGC())
-	c.snapshot(capture.Start, capture.Goroutine, false)
-	c.counters(capture.Start)
-}
-
-func (c *collection) end() {
-	c.snapshot(capture.End, capture.Goroutine, false)
-	c.counters(capture.End)
-	c.snapshot(capture.End, capture.Heap, c.mayForceGC())
-	if c.options.Load == nil {
-		c.leaks(capture.End)
-	}
-}
-
-func (c *collection) after() {
-	const drain = 300 * time.Millisecond
-	if c.Target == nil || !sleep(c.usable, drain) {
-		return
-	}
-	c.snapshot(capture.After, capture.Heap, true)
-	c.snapshot(capture.After, capture.Goroutine, false)
-	c.leaks(capture.After)
-}
-
-// leaks saves the goroutineleak profile, which runs a collection of its own.
-func (c *collection) leaks(phase capture.Phase) {
-	if c.offer.leakProfile && c.mayForceGC() {
-		c.snapshot(phase, capture.GoroutineLeak, true)
-	}
-}
-
-// record runs the measured window, from now. It returns when the recordings are in.
-func (c *collection) record(start time.Time) {
-	const snapshots = 3
-	length := c.options.Duration
+	w.ready <- struct{}{}
+	start, length := w.start(), c.options.Duration
 	c.capture.Start = start
 	window, closeWindow := context.WithDeadline(c.wanted, start.Add(length))
 	defer closeWindow()
 
-	var group sync.WaitGroup
 	if c.Target != nil {
-		c.startRecordings(&group, start.Add(length))
+		c.startProfiles(&group, w)
 	}
 	c.startHost(window, &group)
 	for _, sampler := range c.options.Samplers {
 		group.Go(func() {
 			if c.PID == 0 {
-				c.miss(sampler.What, errors.New("they need the process on this Linux machine: run lagwhy there as root, with --pid if it does not own the port"))
+				c.miss(sampler.What, capture.Kernel, errors.New("they need the process on this Linux machine: run lagwhy there as root, with --pid if it does not own the port"))
 			} else if err := sampler.Sample(window, c.PID, c.capture); err != nil {
-				c.miss(sampler.What, err)
+				c.miss(sampler.What, capture.Kernel, err)
 			}
 		})
 	}
 	if c.Release != nil {
 		c.Release()
 	}
-	group.Go(func() {
-		for i := range time.Duration(snapshots) {
-			at := length * (i + 1) / (snapshots + 1)
-			if c.options.openEnded() {
-				at = min(at, time.Second<<(2*i))
-			}
-			if !sleep(window, time.Until(start.Add(at))) {
-				return
-			}
-			c.snapshot(capture.During, capture.Heap, false)
-			c.snapshot(capture.During, capture.Goroutine, false)
-		}
-	})
+	group.Go(func() { c.during(window) })
 
 	<-window.Done()
 	c.capture.End = start.Add(min(time.Since(start), length))
@@ -248,33 +210,22 @@ func (c *collection) record(start time.Time) {
 	group.Wait()
 }
 
-// TargetStopped reports whether a capture's window ended early because the target stopped answering.
-func TargetStopped(m capture.Manifest) bool {
-	return slices.ContainsFunc(m.Warnings, func(warning string) bool { return strings.HasPrefix(warning, errGone.Error()) })
-}
-
-// explainEarlyEnd says why the window is shorter than was asked.
-func (c *collection) explainEarlyEnd() {
+// explainEarlyEnd says why the window is shorter than was asked. It is called once the collection is closed.
+func (c *collection) explainEarlyEnd(cause error) {
+	const kept = "this is what was collected until then"
 	measured := c.capture.End.Sub(c.capture.Start)
-	cause := context.Cause(c.running)
+	because := func(kind capture.ShortfallKind, format string, args ...any) {
+		c.capture.Shortfalls = nil // what is missing follows from this
+		c.fallShort(kind, format, args...)
+	}
 	switch {
 	case cause == nil || errors.Is(cause, errExiting) || errors.Is(cause, errLoadEnded):
 	case errors.Is(cause, errGone) && c.Exited != nil: // whoever started it knows more
 	case errors.Is(cause, errGone):
-		c.capture.Warn("%v %s into the window: see its log for a crash or a kill; this is what was collected until then", errGone, units.Duration(measured))
+		because(capture.TargetEnded, "%v %s into the window: see its log for a crash or a kill; "+kept, errGone, units.Duration(measured))
 	case c.options.counted():
-		c.capture.Warn("interrupted after %s: this is what was collected until then", units.Duration(measured))
+		because(capture.Interrupted, "interrupted after %s: "+kept, units.Duration(measured))
 	case measured < c.options.Duration:
-		c.capture.Warn("interrupted after %s of %s: this is what was collected until then",
-			units.Duration(measured), units.Duration(c.options.Duration))
+		because(capture.Interrupted, "interrupted after %s of %s: "+kept, units.Duration(measured), units.Duration(c.options.Duration))
 	}
-}
-
-// sleep waits for d, and reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

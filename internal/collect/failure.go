@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"strings"
 	"syscall"
+
+	"github.com/lagwhy/lagwhy/internal/collect/relay"
 )
 
 // A Failure is why an endpoint gave nothing, and what to do about it. It holds no credential.
@@ -49,6 +51,8 @@ func (t *Target) connectionFailure(err error) *Failure {
 	operation, _ := errors.AsType[*net.OpError](err)
 	network, _ := errors.AsType[net.Error](err)
 	switch {
+	case errors.Is(err, relay.ErrUnread):
+		return &Failure{Cause: "lagwhy was suspended or starved, and hung up so that the trace would not pile up in the target", Next: "run it again, without Ctrl-Z"}
 	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, windowsRefused), errors.Is(err, syscall.ENOENT):
 		return fail("refused the connection", "check that the service is running and that its pprof endpoints listen there")
 	case errors.As(err, new(*net.DNSError)):

@@ -27,7 +27,7 @@ func (c *collection) startHost(window context.Context, group *sync.WaitGroup) {
 				out.CloseWithError(agent.Host{PID: c.PID}.Record(out, c.options.Duration, func(d time.Duration) bool { return sleep(window, d) }))
 			}()
 			if _, err := c.capture.Spool(part, readings); err != nil && c.running.Err() == nil {
-				c.miss(hostCounters, fmt.Errorf("%w: run lagwhy as the service's user", err))
+				c.miss(hostCounters, capture.Host, fmt.Errorf("%w: run lagwhy as the service's user", err))
 			}
 		})
 	case c.offer.agent:
@@ -40,7 +40,7 @@ func (c *collection) startHost(window context.Context, group *sync.WaitGroup) {
 			}
 			defer response.Body.Close()
 			if _, err := c.spool(part, io.LimitReader(response.Body, sizeLimit)); err != nil && !c.lost(err) {
-				c.miss("the rest of "+hostCounters, err)
+				c.miss("the rest of "+hostCounters, capture.Host, err)
 			}
 		})
 	}

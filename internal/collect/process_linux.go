@@ -26,7 +26,7 @@ func (c *collection) identify(arguments []string) error {
 			return fmt.Errorf("--pid %d is not the program that answers at %s, which is %s: correct it or leave it out", c.PID, c.Target, c.capture.Name)
 		}
 		if err := c.describeFromProc(process); err != nil {
-			c.miss("build information", fmt.Errorf("%w: run lagwhy as the service's user", err))
+			c.miss("build information", "", fmt.Errorf("%w: run lagwhy as the service's user", err))
 		}
 		return nil
 	}

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/lagwhy/lagwhy/internal/base/version"
+	"github.com/lagwhy/lagwhy/internal/collect/relay"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
@@ -44,10 +45,9 @@ type Target struct {
 // "unix:" and the path of a socket. It makes no connection.
 func NewTarget(address string, access Access) (*Target, error) {
 	t := &Target{header: http.Header{"User-Agent": {"lagwhy/" + version.String()}}}
-	dialer := &net.Dialer{Timeout: connectLimit}
 	// A connection per request leaves no idle goroutine of ours in the target's profiles.
 	transport := &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: dialer.DialContext,
+		Proxy: http.ProxyFromEnvironment, DialContext: dial,
 		DisableKeepAlives: true, DisableCompression: true,
 	}
 	var err error
@@ -56,7 +56,7 @@ func NewTarget(address string, access Access) (*Target, error) {
 		t.index = url.URL{Scheme: "http", Host: "localhost", Path: "/debug/pprof/"}
 		transport.Proxy = nil
 		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return dialer.DialContext(ctx, "unix", socket)
+			return dial(ctx, "unix", socket)
 		}
 	} else {
 		if t.index, err = indexURL(address); err != nil {
@@ -83,6 +83,23 @@ func NewTarget(address string, access Access) (*Target, error) {
 		return http.ErrUseLastResponse
 	}}
 	return t, nil
+}
+
+// unreadLimit is how long a trace may queue in the target's memory. The agent has the same limit.
+const unreadLimit = 10 * time.Second
+
+type relayedKey struct{}
+
+// Relayed returns a context whose requests are hung up on when lagwhy stops
+// reading the reply, even if that is because lagwhy is suspended. It is for traces.
+func Relayed(ctx context.Context) context.Context { return context.WithValue(ctx, relayedKey{}, true) }
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: connectLimit}).DialContext(ctx, network, address)
+	if err == nil && ctx.Value(relayedKey{}) != nil {
+		conn = relay.Through(conn, unreadLimit)
+	}
+	return conn, err
 }
 
 // String names the target, without credentials.

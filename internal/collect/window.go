@@ -149,7 +149,8 @@ func (g group) observe(options Options) {
 	}
 	options.Progress.Step("Observing %s %s", g, length)
 	g.each((*collection).start)
-	g.record(options, time.Now())
+	_, recorded := g.record(options)
+	recorded()
 	g.each((*collection).end)
 }
 
@@ -173,13 +174,12 @@ func (g group) underLoad(ctx context.Context, options Options) {
 		stages = units.Duration(plan.Warmup) + " to warm up, then " + stages
 	}
 	options.Progress.Step("Putting load on %s: %s", g, stages)
-	var recording sync.WaitGroup
+	var recorded func()
 	var opened time.Time
 	result, err := load.Run(loading, plan, load.Hooks{
 		BeforeWindow: func() {
 			g.each((*collection).start)
-			opened = time.Now()
-			recording.Go(func() { g.record(options, opened) })
+			opened, recorded = g.record(options)
 		},
 		AfterWindow: func() {
 			if options.counted() {
@@ -187,7 +187,7 @@ func (g group) underLoad(ctx context.Context, options Options) {
 			} else if time.Since(opened) < plan.Duration {
 				g.each(func(c *collection) { c.stop(errLoadEnded) })
 			}
-			recording.Wait()
+			recorded()
 			g.each((*collection).end)
 		},
 	})
@@ -200,30 +200,65 @@ func (g group) underLoad(ctx context.Context, options Options) {
 	})
 }
 
-// record runs the measured window, and shows how far it has got.
-func (g group) record(options Options, start time.Time) {
+// A sharedWindow opens for a whole group, and for its load, once their traces have begun.
+type sharedWindow struct {
+	length time.Duration
+	ready  chan struct{} // gets one value from each collection
+	opened chan struct{}
+	at     time.Time
+}
+
+// start and end wait for the window to open.
+func (w *sharedWindow) start() time.Time { <-w.opened; return w.at }
+func (w *sharedWindow) end() time.Time   { return w.start().Add(w.length) }
+
+// open waits for n collections. One that is stalled joins late, since the others' traces are running.
+func (w *sharedWindow) open(n int) {
+	<-w.ready
+	for late := time.After(alignment); n > 1; n-- {
+		select {
+		case <-w.ready:
+		case <-late:
+			n = 0
+		}
+	}
+	w.at = time.Now()
+	close(w.opened)
+}
+
+// record opens the measured window, and returns when it has. recorded waits until the recordings are in.
+func (g group) record(options Options) (start time.Time, recorded func()) {
+	w := &sharedWindow{length: options.Duration, ready: make(chan struct{}, len(g)), opened: make(chan struct{})}
 	showing, stopShowing := context.WithCancel(context.Background())
-	var shown sync.WaitGroup
-	shown.Go(func() {
-		const width = 20
-		for ok := true; ok; ok = sleep(showing, 100*time.Millisecond) {
-			done := min(time.Since(start), options.Duration)
-			if options.openEnded() {
-				options.Progress.Status("Recording until the requests are done: %.0f s   Ctrl-C keeps what there is", done.Seconds())
-				continue
+	var running sync.WaitGroup
+	running.Go(func() {
+		defer stopShowing()
+		g.each(func(c *collection) {
+			if c.running.Err() == nil {
+				c.record(w)
+			} else {
+				w.ready <- struct{}{}
 			}
-			bar := terminal.Pad(terminal.Bar(done.Seconds()/options.Duration.Seconds(), width), width)
-			options.Progress.Status("Recording ▕%s▏ %.0f of %.0f s   Ctrl-C keeps what there is", bar, done.Seconds(), options.Duration.Seconds())
-		}
-		options.Progress.Status("Taking the last snapshots")
+		})
 	})
-	g.each(func(c *collection) {
-		if c.running.Err() == nil {
-			c.record(start)
+	w.open(len(g))
+	running.Go(func() { showWindow(showing, options, w.at) })
+	return w.at, running.Wait
+}
+
+// showWindow shows how far the window has got, until ctx ends.
+func showWindow(ctx context.Context, options Options, start time.Time) {
+	const width = 20
+	for ok := true; ok; ok = sleep(ctx, 100*time.Millisecond) {
+		done := min(time.Since(start), options.Duration)
+		if options.openEnded() {
+			options.Progress.Status("Recording until the requests are done: %.0f s   Ctrl-C keeps what there is", done.Seconds())
+			continue
 		}
-	})
-	stopShowing()
-	shown.Wait()
+		bar := terminal.Pad(terminal.Bar(done.Seconds()/options.Duration.Seconds(), width), width)
+		options.Progress.Status("Recording ▕%s▏ %.0f of %.0f s   Ctrl-C keeps what there is", bar, done.Seconds(), options.Duration.Seconds())
+	}
+	options.Progress.Status("Taking the last snapshots")
 }
 
 // String names the group for a progress line.
@@ -243,13 +278,14 @@ var ErrInterrupted = errors.New("interrupted before the measured window began: n
 
 // result closes the collection.
 func (c *collection) result(ctx context.Context) Result {
+	err := cmp.Or(c.err, context.Cause(c.running))
+	c.missOverdue()
+	c.close()
 	if c.err == nil && !c.capture.Start.IsZero() {
-		c.explainEarlyEnd()
-		c.close()
+		c.explainEarlyEnd(err)
+		c.measureAllocation()
 		return Result{Capture: c.capture}
 	}
-	err := cmp.Or(c.err, context.Cause(c.running))
-	c.close()
 	switch {
 	case ctx.Err() != nil:
 		err = ErrInterrupted

@@ -46,6 +46,10 @@ func TestOnService(t *testing.T) {
 		"TLS":                            testTLS,
 		"a WriteTimeout is extended":     testWriteTimeoutExtended,
 		"a WriteTimeout is hidden":       testWriteTimeoutHidden,
+		"a snapshot hangs":               testHangingEndpoint("heap", "the heap profile", "cpu trace"),
+		"a recording hangs":              testHangingEndpoint("trace", "the execution trace", "cpu"),
+		"a stall as the window opens":    testStallAsTheWindowOpens,
+		"very many goroutines":           testCrowd,
 	})
 }
 
@@ -167,7 +171,7 @@ func testUnderLoad(t *testing.T, service string) {
 	if err != nil || result.Start.Sub(c.Start).Abs() > time.Second {
 		t.Errorf("the load's window is not the capture's, which starts at %v: %v, %v", c.Start, result, err)
 	}
-	if c.End.Sub(c.Start) != 2*time.Second || traceEvents(c) == 0 || len(c.Missing)+len(c.Warnings) > 0 {
+	if c.End.Sub(c.Start) != 2*time.Second || traceEvents(c) == 0 || len(c.Missing)+len(c.Warnings)+len(c.AllShortfalls()) > 0 {
 		t.Errorf("want a whole window of 2 s with a trace, got %+v", c.Manifest)
 	}
 }
@@ -278,9 +282,17 @@ func testInterrupt(t *testing.T, service string) {
 func testDeath(t *testing.T, service string) {
 	address, process := collecttest.Start(t, service, "-chatter")
 	options := loading(t, address, 600)
+	options.Command = "diagnose"
 	options.Target = target(t, onceTraced(t, address, func() { _ = process.Kill() }), collect.Access{})
 	c := window(t.Context(), t, options)
 	collecttest.WantText(t, c.Warnings, "stopped answering")
+	if len(c.Shortfalls) != 1 || c.Shortfalls[0].Kind != capture.TargetEnded {
+		t.Errorf("its shortfalls are %v", c.Shortfalls)
+	}
+	// As the first release would have saved it.
+	if c.Shortfalls = nil; !capture.HasShortfall(c.AllShortfalls(), capture.TargetEnded) {
+		t.Errorf("its parts tell of %v", c.AllShortfalls())
+	}
 	if snapshots(c, "") != "load trace" || traceEvents(c) == 0 || snapshots(c, capture.End) != "" {
 		t.Errorf("want the load's results and a readable trace, got %+v", c.Manifest)
 	}

@@ -61,6 +61,21 @@ type Manifest struct {
 	Warnings []string  `json:"warnings,omitempty"`
 	Missing  []Missing `json:"missing,omitempty"`
 	Parts    []Part    `json:"parts"`
+
+	Shortfalls []Shortfall `json:"shortfalls,omitempty"` // read them with AllShortfalls
+	Footprint  Footprint   `json:"footprint,omitzero"`
+}
+
+// A Footprint is what recording cost the target. Unknown fields are zero.
+type Footprint struct {
+	Goroutines       int `json:"goroutines,omitempty"`        // the most seen: the tracer allocates for each, every second
+	SnapshotsSkipped int `json:"snapshots_skipped,omitempty"` // of goroutines, inside the window, because of their number
+	ForcedGCs        int `json:"forced_gcs,omitempty"`        // all outside the window
+
+	// Bytes, from the heap profiles of the phases Start and End. Those are sampled, and
+	// as of the last collection, so both figures are zero if none ran between them.
+	Allocated       int64 `json:"allocated,omitempty"`        // by the tracer and the profiles
+	TargetAllocated int64 `json:"target_allocated,omitempty"` // by all else, in the same time
 }
 
 // Process is what is known of the program itself. Unknown fields are zero.

@@ -21,6 +21,7 @@ var (
 	hideWriter   = flag.Bool("hide-writer", false, "wrap the ResponseWriter, as logging middleware does")
 	busy         = flag.String("busy", "", "the profiler that is already in use: cpu or trace")
 	chatter      = flag.Bool("chatter", false, "make a large trace")
+	idle         = flag.Int("idle", 0, "goroutines that only wait")
 	_            = flag.String("password", "", "a secret among the arguments")
 )
 
@@ -31,6 +32,9 @@ func main() {
 		pprof.StartCPUProfile(io.Discard)
 	case "trace":
 		trace.Start(io.Discard)
+	}
+	for range *idle {
+		go func() { select {} }()
 	}
 	go func() {
 		for *chatter {
