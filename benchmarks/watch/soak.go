@@ -106,26 +106,20 @@ func openPage(messages io.Reader, causes map[string]string) error {
 }
 
 func followPage(url string, causes map[string]string) error {
-	response, err := http.Get(url + "events?seconds=0")
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	for lines := bufio.NewReader(response.Body); ; {
-		line, cutOff := lines.ReadString('\n')
-		if cutOff != nil {
-			return nil //nolint:nilerr // the watch has ended
-		}
+	for ; ; time.Sleep(time.Second) {
 		var state struct {
 			Incidents []struct {
 				Capture  string
 				Findings []struct{ Severity, Check, Function string }
 			}
 		}
-		if data, ok := strings.CutPrefix(line, "data: "); ok {
-			if err := json.Unmarshal([]byte(data), &state); err != nil {
-				return err
-			}
+		response, err := http.Get(url + "state?seconds=0")
+		if err == nil {
+			err = json.NewDecoder(response.Body).Decode(&state)
+			response.Body.Close()
+		}
+		if err != nil {
+			return nil //nolint:nilerr // the watch has ended
 		}
 		for _, incident := range state.Incidents {
 			if causes[incident.Capture] = "none"; len(incident.Findings) > 0 {

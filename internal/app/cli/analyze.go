@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lagwhy/lagwhy/internal/app/fleet"
-	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 func newAnalyze() *cobra.Command {
@@ -42,7 +41,7 @@ A folder that diagnose filled from several targets is diagnosed as a fleet.`,
 				return err
 			}
 		}
-		c, err := capture.Open(args, cmd.InOrStdin())
+		c, err := openEvidence(cmd, args)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
+	"github.com/lagwhy/lagwhy/internal/app/gate"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/judge/compare"
 	"github.com/lagwhy/lagwhy/internal/render/web"
@@ -40,7 +41,7 @@ repeats: eight a side are enough.`,
 	var options diagnosis.Options
 	flags := cmd.Flags()
 	flags.StringVar(&f.format, "format", "text", "what to print: text, json, markdown or html")
-	flags.StringVar(&f.failOn, "fail-on", "", "exit 1 on a `regression`, for CI")
+	flags.StringVar(&f.failOn, "fail-on", "", "exit 1 on a `regression`, and 2 if the runs cannot tell, for CI")
 	addThresholdFlag(cmd, &f)
 	flags.StringSliceVar(&f.ignore, "ignore", nil, "accept the finding with this `ID`, or a check, metric or benchmark of this name")
 	flags.StringArrayVar(&options.SourceDirs, "source", nil, "look for source in this `DIR` too")
@@ -127,16 +128,15 @@ func (f *comparisonFlags) present(cmd *cobra.Command, explorer *web.Explorer) (e
 	default:
 		err = result.WriteText(out, terminal.Detect(out))
 	}
-	switch gate := result.Gate; {
-	case err != nil || gate == nil:
+	switch decision := result.Gate; {
+	case err != nil || decision == nil:
 		return err
-	case gate.Outcome == compare.Failed && f.format == "text":
+	case decision.Outcome == compare.Failed && f.format == "text":
 		return failOnError{"found a regression; to accept it, add --ignore with its name, or raise --threshold"}
-	case gate.Outcome == compare.Failed:
-		return failOnError{"found a regression:\n  " + strings.Join(gate.Regressions, "\n  ")}
-	case gate.Outcome == compare.Undecided && f.format != "text":
-		// Standard output is going to a file or a program, and the log of a green job must still say it.
-		terminal.NewProgress(cmd.ErrOrStderr()).Step("%s", gate.Summary)
+	case decision.Outcome == compare.Failed:
+		return failOnError{"found a regression:\n  " + strings.Join(decision.Regressions, "\n  ")}
+	case decision.Outcome == compare.Undecided:
+		return gate.UnjudgedError{Reasons: []string{decision.Doubt}}
 	}
 	return nil
 }

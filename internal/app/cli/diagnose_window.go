@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lagwhy/lagwhy/internal/app/gate"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/wholefile"
 	"github.com/lagwhy/lagwhy/internal/collect"
@@ -100,7 +102,11 @@ func (f *windowFlags) collect(cmd *cobra.Command, options collect.Options, windo
 			if n > 1 {
 				options.Progress.Step("Stopped early: %s holds the %d of %d that were completed", folder, n-1, f.repeat)
 			}
-			return f.finish(cmd, c, "", err) // apart from the others, whose figures it would skew
+			// It is saved apart from the others, whose figures it would skew.
+			if err = cmp.Or(f.finish(cmd, c, "", err), failOn); err == nil && f.report.failOn != "" {
+				err = gate.UnjudgedError{Reasons: []string{fmt.Sprintf("interrupted after %d of %d repeats", n, f.repeat)}}
+			}
+			return err
 		}
 		release := func() {}
 		if n == 1 {
@@ -115,8 +121,8 @@ func (f *windowFlags) collect(cmd *cobra.Command, options collect.Options, windo
 		err = f.finish(cmd, c, filepath.Join(folder, name), nil)
 		release()
 		cmd.SetOut(stdout)
-		if errors.As(err, new(failOnError)) {
-			failOn = err
+		if isGates(err) {
+			failOn = cmp.Or(failOn, err)
 		} else if err != nil {
 			return err
 		}
@@ -150,8 +156,13 @@ func (f *windowFlags) finish(cmd *cobra.Command, c *capture.Capture, path string
 	}
 	defer c.Close()
 	err := f.report.present(cmd, c, saveAs(path))
-	if failure != nil && errors.As(err, new(failOnError)) {
+	if failure != nil && isGates(err) {
 		return failure
 	}
 	return errors.Join(failure, err)
+}
+
+// isGates reports whether err is the answer of --fail-on, and not a failure to collect or save.
+func isGates(err error) bool {
+	return errors.As(err, new(failOnError)) || errors.As(err, new(gate.UnjudgedError))
 }

@@ -11,11 +11,12 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
+	"github.com/lagwhy/lagwhy/internal/app/gate"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
-	"github.com/lagwhy/lagwhy/internal/report"
 )
 
 // reportFlags are what every command that prints a diagnosis shares.
@@ -53,7 +54,7 @@ func addReportFlags(cmd *cobra.Command) *reportFlags {
 	flags.StringArrayVar(&f.SourceDirs, "source", nil, "look for source in this `DIR` too")
 	flags.StringVar(&f.Binary, "binary", "", "the program's `FILE`, for a profile that has no function names")
 	flags.BoolVar(&f.NoSource, "no-source", false, "keep source text out of the capture and the report")
-	flags.StringVar(&f.failOn, "fail-on", "", "exit 1 on a `problem`, for CI")
+	flags.StringVar(&f.failOn, "fail-on", "", "exit 1 on a `problem`, and 2 if the evidence cannot tell, for CI")
 	flags.StringSliceVar(&f.Ignore, "ignore", nil, "accept the finding with this `ID`, or all of one check")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats(), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions([]string{"problem"}, cobra.ShellCompDirectiveNoFileComp))
@@ -77,6 +78,14 @@ func (f *reportFlags) check() error {
 	return checkSourceDirs(f.SourceDirs)
 }
 
+// openEvidence opens files, which for a large archive or a slow pipe takes a while.
+func openEvidence(cmd *cobra.Command, paths []string) (*capture.Capture, error) {
+	if !slices.Contains(paths, "-") || !term.IsTerminal(int(os.Stdin.Fd())) { // a status would overwrite what is being pasted
+		defer terminal.NewProgress(cmd.ErrOrStderr()).While("Opening the files")()
+	}
+	return capture.Open(paths, cmd.InOrStdin())
+}
+
 // beginCollecting says that what follows makes evidence, which an interrupt must not lose.
 func (f *reportFlags) beginCollecting(cmd *cobra.Command) {
 	mustFinish(cmd)
@@ -92,9 +101,9 @@ func (f *reportFlags) present(cmd *cobra.Command, c *capture.Capture, save saver
 		ctx = context.WithoutCancel(ctx) // that Ctrl-C was for the collection
 	}
 	progress := terminal.NewProgress(cmd.ErrOrStderr())
-	progress.Status("Reading the evidence")
+	done := progress.While("Reading the evidence")
 	result, err := diagnosis.Run(ctx, c, options)
-	progress.Clear()
+	done()
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted before the evidence was read")
 	}
@@ -112,7 +121,9 @@ func (f *reportFlags) present(cmd *cobra.Command, c *capture.Capture, save saver
 			c.Remove(capture.Escape)
 		}
 		var path string
-		if path, saveErr = save(c); saveErr == nil && err == nil {
+		done := progress.While("Saving the capture")
+		path, saveErr = save(c)
+		if done(); saveErr == nil && err == nil {
 			result.Report.Capture = path
 		}
 		if saveErr == nil && (err != nil || f.format != "text" || cmd.OutOrStdout() == io.Discard) {
@@ -125,17 +136,17 @@ func (f *reportFlags) present(cmd *cobra.Command, c *capture.Capture, save saver
 	if err = errors.Join(err, saveErr); err != nil {
 		return err
 	}
-	return f.gate(result.Report)
+	return f.decide(gate.Of(c, result))
 }
 
-// gate applies --fail-on.
-func (f *reportFlags) gate(r *report.Report) error {
-	var ids []string
-	for _, problem := range r.Problems() {
-		ids = append(ids, problem.ID)
-	}
-	if f.failOn == "" || len(ids) == 0 {
+// decide applies --fail-on.
+func (f *reportFlags) decide(tally gate.Tally) error {
+	if f.failOn == "" {
 		return nil
 	}
-	return failOnError{"found a problem; to accept it, add --ignore " + strings.Join(ids, ",")}
+	err := tally.Decide()
+	if errors.As(err, new(gate.ProblemError)) {
+		return failOnError{err.Error()}
+	}
+	return err
 }

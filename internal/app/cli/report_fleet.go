@@ -18,7 +18,7 @@ func (f *reportFlags) presentFleet(cmd *cobra.Command, folder string, justCollec
 	if justCollected {
 		ctx = context.WithoutCancel(ctx) // Ctrl-C ends the collection, and what there is is still diagnosed
 	}
-	r, err := fleet.Diagnose(ctx, folder, fleet.Reading{Options: f.Options, KeepSource: justCollected, Progress: terminal.NewProgress(cmd.ErrOrStderr())})
+	r, tally, err := fleet.Diagnose(ctx, folder, fleet.Reading{Options: f.Options, KeepSource: justCollected, Progress: terminal.NewProgress(cmd.ErrOrStderr())})
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (f *reportFlags) presentFleet(cmd *cobra.Command, folder string, justCollec
 	if err != nil {
 		return err
 	}
-	return f.gate(r)
+	return f.decide(tally)
 }
 
 // analyzeFleet diagnoses again a folder that diagnose saved.
@@ -46,7 +46,7 @@ func analyzeFleet(cmd *cobra.Command, flags *reportFlags, folder string) error {
 
 // viewFleet serves the page of a folder that diagnose saved.
 func viewFleet(cmd *cobra.Command, serving *serveFlags, server *web.Server, options diagnosis.Options, folder string) error {
-	r, err := fleet.Diagnose(cmd.Context(), folder, fleet.Reading{Options: options, Progress: terminal.NewProgress(cmd.ErrOrStderr())})
+	r, _, err := fleet.Diagnose(cmd.Context(), folder, fleet.Reading{Options: options, Progress: terminal.NewProgress(cmd.ErrOrStderr())})
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ type serveFlags struct {
 
 func addServeFlags(cmd *cobra.Command) *serveFlags {
 	f := new(serveFlags)
-	cmd.Flags().StringVar(&f.address, "listen", "", "serve the page on this `ADDRESS`, such as :7070 (default: a free port on loopback)")
+	cmd.Flags().StringVar(&f.address, "listen", "", "serve the page on this `ADDRESS`, such as :7070 (default: a free port on loopback); beyond loopback it needs the token in the printed URL")
 	cmd.Flags().BoolVar(&f.noOpen, "no-open", false, "print the page's URL, and do not open a browser")
 	return f
 }
@@ -37,7 +37,7 @@ func (f *serveFlags) serve(cmd *cobra.Command, server *web.Server, handler http.
 	mustFinish(cmd)
 	progress := terminal.NewProgress(cmd.ErrOrStderr())
 	if server.Public() {
-		progress.Step("Warning: anyone who can reach this address can read the evidence and its source.")
+		progress.Step("Other machines can reach this address. They need the token in the URL, which is not encrypted on the way.")
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), server.URL())
 	if !f.noOpen {

@@ -77,9 +77,7 @@ func (o *pageOpener) close() {
 }
 
 func (o *pageOpener) run(cmd *cobra.Command, c *capture.Capture, options diagnosis.Options) (*web.Run, error) {
-	progress := terminal.NewProgress(cmd.ErrOrStderr())
-	progress.Status("Reading the evidence")
-	defer progress.Clear()
+	defer terminal.NewProgress(cmd.ErrOrStderr()).While("Reading the evidence")()
 	result, err := diagnosis.Run(cmd.Context(), c, options)
 	if errors.Is(err, context.Canceled) {
 		return nil, errors.New("interrupted before the evidence was read")
@@ -90,7 +88,7 @@ func (o *pageOpener) run(cmd *cobra.Command, c *capture.Capture, options diagnos
 }
 
 func (o *pageOpener) evidence(cmd *cobra.Command, paths []string) (*web.Explorer, error) {
-	c, err := capture.Open(paths, cmd.InOrStdin())
+	c, err := openEvidence(cmd, paths)
 	if err != nil {
 		return nil, err
 	}

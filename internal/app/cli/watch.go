@@ -55,10 +55,11 @@ Triggers, which need quotes in a shell:
 			return err
 		}
 		defer server.Close()
-		out := &watchOutput{stdout: cmd.OutOrStdout(), progress: terminal.NewProgress(cmd.ErrOrStderr()), flags: f.report}
+		out := &watchOutput{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), progress: terminal.NewProgress(cmd.ErrOrStderr()), flags: f.report}
 		options.Tell, options.Saved = out.tell, out.saved
+		connected := out.progress.While("Connecting to " + options.Target.String())
 		watcher, err := watch.New(cmd.Context(), options)
-		if err != nil {
+		if connected(); err != nil {
 			return err
 		}
 		out.begin(watcher.State())
@@ -74,14 +75,16 @@ Triggers, which need quotes in a shell:
 		}
 		var running sync.WaitGroup
 		running.Go(func() { watcher.Run(ctx) })
-		running.Go(func() { out.showStatus(ctx, watcher) })
+		if terminal.Detect(cmd.ErrOrStderr()).Interactive { // a log gets only the news
+			running.Go(func() { out.showStatus(ctx, watcher) })
+		}
 		err = f.serve.serve(cmd, server, watcher.Handler(f.report.renderPage))
 		stop()
 		running.Wait()
 		if err != nil {
 			return err
 		}
-		return out.end(watcher.State())
+		return out.end(watcher)
 	}
 	return cmd
 }
@@ -97,10 +100,10 @@ func (f *reportFlags) renderPage(ctx context.Context, w io.Writer, c *capture.Ca
 
 // watchOutput keeps reports, news and the status line from running into one another.
 type watchOutput struct {
-	mu       sync.Mutex
-	stdout   io.Writer
-	progress *terminal.Progress
-	flags    *reportFlags
+	mu             sync.Mutex
+	stdout, stderr io.Writer
+	progress       *terminal.Progress
+	flags          *reportFlags
 }
 
 func (o *watchOutput) tell(news string) {
@@ -135,32 +138,40 @@ func (o *watchOutput) showStatus(ctx context.Context, watcher *watch.Watcher) {
 }
 
 func (o *watchOutput) saved(incident watch.Incident, r *report.Report) {
-	if r == nil {
+	switch saved := incident.Capture != ""; {
+	case r == nil && saved:
 		o.tell(fmt.Sprintf("Saved %s, which cannot be diagnosed: %s", incident.Capture, incident.Error))
-		return
-	}
-	if o.flags.format != "text" {
+	case r == nil:
+		o.tell("It cannot be diagnosed either: " + incident.Error)
+	case o.flags.format == "text":
+		o.print(o.stdout, incident, r)
+	case saved:
 		o.tell("Saved " + r.Capture)
-		return
+	default:
+		o.print(o.stderr, incident, r) // this is all that there will be of it
 	}
+}
+
+func (o *watchOutput) print(w io.Writer, incident watch.Incident, r *report.Report) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.progress.Clear()
-	screen := terminal.Detect(o.stdout)
-	fmt.Fprintf(o.stdout, "\n%s\n", screen.Paint(terminal.Bold, incident.Time.Format(time.DateTime)+"  "+incident.Fired()))
+	screen := terminal.Detect(w)
+	fmt.Fprintf(w, "\n%s\n", screen.Paint(terminal.Bold, incident.Time.Format(time.DateTime)+"  "+incident.Fired()))
 	if incident.Slowest != "" {
 		for _, line := range terminal.Wrap(incident.Slowest, screen.Width) {
-			fmt.Fprintln(o.stdout, screen.Paint(terminal.Plain, line))
+			fmt.Fprintln(w, screen.Paint(terminal.Plain, line))
 		}
 	}
-	fmt.Fprintln(o.stdout)
-	_ = r.WriteText(o.stdout, screen, o.flags.verbose) // the capture is saved, and the watch goes on
-	fmt.Fprintln(o.stdout)
+	fmt.Fprintln(w)
+	_ = r.WriteText(w, screen, o.flags.verbose) // the watch goes on
+	fmt.Fprintln(w)
 }
 
 // end sums the watch up, and applies --fail-on.
-func (o *watchOutput) end(s watch.State) error {
+func (o *watchOutput) end(watcher *watch.Watcher) error {
 	o.progress.Clear()
+	s := watcher.State()
 	var err error
 	if o.flags.format == "json" {
 		encoder := json.NewEncoder(o.stdout)
@@ -170,6 +181,11 @@ func (o *watchOutput) end(s watch.State) error {
 	} else {
 		lines := []string{fmt.Sprintf("Watched %s for %s: %s, %s, %s.", s.Title(), units.Duration(s.End.Sub(s.Start)),
 			units.Plural(s.Captures, "capture"), units.Plural(s.Outages, "outage"), units.Plural(s.Restarts, "restart"))}
+		for _, t := range s.Triggers {
+			if t.Skipped.Count > 0 {
+				lines = append(lines, fmt.Sprintf("Not captured, for following an incident: %s %s, up to %s.", t.Trigger, units.Plural(t.Skipped.Count, "time"), t.Figure.Format(t.Skipped.Peak)))
+			}
+		}
 		for _, site := range s.Growth {
 			if site.Steady {
 				lines = append(lines, "Growing steadily: "+site.String())
@@ -179,8 +195,8 @@ func (o *watchOutput) end(s watch.State) error {
 			_, err = fmt.Fprintln(o.stdout, terminal.Clean(line))
 		}
 	}
-	if err == nil && o.flags.failOn != "" && len(s.Problems) > 0 {
-		return failOnError{"found a problem; to accept it, add --ignore " + strings.Join(s.Problems, ",")}
+	if err = errors.Join(err, watcher.Lost()); err != nil {
+		return err
 	}
-	return err
+	return o.flags.decide(watcher.Tally())
 }

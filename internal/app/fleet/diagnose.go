@@ -3,11 +3,13 @@ package fleet
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
+	"github.com/lagwhy/lagwhy/internal/app/gate"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/report"
@@ -22,56 +24,63 @@ type Reading struct {
 
 // Diagnose reports on a folder that Collect filled. It reads one capture at a
 // time and keeps only a summary of each. It fails only if it can read none.
-func Diagnose(ctx context.Context, folder string, reading Reading) (*report.Report, error) {
-	defer reading.Progress.Clear()
+func Diagnose(ctx context.Context, folder string, reading Reading) (*report.Report, gate.Tally, error) {
+	var tally gate.Tally
 	x, err := readIndex(folder)
 	if err != nil {
-		return nil, err
+		return nil, tally, err
 	}
 	m := newMerger()
 	unanswered := []report.Unanswered{}
 	for i := range x.Instances {
 		e := &x.Instances[i]
 		if e.Error == "" {
-			reading.Progress.Status("Reading the evidence: %d of %d instances", i+1, len(x.Instances))
+			done := reading.Progress.While(fmt.Sprintf("Reading the evidence of instance %d of %d", i+1, len(x.Instances)))
 			path := filepath.Join(folder, e.Capture)
-			result, err := reading.diagnose(ctx, path)
-			if ctx.Err() != nil {
-				return nil, errors.New("interrupted before the evidence was read")
+			result, own, err := reading.diagnose(ctx, path)
+			if done(); ctx.Err() != nil {
+				return nil, tally, errors.New("interrupted before the evidence was read")
 			} else if err == nil {
 				m.add(newMember(e.Name, path, result), result.Report)
+				tally.Add(e.Name, own)
 				continue
 			}
 			e.Error = "its capture cannot be read: " + err.Error()
 		}
 		unanswered = append(unanswered, report.Unanswered{Name: e.Name, Target: e.Target, Why: e.Error})
+		tally.FallShort(capture.EvidenceMissing, "%s: %s", e.Name, e.Error)
 	}
 	if len(m.members) == 0 {
-		return nil, noneError(errors.New(folder+" holds no capture that can be read"), x.Instances)
+		return nil, tally, noneError(errors.New(folder+" holds no capture that can be read"), x.Instances)
 	}
 	r := m.report()
 	r.Fleet.Sample, r.Fleet.Unanswered = x.Sample, unanswered
 	if x.Load != nil {
 		if err := addSharedLoad(ctx, r, x.Load, reading.Options); err != nil {
 			r.Warnings = append(r.Warnings, "the load's results cannot be read: "+err.Error())
+			tally.FallShort(capture.EvidenceMissing, "the load's results cannot be read: %v", err)
 		}
 	}
-	return r, nil
+	tally.Problems = gate.ProblemsOf(r)
+	return r, tally, nil
 }
 
-func (reading Reading) diagnose(ctx context.Context, path string) (*diagnosis.Result, error) {
+func (reading Reading) diagnose(ctx context.Context, path string) (*diagnosis.Result, gate.Tally, error) {
 	c, err := capture.Open([]string{path}, nil)
 	if err != nil {
-		return nil, err
+		return nil, gate.Tally{}, err
 	}
+	defer c.Close()
 	result, err := diagnosis.Run(ctx, c, reading.Options)
-	if err != nil || !reading.KeepSource {
-		c.Close()
-		return result, err
+	if err != nil {
+		return nil, gate.Tally{}, err
+	}
+	tally := gate.Of(c, result)
+	if !reading.KeepSource {
+		return result, tally, nil
 	}
 	if result.Keep(c); len(c.Of(capture.Source)) == 0 {
-		c.Close()
-		return result, nil
+		return result, tally, nil
 	}
 	// Windows does not replace a file that is open.
 	err = c.Save(path + ".new")
@@ -83,7 +92,7 @@ func (reading Reading) diagnose(ctx context.Context, path string) (*diagnosis.Re
 		_ = os.Remove(path + ".new")
 		result.Report.Warnings = append(result.Report.Warnings, "the capture was saved without its source lines: "+err.Error())
 	}
-	return result, nil
+	return result, tally, nil
 }
 
 // addSharedLoad adds the load's figures, and its one possible finding: that most requests failed.

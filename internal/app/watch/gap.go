@@ -68,7 +68,7 @@ func (w *Watcher) noteRestart() {
 	w.restarts++
 	w.readings, w.heap, w.goroutines = nil, newGrowth(capture.Heap), newGrowth(capture.Goroutine)
 	for _, a := range w.alarms {
-		a.over, a.spent = false, false
+		a.over, a.saved, a.climbing = false, 0, false
 	}
 	w.mu.Unlock()
 	w.options.Tell("The target has restarted")

@@ -2,7 +2,6 @@ package watch
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,7 +18,8 @@ type gathering struct {
 	*Watcher
 	capture   *capture.Capture
 	profiling sync.WaitGroup
-	trace     io.Reader // from the ring
+	trace     [][]byte // kept in memory, so that a full disk costs the capture but not the diagnosis
+	traced    time.Time
 	flight    bool
 	snapshots []snapshot
 
@@ -31,6 +31,7 @@ func (w *Watcher) beginGathering(ctx context.Context, r *recording) *gathering {
 	w.mu.Lock()
 	g := &gathering{Watcher: w, flight: w.flying, restartsBefore: w.restarts, capture: capture.New(capture.Manifest{
 		Command: "watch", Name: w.subject.name, Target: w.options.Target.String(), Process: w.subject.process,
+		Footprint: capture.Footprint{Goroutines: int(w.series[Goroutines].latest.amount)},
 	})}
 	// Beside a stall, the snapshots of other minutes would make its queue look like a leak.
 	grows, busy := r.involves(Heap, Goroutines, Threads), r.involves(CPU, Scheduler)
@@ -53,10 +54,6 @@ func (w *Watcher) beginGathering(ctx context.Context, r *recording) *gathering {
 	return g
 }
 
-func (g *gathering) miss(what string, how error) {
-	g.capture.Missing = append(g.capture.Missing, capture.Missing{What: what, How: how.Error()})
-}
-
 func (g *gathering) profileCPU(ctx context.Context) {
 	taken := time.Now()
 	if data, _, err := fetch(ctx, g.options.Target, "profile?seconds=2", snapshotLimit); err == nil {
@@ -76,7 +73,7 @@ func (g *gathering) snapshot(ctx context.Context) (answered bool) {
 	return answered
 }
 
-// fetchFlight adds the flight recorder's trace. If it comes whole, it replaces any earlier one.
+// fetchFlight takes the flight recorder's trace. If it comes whole, it replaces any earlier one.
 func (g *gathering) fetchFlight(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, snapshotLimit)
 	defer cancel()
@@ -85,20 +82,11 @@ func (g *gathering) fetchFlight(ctx context.Context) {
 		return
 	}
 	defer response.Body.Close()
-	part := capture.Part{Name: "trace.out", Kind: capture.Trace, Taken: time.Now()}
-	_, err = g.capture.Spool(part, response.Body)
-	if traces := g.capture.Of(capture.Trace); len(traces) > 1 {
-		unwanted := traces[0]
-		if err != nil {
-			unwanted = traces[1]
-		}
-		g.dropTrace(unwanted)
+	// The recorder's limit is a hint, which whole generations can pass.
+	taken, room := time.Now(), 2*g.options.MaxTrace+replyLimit
+	if data, err := io.ReadAll(io.LimitReader(response.Body, room)); len(data) > 0 && (err == nil || g.trace == nil) {
+		g.trace, g.traced = [][]byte{data}, taken
 	}
-}
-
-func (g *gathering) dropTrace(unwanted capture.Part) {
-	g.profiling.Wait() // it adds a part
-	g.capture.Parts = slices.DeleteFunc(g.capture.Parts, func(p capture.Part) bool { return p.Kind == capture.Trace && p.Taken.Equal(unwanted.Taken) })
 }
 
 // cut takes the window from the watcher's state. The caller holds the lock.
@@ -106,7 +94,8 @@ func (g *gathering) cut(r *recording, interrupted bool) {
 	c := g.capture
 	c.Start, c.End = later(r.Time.Add(-g.options.Before), g.began), time.Now()
 	if r.ring != nil {
-		g.trace, c.Start, c.End = r.ring.trace(), r.ring.start(), r.ring.end()
+		g.trace, g.traced, g.flight = r.ring.trace(), r.ring.start(), false
+		c.Start, c.End = r.ring.start(), r.ring.end()
 		if r.ring.short || r.ring.full {
 			c.Warn("the trace was held to %s, and covers %s: raise --max-trace-mb to keep more",
 				units.Bytes(float64(g.options.MaxTrace)), units.Duration(c.End.Sub(c.Start)))
@@ -144,18 +133,20 @@ func (g *gathering) cut(r *recording, interrupted bool) {
 func (g *gathering) finish(ctx context.Context) {
 	g.profiling.Wait()
 	sameProcess := locked(g.Watcher, func() bool { return g.restarts == g.restartsBefore })
-	if g.trace != nil {
-		if _, err := g.capture.Spool(capture.Part{Name: "trace.out", Kind: capture.Trace, Taken: g.capture.Start}, g.trace); err != nil {
-			g.miss("the whole execution trace", fmt.Errorf("%w: free some space, or point TMPDIR at another folder", err))
-		}
-	} else if g.flight && sameProcess {
+	if g.flight && sameProcess {
 		g.fetchFlight(ctx)
 	}
-	if len(g.capture.Of(capture.Trace)) == 0 {
-		g.miss("the execution trace", errors.New("none could be recorded at that moment: see the watch's warnings"))
-	}
 	if !sameProcess || !g.snapshot(ctx) {
-		g.capture.Warn("the target stopped answering during the incident: see its log for a crash or a kill")
+		const why = "the target stopped answering during the incident: see its log for a crash or a kill"
+		g.capture.Warn(why)
+		g.capture.FallShort(capture.TargetEnded, why)
+	}
+	if g.trace != nil {
+		g.capture.Add(capture.Part{Name: "trace.out", Kind: capture.Trace, Taken: g.traced}, slices.Concat(g.trace...))
+	} else {
+		const why = "none could be recorded at that moment: see the watch's warnings"
+		g.capture.Missing = append(g.capture.Missing, capture.Missing{What: "the execution trace", How: why})
+		g.capture.FallShort(capture.EvidenceMissing, "the execution trace is missing: "+why)
 	}
 	for i, s := range g.snapshots {
 		g.capture.Add(capture.Part{Name: fmt.Sprintf("%s-%d.pprof", s.kind, i+1), Kind: s.kind, Phase: capture.During, Taken: s.taken}, s.data)

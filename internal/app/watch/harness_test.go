@@ -1,7 +1,6 @@
 package watch_test
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -175,13 +174,13 @@ func (w *watching) captures() []string {
 	return files
 }
 
-// firstEvent returns the first update that the page would get.
-func (w *watching) firstEvent() string {
-	response, err := http.Get(w.url + "events")
-	if err != nil {
+// state returns what the page would show.
+func (w *watching) state() (state watch.State) {
+	w.t.Helper()
+	if err := json.Unmarshal([]byte(get(w.url+"state")), &state); err != nil {
 		w.t.Fatal(err)
 	}
-	defer response.Body.Close()
-	line, _ := bufio.NewReader(response.Body).ReadString('\n')
-	return line
+	return state
 }
+
+func (w *watching) told(news string) bool { return strings.Contains(w.stderr.String(), news) }

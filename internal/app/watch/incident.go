@@ -2,7 +2,6 @@ package watch
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -14,11 +13,12 @@ import (
 type Incident struct {
 	Time     time.Time `json:"time"`
 	Triggers []Firing  `json:"triggers"`
-	Capture  string    `json:"capture"` // the file's name, in the watch's folder
+	Capture  string    `json:"capture"` // the file's name, in the watch's folder; empty if it could not be saved
 	Bytes    int64     `json:"bytes"`
 	Findings []Finding `json:"findings"`          // in rank order
 	Slowest  string    `json:"slowest,omitempty"` // where the slowest request's time went
 	Error    string    `json:"error,omitempty"`   // why it could not be diagnosed
+	Lost     string    `json:"lost,omitempty"`    // why it could not be saved
 }
 
 // A Firing is a trigger's part in an incident.
@@ -35,6 +35,7 @@ type Finding struct {
 	Check    string `json:"check"`
 	Severity string `json:"severity"`
 	Summary  string `json:"summary"`
+	Role     string `json:"role,omitempty"`     // what the culprit does, such as "held by"
 	Function string `json:"function,omitempty"` // the culprit
 	Position string `json:"position,omitempty"`
 }
@@ -137,15 +138,10 @@ func (w *Watcher) record(ctx context.Context, r *recording) {
 	}
 	w.mu.Lock()
 	g.cut(r, ctx.Err() != nil)
-	w.recording, w.quietUntil = nil, later(w.quietUntil, time.Now().Add(w.options.Cooldown))
+	w.recording, w.quietUntil = nil, time.Now().Add(w.options.Cooldown)
 	w.mu.Unlock()
 	g.finish(usable)
-
-	if err := w.save(context.WithoutCancel(ctx), r.Incident, g.capture); err != nil {
-		w.warn("save", fmt.Sprintf("The capture of %s is lost: %v", r.Time.Format(time.TimeOnly), err))
-	} else {
-		w.warn("save", "")
-	}
+	w.save(context.WithoutCancel(ctx), r.Incident, g.capture)
 }
 
 func later(a, b time.Time) time.Time {

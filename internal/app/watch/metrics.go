@@ -38,6 +38,7 @@ func (e exporter) Collect(out chan<- prometheus.Metric) {
 	send(counter, "target_outages_total", "Times that the target stopped answering.", float64(s.Outages), nil)
 	send(counter, "target_restarts_total", "Times that the target was seen to have restarted.", float64(s.Restarts), nil)
 	send(counter, "captures_total", "Captures saved.", float64(s.Captures), nil)
+	send(counter, "captures_lost_total", "Incidents whose captures could not be saved.", float64(s.Lost), nil)
 	for figure, amount := range s.Figures {
 		if figure == Latency || figure == Pause {
 			amount = e.peak(figure) // a scrape would miss a spike of one second
@@ -46,6 +47,8 @@ func (e exporter) Collect(out chan<- prometheus.Metric) {
 	}
 	for _, t := range s.Triggers {
 		labels := prometheus.Labels{"trigger": t.Trigger}
+		send(gauge, "trigger_armed", "Whether the trigger's figure is being measured.", truth(t.Armed), labels)
+		send(counter, "trigger_skipped_total", "Times over the limit for which no capture was saved.", float64(t.Skipped.Count), labels)
 		send(gauge, "trigger_over", "Whether the trigger's figure is over its limit.", truth(t.Over), labels)
 		send(counter, "trigger_firings_total", "Times that the trigger's figure went over its limit.", float64(t.Firings), labels)
 	}

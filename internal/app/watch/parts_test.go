@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -37,16 +38,44 @@ func TestTriggersAreRead(t *testing.T) {
 	}
 }
 
-func TestATriggerFiresAgainOnlyAfterQuietOrForFarWorse(t *testing.T) {
-	a := alarm{Trigger: Trigger{Figure: Latency, Limit: 1}}
-	var fired []int
-	for second, amount := range []float64{0, 2, 2, 0, 2, 0, 0, 9, 0, 0, 0, 0, 2} {
-		if a.update(value{amount: amount, at: at(second)}, 3*time.Second) {
-			fired, a.spent, a.saved = append(fired, second), true, amount
+func TestWhichSpikesAreCaptured(t *testing.T) {
+	const cooldown = 4
+	for name, c := range map[string]struct {
+		amounts  []float64 // one a second, against a limit of 1; a negative one is in another handler
+		captured []int
+		skipped  int
+	}{
+		"again after quiet":                {[]float64{2, 0, 0, 0, 0, 0, 2, 0}, []int{0, 6}, 0},
+		"one that recurs":                  {[]float64{2, 0, 2, 0, 2.2, 0, 2, 0}, []int{0}, 3},
+		"a larger one in the cooldown":     {[]float64{2, 0, 3, 0}, []int{0, 2}, 0},
+		"a larger one among small ones":    {[]float64{2, 0, 2, 0, 2, 0, 3, 0, 2, 0}, []int{0, 6}, 3},
+		"a larger one after a huge one":    {[]float64{50, 0, 2, 0, 2, 0, 2, 0, 5, 0}, []int{0, 8}, 3},
+		"ones that creep up":               {[]float64{2, 0, 2.4, 0, 2.8, 0, 3.2, 0}, []int{0, 6}, 2},
+		"a like one in another handler":    {[]float64{2, 0, -2, 0, 2, 0, -2, 0, -2, 0}, []int{0, 6}, 3},
+		"a stall that goes on":             {[]float64{2, 3, 4, 5, 6, 7, 6.9, 7, 6.8, 7.1}, []int{0}, 0},
+		"a larger one while never under 1": {[]float64{2, 1.5, 2, 1.5, 2, 1.5, 4}, []int{0, 6}, 0},
+	} {
+		a := alarm{Trigger: Trigger{Figure: Latency, Limit: 1}}
+		var captured []int
+		for second, amount := range c.amounts {
+			a.update(value{amount: math.Abs(amount), at: at(second), detail: fmt.Sprint(amount < 0)}, cooldown*time.Second)
+			if a.due(len(captured) > 0 && second-captured[len(captured)-1] <= cooldown) {
+				captured = append(captured, second)
+				a.captured()
+			}
+		}
+		if !slices.Equal(captured, c.captured) || a.skipped.Count != c.skipped {
+			t.Errorf("%s: captured at %v, and skipped %d", name, captured, a.skipped.Count)
 		}
 	}
-	if !slices.Equal(fired, []int{1, 7, 12}) {
-		t.Errorf("fired at %v", fired)
+}
+
+func TestATraceIsDatedByWhenItWasAskedFor(t *testing.T) {
+	for arrived, want := range map[int]time.Time{2: at(1), 60: at(57)} { // the second is of a target that was frozen
+		r := &ring{asked: noon, room: 1}
+		if r.add(exectrace.Chunk{Extent: exectrace.Extent{Start: 500e9, End: 501e9}}, at(arrived), false); !r.end().Equal(want) {
+			t.Errorf("its first second came after %d s, and is taken to end at %v", arrived, r.end())
+		}
 	}
 }
 

@@ -12,11 +12,13 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/collect"
+	"github.com/lagwhy/lagwhy/internal/collect/relay"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 )
 
 const (
-	// streamLength bounds one request for a trace: a target queues in memory what its client does not read.
+	// streamLength is long because a stall across a renewal is not seen whole. A short one would not spare the target: see package relay.
 	streamLength = time.Hour
 	briefStream  = 2 * time.Minute
 	// traceLag is how late a generation may arrive. net/http/pprof never flushes, so its end waits for the next.
@@ -26,16 +28,18 @@ const (
 // keepRecording keeps the last seconds of the target's trace at hand until ctx ends: in the
 // agent's flight recorder where that will do, and otherwise here. watching bounds incidents.
 func (w *Watcher) keepRecording(ctx, watching context.Context) {
-	mustStream := w.options.Trace || slices.ContainsFunc(w.options.Triggers, Trigger.onRequests)
 	length := streamLength
 	for failures, brief := 0, 0; ctx.Err() == nil; {
 		began, upsets := time.Now(), w.upsets()
-		if !mustStream && locked(w, func() bool { return w.subject.agent }) && w.fly(ctx) == nil {
+		if !w.mustStream() && locked(w, func() bool { return w.subject.agent }) && w.fly(ctx) == nil {
 			continue
 		}
 		generations, err := w.stream(ctx, watching, length)
 		switch {
 		case ctx.Err() != nil:
+		case errors.Is(err, relay.ErrUnread):
+			w.setUntraced(errSuspended)
+			w.options.Tell("The trace was dropped: " + errSuspended.Error())
 		case generations > 0:
 			failures = 0
 			if brief++; time.Since(began) > briefStream || w.upsets() != upsets {
@@ -50,7 +54,7 @@ func (w *Watcher) keepRecording(ctx, watching context.Context) {
 			continue
 		case errors.As(err, new(unusableTrace)):
 			// Asking again would get the same, and the old tracer is slow to start.
-			w.warn("trace", noTrace+err.Error())
+			w.lackTrace(err)
 			for w.upsets() == upsets && time.Since(began) < streamLength/4 && sleep(ctx, retryEvery) {
 			}
 		case locked(w, w.down):
@@ -58,7 +62,7 @@ func (w *Watcher) keepRecording(ctx, watching context.Context) {
 		default:
 			// The first failures may be an outage that the poll has yet to see, or the last stream winding down.
 			if failures++; failures > 1 {
-				w.warn("trace", noTrace+err.Error())
+				w.lackTrace(err)
 			}
 		}
 		// Each start of a trace stops the world for a moment.
@@ -66,7 +70,23 @@ func (w *Watcher) keepRecording(ctx, watching context.Context) {
 	}
 }
 
-const noTrace = "There is no trace, so no request latency, and a capture would lack the seconds before: "
+var errSuspended = errors.New("the watch was suspended or starved, and hung up so that the trace would not pile up in the target")
+
+// mustStream reports whether the trace has to be read as it is written.
+func (w *Watcher) mustStream() bool {
+	return w.options.Trace || slices.ContainsFunc(w.options.Triggers, Trigger.onRequests)
+}
+
+func (w *Watcher) lackTrace(why error) {
+	w.setUntraced(why)
+	w.warn("trace", "There is no trace, so no request latency, and a capture would lack the seconds before: "+why.Error())
+}
+
+func (w *Watcher) setUntraced(why error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.untraced = why
+}
 
 // An unusableTrace is a reply that cannot be followed, such as the trace of Go 1.21.
 type unusableTrace struct{ error }
@@ -100,6 +120,10 @@ func (w *Watcher) streaming() bool { return locked(w, func() bool { return w.rin
 
 // stream follows one trace to its end, and returns how many generations it had.
 func (w *Watcher) stream(ctx, watching context.Context, length time.Duration) (generations int, err error) {
+	if !locked(w, func() bool { return w.subject.agent }) {
+		ctx = collect.Relayed(ctx)
+	}
+	asked := time.Now()
 	response, err := w.options.Target.Request(ctx, http.MethodGet, fmt.Sprintf("trace?seconds=%g", length.Seconds()))
 	if err != nil {
 		return 0, err
@@ -109,7 +133,7 @@ func (w *Watcher) stream(ctx, watching context.Context, length time.Duration) (g
 	if err != nil {
 		return 0, unusableTrace{err}
 	}
-	r := &ring{header: splitter.Header(), keep: w.options.Before + traceLag, room: w.options.MaxTrace}
+	r := &ring{header: splitter.Header(), asked: asked, keep: w.options.Before + traceLag, room: w.options.MaxTrace}
 	live := traced.Live{Longest: w.options.MaxStall + w.slowestLimit() + 2*traceLag}
 	if r.keep += w.slowestLimit(); len(w.alarms) == 0 {
 		r.keep = 0

@@ -1,8 +1,6 @@
 package watch
 
 import (
-	"bytes"
-	"io"
 	"slices"
 	"time"
 
@@ -12,21 +10,25 @@ import (
 // A ring is the latest generations of one streamed trace.
 type ring struct {
 	header []byte
+	asked  time.Time // when the trace was
 	keep   time.Duration
 	room   int64 // bytes
 
 	chunks []exectrace.Chunk
 	size   int64
-	zero   time.Time // when the trace's clock began, on this machine's clock
-	short  bool      // the oldest generation went for lack of room
-	full   bool      // a newer one was refused, to keep the start of an incident
+	// When the trace's clock began, on this machine's clock, is between these two.
+	earliest, latest time.Time
+	short            bool // the oldest generation went for lack of room
+	full             bool // a newer one was refused, to keep the start of an incident
 }
 
 // add appends a generation. While held for an incident, the ring gives up none.
 func (r *ring) add(chunk exectrace.Chunk, arrived time.Time, held bool) {
-	// The generation that arrived soonest gives the best estimate.
-	if zero := arrived.Add(-time.Duration(chunk.End)); r.zero.IsZero() || zero.Before(r.zero) {
-		r.zero = zero
+	if r.latest.IsZero() {
+		r.earliest = r.asked.Add(-time.Duration(chunk.Start))
+	}
+	if zero := arrived.Add(-time.Duration(chunk.End)); r.latest.IsZero() || zero.Before(r.latest) {
+		r.latest = zero
 	}
 	if held && (r.full || r.size+chunk.Size > r.room) {
 		r.full = true
@@ -47,16 +49,19 @@ func (r *ring) add(chunk exectrace.Chunk, arrived time.Time, held bool) {
 	}
 }
 
-func (r *ring) wall(t int64) time.Time { return r.zero.Add(time.Duration(t)) }
+// wall takes a trace to have begun when it was asked for, unless the arrivals show that the target was stalled then.
+func (r *ring) wall(t int64) time.Time {
+	return later(r.earliest, r.latest.Add(-traceLag)).Add(time.Duration(t))
+}
 
 func (r *ring) start() time.Time { return r.wall(r.chunks[0].Start) }
 func (r *ring) end() time.Time   { return r.wall(r.chunks[len(r.chunks)-1].End) }
 
-// trace returns the ring as it stands. The reader stays valid as the ring moves on.
-func (r *ring) trace() io.Reader {
-	readers := []io.Reader{bytes.NewReader(r.header)}
+// trace returns the ring's pieces as they stand. They stay valid as the ring moves on.
+func (r *ring) trace() [][]byte {
+	pieces := [][]byte{r.header}
 	for _, chunk := range r.chunks {
-		readers = append(readers, bytes.NewReader(chunk.Data))
+		pieces = append(pieces, chunk.Data)
 	}
-	return io.MultiReader(readers...)
+	return pieces
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
+	"github.com/lagwhy/lagwhy/internal/app/gate"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
@@ -18,43 +19,43 @@ import (
 
 const mostFindings = 5
 
-// save diagnoses a capture and stores it. One that cannot be diagnosed is stored all the same.
-func (w *Watcher) save(ctx context.Context, incident Incident, c *capture.Capture) error {
-	result, err := diagnosis.Run(ctx, c, w.options.Diagnosis)
-	if len(c.Parts) == 0 {
-		return err
-	}
+// save diagnoses a capture and stores it. Each is done even if the other fails.
+func (w *Watcher) save(ctx context.Context, incident Incident, c *capture.Capture) {
 	var r *report.Report
-	if err != nil {
+	var tally gate.Tally
+	if result, err := diagnosis.Run(ctx, c, w.options.Diagnosis); err != nil {
 		incident.Error = err.Error()
+		tally.FallShort(capture.EvidenceMissing, "it cannot be diagnosed: %v", err)
 	} else {
 		result.Keep(c)
-		r, incident.Findings = result.Report, heads(result.Report)
+		r, tally, incident.Findings = result.Report, gate.Of(c, result), heads(result.Report)
 		if c.Incident.LatencyLimit() > 0 {
 			incident.Slowest = slowest(result.Evidence)
 		}
 	}
-	err = w.store.add(&incident, c)
-	if incident.Capture == "" {
-		return err
+	err := errNoEvidence
+	if len(c.Parts) > 0 {
+		err = w.store.add(&incident, c)
 	}
-	if err != nil {
-		w.options.Tell(err.Error())
-	}
+
+	when, warning := incident.Time.Format(time.TimeOnly), ""
 	w.mu.Lock()
-	w.incidents = w.store.incidents()
-	w.captures++
-	if r != nil {
-		r.Capture = w.store.path(incident.Capture)
-		for _, problem := range r.Problems() {
-			if !slices.Contains(w.problems, problem.ID) {
-				w.problems = append(w.problems, problem.ID)
-			}
-		}
+	if w.tally.Add("the incident of "+when, tally); len(w.tally.Shortfalls) > mostShortfalls {
+		w.tally.Shortfalls = w.tally.Shortfalls[:mostShortfalls]
+	}
+	if incident.Capture == "" {
+		incident.Lost, warning = err.Error(), fmt.Sprintf("The capture of %s is lost: %v", when, err)
+		w.lost, w.whyLost = w.lost+1, err
+		w.unsaved = append(slices.Delete(w.unsaved, 0, max(len(w.unsaved)+1-w.options.Keep, 0)), incident)
+	} else if w.captures++; err != nil {
+		warning = err.Error()
 	}
 	w.mu.Unlock()
+	w.warn("save", warning)
+	if r != nil && incident.Capture != "" {
+		r.Capture = w.store.path(incident.Capture)
+	}
 	w.options.Saved(incident, r)
-	return nil
 }
 
 func heads(r *report.Report) []Finding {
@@ -65,7 +66,7 @@ func heads(r *report.Report) []Finding {
 		}
 		head := Finding{ID: f.ID, Check: f.Check, Severity: string(f.Severity), Summary: f.Summary}
 		if f.Culprit != nil {
-			head.Function, head.Position = f.Culprit.Short(), f.Culprit.Position()
+			head.Role, head.Function, head.Position = f.Role, f.Culprit.Short(), f.Culprit.Position()
 		}
 		heads = append(heads, head)
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -24,7 +23,7 @@ func (w *Watcher) Handler(render Renderer) http.Handler {
 	s := w.State()
 	mux := web.Page{Title: s.Title(), Script: "watch.js", Styles: []string{"watch.css"}}.Mux()
 	mux.Handle("GET /metrics", w.metricsHandler())
-	mux.HandleFunc("GET /events", w.serveEvents)
+	mux.HandleFunc("GET /state", w.serveState)
 	mux.HandleFunc("GET /captures/{name}", w.withCapture(func(out http.ResponseWriter, r *http.Request, path string) {
 		out.Header().Set("Content-Type", "application/octet-stream")
 		http.ServeFile(out, r, path)
@@ -60,10 +59,8 @@ func renderFile(ctx context.Context, path string, render Renderer) (*bytes.Buffe
 func (w *Watcher) withCapture(serve func(http.ResponseWriter, *http.Request, string)) http.HandlerFunc {
 	return func(out http.ResponseWriter, r *http.Request) {
 		name := r.PathValue("name")
-		if !locked(w, func() bool {
-			return slices.ContainsFunc(w.incidents, func(i Incident) bool { return i.Capture == name })
-		}) {
-			http.Error(out, "The watch has no such capture. It may have been removed to make room for newer ones.", http.StatusNotFound)
+		if !slices.ContainsFunc(w.store.incidents(), func(i Incident) bool { return i.Capture == name }) {
+			http.Error(out, "The watch has no such capture. It has been renamed or changed, or was removed to make room for newer ones.", http.StatusNotFound)
 			return
 		}
 		serve(out, r, w.store.path(name))
@@ -82,32 +79,23 @@ type line struct {
 	Lasts  float64 `json:"lasts"` // milliseconds for which a point stands
 }
 
-// serveEvents sends an update each second, with the last "seconds" of each figure, or with 0 all of it.
-func (w *Watcher) serveEvents(out http.ResponseWriter, r *http.Request) {
+// serveState sends an update with the last "seconds" of each figure, or with 0 all of it. The page
+// asks each second: a stream of events would hold one of the six connections that a browser allows.
+func (w *Watcher) serveState(out http.ResponseWriter, r *http.Request) {
 	const least = time.Minute
-	asked, _ := strconv.ParseInt(r.URL.Query().Get("seconds"), 10, 32)
-	out.Header().Set("Content-Type", "text/event-stream")
-	for more := true; more; more = sleep(r.Context(), time.Second) {
-		u := update{State: w.State(), Series: map[Figure]line{}}
-		length := u.End.Sub(u.Start)
-		if asked > 0 {
-			length = min(length, time.Duration(asked)*time.Second)
-		}
-		u.From = u.End.Add(-max(length, least))
-		w.mu.Lock()
-		for figure, s := range w.series {
-			if len(s.recent) > 0 {
-				u.Series[figure] = line{s.since(u.From, u.End), float64(s.latest.lasts.Milliseconds())}
-			}
-		}
-		w.mu.Unlock()
-		data, err := json.Marshal(u)
-		if err == nil {
-			fmt.Fprintf(out, "data: %s\n\n", data)
-			err = http.NewResponseController(out).Flush()
-		}
-		if err != nil {
-			return
+	u := update{State: w.State(), Series: map[Figure]line{}}
+	length := u.End.Sub(u.Start)
+	if asked, _ := strconv.ParseInt(r.URL.Query().Get("seconds"), 10, 32); asked > 0 {
+		length = min(length, time.Duration(asked)*time.Second)
+	}
+	u.From = u.End.Add(-max(length, least))
+	w.mu.Lock()
+	for figure, s := range w.series {
+		if len(s.recent) > 0 {
+			u.Series[figure] = line{s.since(u.From, u.End), float64(s.latest.lasts.Milliseconds())}
 		}
 	}
+	w.mu.Unlock()
+	out.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(out).Encode(u) // only the client can fail
 }

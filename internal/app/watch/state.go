@@ -17,6 +17,7 @@ type State struct {
 	Target   string    `json:"target"`
 	Source   string    `json:"source"`             // of the polled figures: agent, prometheus or pprof
 	Recorder string    `json:"recorder,omitempty"` // stream or flight
+	Streams  bool      `json:"streams,omitempty"`  // a streamed trace was asked for, whether or not there is one
 	Start    time.Time `json:"start"`
 	End      time.Time `json:"end"`
 	Up       bool      `json:"up"`
@@ -31,7 +32,8 @@ type State struct {
 	Warnings  []string           `json:"warnings"`
 
 	Captures int      `json:"captures"` // saved by this watch
-	Problems []string `json:"problems"` // the IDs of those in them
+	Lost     int      `json:"lost"`     // incidents whose captures it could not save
+	Problems []string `json:"problems"` // the IDs of those in either
 	Outages  int      `json:"outages"`
 	Restarts int      `json:"restarts"`
 }
@@ -41,23 +43,27 @@ type TriggerState struct {
 	Trigger string  `json:"trigger"`
 	Figure  Figure  `json:"figure"`
 	Limit   float64 `json:"limit"`
+	Armed   bool    `json:"armed"` // its figure is being measured
 	Over    bool    `json:"over"`
 	Firings int     `json:"firings"` // times that it went over
+	Skipped Skipped `json:"skipped,omitzero"`
 }
 
 // State returns the watch as it stands.
 func (w *Watcher) State() State {
+	saved := w.store.incidents() // it looks at files, so not under the lock
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s := State{
 		Schema: 1, Name: w.subject.name, Target: w.options.Target.String(), Source: w.subject.source.name(),
-		Start: w.began, End: time.Now(), Up: !w.down(), Recording: w.recording != nil,
+		Start: w.began, End: time.Now(), Up: !w.down(), Recording: w.recording != nil, Streams: w.mustStream(),
 		Figures: map[Figure]float64{}, Triggers: []TriggerState{},
-		Incidents: listOf(w.incidents), Gaps: listOf(w.gaps), Problems: listOf(w.problems),
+		Incidents: listOf(slices.Concat(saved, w.unsaved)), Gaps: listOf(w.gaps), Problems: listOf(w.tally.Problems),
 		Growth:   listOf(slices.Concat(w.heap.growing(), w.goroutines.growing())),
 		Warnings: listOf(slices.Sorted(maps.Values(w.warnings))),
-		Captures: w.captures, Outages: w.outages, Restarts: w.restarts,
+		Captures: w.captures, Lost: w.lost, Outages: w.outages, Restarts: w.restarts,
 	}
+	slices.SortStableFunc(s.Incidents, func(a, b Incident) int { return a.Time.Compare(b.Time) })
 	if w.ring != nil {
 		s.Recorder = "stream"
 	} else if w.flying {
@@ -73,7 +79,8 @@ func (w *Watcher) State() State {
 	}
 	for _, a := range w.alarms {
 		_, known := s.Figures[a.Figure]
-		s.Triggers = append(s.Triggers, TriggerState{a.text, a.Figure, a.Limit, a.over && known, a.firings})
+		_, armed := s.Figures[a.witness()]
+		s.Triggers = append(s.Triggers, TriggerState{a.text, a.Figure, a.Limit, armed, a.over && known, a.firings, a.skipped})
 	}
 	return s
 }

@@ -75,10 +75,15 @@ func (s *store) intact(entries []entry) []entry {
 	})
 }
 
+// incidents returns those whose captures are still there, oldest first. A nil store has none.
 func (s *store) incidents() (all []Incident) {
+	if s == nil {
+		return nil
+	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, e := range s.entries {
+	entries := s.entries
+	s.mu.Unlock()
+	for _, e := range s.intact(entries) {
 		all = append(all, e.Incident)
 	}
 	return all

@@ -25,6 +25,14 @@ func (t Trigger) String() string { return t.text }
 // onRequests reports whether only a streamed trace can tell that t fires.
 func (t Trigger) onRequests() bool { return capture.OfRequests(string(t.Figure)) }
 
+// witness returns the figure that is known whenever t can fire. An idle service has no percentile.
+func (t Trigger) witness() Figure {
+	if t.onRequests() {
+		return Latency
+	}
+	return t.Figure
+}
+
 // TriggerExamples has a trigger on each figure that can have one.
 var TriggerExamples = []string{
 	"latency>300ms", "p99>100ms", "pause>10ms", "scheduler>20ms", "goroutines>10000", "threads>500",
@@ -79,31 +87,4 @@ func parseLimit(text string, in unit) (float64, error) {
 	}
 	number, err := strconv.ParseFloat(match[1], 64)
 	return number * scale, err
-}
-
-// An alarm is the state of one trigger.
-type alarm struct {
-	Trigger
-	over     bool      // at the last value
-	lastOver time.Time // when it last was
-	spent    bool      // it is part of a saved incident, and has not yet been quiet for the cooldown
-	saved    float64   // its peak in that incident
-	firings  int
-}
-
-// update takes a value of the alarm's figure, and reports whether it calls for a capture.
-func (a *alarm) update(v value, cooldown time.Duration) bool {
-	wasOver := a.over
-	if a.over = v.amount > a.Limit; !wasOver && v.at.Sub(a.lastOver) > cooldown {
-		a.spent = false
-	}
-	if !a.over {
-		return false
-	}
-	if a.lastOver = v.at; !wasOver {
-		a.firings++
-	}
-	// Small spikes that keep coming are one incident, and must not hide a stall of another order.
-	const farWorse = 4
-	return !a.spent || (figures[a.Figure].unit == seconds && v.amount > farWorse*a.saved)
 }

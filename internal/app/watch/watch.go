@@ -7,12 +7,14 @@ package watch
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
+	"github.com/lagwhy/lagwhy/internal/app/gate"
 	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/report"
@@ -40,7 +42,8 @@ type Options struct {
 
 	Diagnosis diagnosis.Options
 
-	// Tell gets each piece of news as a sentence, and Saved each diagnosed capture. Both must be set.
+	// Tell gets each piece of news as a sentence, and Saved each incident, with its
+	// report if it has one. Its Capture is empty if that could not be saved. Both must be set.
 	Tell  func(news string)
 	Saved func(Incident, *report.Report)
 }
@@ -67,9 +70,12 @@ type Watcher struct {
 	alarms     []*alarm
 	recording  *recording // nil between incidents
 	quietUntil time.Time
-	incidents  []Incident // those whose captures are kept, oldest first
+	unsaved    []Incident // the latest of those whose captures are lost
 	captures   int
-	problems   []string // the IDs of those found in this watch
+	lost       int // incidents that could not be saved
+	whyLost    error
+	untraced   error      // why there was last no trace, while the target answered
+	tally      gate.Tally // of this watch's incidents
 
 	heap, goroutines *growth
 }
@@ -96,7 +102,6 @@ func New(ctx context.Context, options Options) (*Watcher, error) {
 		if w.store, err = openStore(options); err != nil {
 			return nil, err
 		}
-		w.incidents = w.store.incidents()
 	}
 	w.began = time.Now()
 	return w, nil
@@ -114,8 +119,12 @@ func (w *Watcher) Run(ctx context.Context) {
 		recording.Go(func() { w.keepRecording(recorder, ctx) })
 	}
 	loops.Wait()
-	w.mu.Lock() // no incident may begin once the wait for them has
-	w.quietUntil = time.Now().Add(time.Hour)
+	w.mu.Lock() // whoever takes it next sees that ctx has ended, and begins no incident
+	for _, a := range w.alarms {
+		if a.over {
+			a.endSpike()
+		}
+	}
 	w.mu.Unlock()
 	w.saving.Wait()
 	stopRecorder()
@@ -124,8 +133,8 @@ func (w *Watcher) Run(ctx context.Context) {
 
 // observe charts values and tests the triggers on them. ctx bounds any incident that they start.
 func (w *Watcher) observe(ctx context.Context, values []value) {
+	var news []string
 	w.mu.Lock()
-	defer w.mu.Unlock()
 	for _, v := range values {
 		if !w.series[v.figure].add(v) {
 			continue
@@ -137,15 +146,29 @@ func (w *Watcher) observe(ctx context.Context, values []value) {
 			if a.Figure != v.figure {
 				continue
 			}
-			due := a.update(v, w.options.Cooldown)
-			if due && w.recording == nil && ctx.Err() == nil && time.Now().After(w.quietUntil) {
-				r := w.beginRecording(v)
-				w.saving.Go(func() { w.record(ctx, r) })
+			if a.update(v, w.options.Cooldown) && time.Since(a.skipped.told) > w.options.Cooldown {
+				a.skipped.told = time.Now()
+				news = append(news, fmt.Sprintf("%v: not captured, as it follows an incident within --cooldown and is not larger (%d so far)", a.spike, a.skipped.Count))
 			}
-			if a.over && w.recording != nil && (due || w.recording.firing(a) != nil) {
-				w.recording.note(a, v)
-				a.spent, a.saved = true, w.recording.firing(a).Peak
-			}
+			w.sound(ctx, a)
+		}
+	}
+	w.mu.Unlock()
+	for _, line := range news {
+		w.options.Tell(line)
+	}
+}
+
+// sound begins an incident if the alarm calls for one, or adds the alarm to the one under way. The caller holds the lock.
+func (w *Watcher) sound(ctx context.Context, a *alarm) {
+	if w.recording == nil && ctx.Err() == nil && a.due(time.Now().Before(w.quietUntil)) {
+		r := w.beginRecording(a.last)
+		w.saving.Go(func() { w.record(ctx, r) })
+	}
+	if r := w.recording; r != nil && a.over {
+		if a.covered = true; r.firing(a) != nil || a.due(false) {
+			r.note(a, a.last)
+			a.captured()
 		}
 	}
 }

@@ -40,8 +40,8 @@ func TestOneStallGivesOneCaptureThatNamesItsCause(t *testing.T) {
 			w := startWatching(t, s.profiles, "--trigger", c.trigger, "--trigger", "goroutines>400", "--before", "4s", "--cooldown", "2s")
 			s.traffic(t)
 			w.untilMetric("tracing", 1)
-			if got := w.firstEvent(); !strings.Contains(got, `"recorder":"`+c.recorder) {
-				t.Errorf("want the recorder %s: %.300s", c.recorder, got)
+			if got := w.state().Recorder; got != c.recorder {
+				t.Errorf("want the recorder %s, got %q", c.recorder, got)
 			}
 			time.Sleep(9 * time.Second) // for longer than is kept
 			if saved := w.captures(); len(saved) > 0 {
@@ -54,7 +54,7 @@ func TestOneStallGivesOneCaptureThatNamesItsCause(t *testing.T) {
 			if len(w.captures()) != 1 || len(state.Incidents) != 1 || len(state.Warnings) > 0 {
 				t.Fatalf("want one capture and no warning, got %v\n%s%s", w.captures(), &w.stdout, &w.stderr)
 			}
-			if got := state.Incidents[0].Findings; len(got) == 0 || got[0].Function != "main.reloadPrices" {
+			if got := state.Incidents[0].Findings; len(got) == 0 || got[0].Function != "main.reloadPrices" || got[0].Role == "" {
 				t.Errorf("the watch lists %+v", got)
 			}
 
@@ -180,8 +180,7 @@ func TestSlowLeaksAreNamedBySite(t *testing.T) {
 	w := startWatching(t, s.profiles, "--interval", "100ms", "--snapshot-every", "400ms")
 	w.untilMetric(`heap_growth_bytes{function="main.remember"`, 6<<20)
 	w.until("both to be called steady", func() bool {
-		told := w.stderr.String()
-		return strings.Contains(told, "Growing steadily: main.remember") && strings.Contains(told, "Growing steadily: main.subscribe")
+		return w.told("Growing steadily: main.remember") && w.told("Growing steadily: main.subscribe")
 	})
 }
 

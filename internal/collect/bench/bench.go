@@ -162,7 +162,7 @@ func (s *session) time(ctx context.Context) error {
 			slices.Reverse(order)
 		}
 		if err := s.round(ctx, round, order); ctx.Err() != nil {
-			s.current.warnings = append(s.current.warnings, fmt.Sprintf("stopped early, after %d of %d runs", round, s.Repeat))
+			s.current.fallShort(capture.Interrupted, "stopped early, after %d of %d runs", round, s.Repeat)
 			break
 		} else if err != nil {
 			return err

@@ -302,7 +302,7 @@ func BenchmarkA(b *testing.B) {}
 	if err != nil {
 		t.Fatal(err)
 	}
-	if c := result.Current; len(results(t, c).Benchmarks[0].Runs) != 1 || len(c.Missing) != 1 || !strings.Contains(c.Warnings[0], "1 of 2 runs") {
+	if c := result.Current; len(results(t, c).Benchmarks[0].Runs) != 1 || len(c.Missing) != 1 || !capture.HasShortfall(c.Shortfalls, capture.Interrupted) || !strings.Contains(c.Warnings[0], "1 of 2 runs") {
 		t.Errorf("manifest: %+v", c.Manifest)
 	}
 }

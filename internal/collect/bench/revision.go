@@ -31,6 +31,7 @@ type revision struct {
 	results    benchmark.Set
 	start, end time.Time
 	cpu, heap  []*pprof.Profile
+	shortfalls []capture.Shortfall
 	warnings   []string
 }
 
@@ -114,10 +115,10 @@ func (r *revision) profile(ctx context.Context, length time.Duration, progress *
 		}
 		switch {
 		case ctx.Err() != nil:
-			r.warnings = append(r.warnings, fmt.Sprintf("stopped early: %d of %d benchmarks were profiled", i, len(subjects)))
+			r.fallShort(capture.EvidenceMissing, "stopped early: %d of %d benchmarks were profiled", i, len(subjects))
 			return
 		case err != nil:
-			r.warnings = append(r.warnings, fmt.Sprintf("%s is not in the profiles: %v", s.Name, err))
+			r.fallShort(capture.EvidenceMissing, "%s is not in the profiles: %v", s.Name, err)
 			continue
 		case untimed:
 			r.warnings = append(r.warnings, s.Name+" does much of its work with the timer stopped, and the profiles include that work")
@@ -127,6 +128,12 @@ func (r *revision) profile(ctx context.Context, length time.Duration, progress *
 			r.heap = append(r.heap, heap)
 		}
 	}
+}
+
+// fallShort warns of something that keeps a gate from passing.
+func (r *revision) fallShort(kind capture.ShortfallKind, format string, args ...any) {
+	why := fmt.Sprintf(format, args...)
+	r.warnings, r.shortfalls = append(r.warnings, why), append(r.shortfalls, capture.Shortfall{Kind: kind, Why: why})
 }
 
 // keep saves the binaries for disasm.
@@ -143,7 +150,7 @@ func (r *revision) keep() error {
 func (r *revision) capture(name string) (*capture.Capture, error) {
 	c := capture.New(capture.Manifest{
 		Tool: version.String(), Command: "bench", Name: name, Start: r.start, End: r.end,
-		Process: r.binaries[0].process(), Warnings: r.warnings,
+		Process: r.binaries[0].process(), Warnings: r.warnings, Shortfalls: r.shortfalls,
 	})
 	c.Add(capture.Part{Name: "bench.txt", Kind: capture.Benchmark}, r.results.Encode())
 	if len(r.cpu) == 0 {

@@ -270,6 +270,7 @@ func (r *run) describe(c *capture.Capture, log *os.File) {
 			What: "the execution trace and all profiles",
 			How:  "no pprof endpoint was found in the binary: give run its package, or say where they are with --target",
 		})
+		c.FallShort(capture.EvidenceMissing, "%s serves no profiles: give run its package, or say where they are with --target", r.Name)
 		if !r.isService() {
 			c.Start = r.child.started // the log is all there is, and it covers the search too
 			c.End = cmp.Or(c.End, time.Now())
@@ -286,6 +287,7 @@ func (r *run) explainExit(c *capture.Capture) error {
 		}
 		if !r.child.cmd.ProcessState.Success() {
 			c.Warn("%s %s", r.Name, how)
+			c.FallShort(capture.TargetEnded, "%s %s: see its output", r.Name, how)
 		}
 		return nil
 	}
@@ -296,6 +298,7 @@ func (r *run) explainExit(c *capture.Capture) error {
 		when = units.Duration(c.End.Sub(c.Start)) + " into the window"
 	}
 	c.Warn("%s %s %s: this is what was collected until then", r.Name, how, when)
+	c.FallShort(capture.TargetEnded, "%s %s %s", r.Name, how, when)
 	crash, last := r.child.output.last()
 	if crashed && crash != "" {
 		when += ": " + crash
@@ -312,7 +315,7 @@ func (r *run) explainStop(ctx context.Context, c *capture.Capture, err error) er
 			what = "did not answer at " + r.Ready.String()
 		}
 		what = fmt.Sprintf("%s %s within %s", r.Name, what, units.Duration(r.StartTimeout))
-		if len(c.Of(capture.Goroutine)) > 0 {
+		if c.FallShort(capture.EvidenceMissing, "%s", what); len(c.Of(capture.Goroutine)) > 0 {
 			c.Warn("%s: to see where it was stuck, run lagwhy top --profile goroutine --cum --lines on the capture", what)
 		} else {
 			c.Warn("%s", what)

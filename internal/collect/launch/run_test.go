@@ -143,6 +143,7 @@ func testExit(t *testing.T, program *launch.Program) {
 	r := newTrial("exit").run(t.Context(), t, program)
 	r.wantWhole(t)
 	collecttest.WantText(t, r.Warnings, "program exited with status 3")
+	collecttest.WantText(t, r.Shortfalls, string(capture.TargetEnded), "status 3")
 	collecttest.WantText(t, &r.printed, "to stdout", "to stderr, GODEBUG=madvdontneed=1 socket=.")
 	collecttest.WantText(t, r.contents(capture.RuntimeLog), "gc 1 @", "SCHED ")
 	for _, kind := range []capture.Kind{capture.Heap, capture.Block} {
@@ -297,6 +298,7 @@ func TestBinaryWithoutPprof(t *testing.T) {
 	r := newTrial("exit").run(t.Context(), t, prepare(t, testenv.Build(t, "testdata/program", ".")))
 	r.wantParts(t, capture.RuntimeLog)
 	collecttest.WantText(t, r.Missing, "all profiles", "give run its package")
+	collecttest.WantText(t, r.Shortfalls, "serves no profiles")
 	collecttest.WantText(t, &r.printed, "to stdout", "to stderr")
 	if r.err != nil || len(r.Parts) != 1 || r.End.Sub(r.Start) < 200*time.Millisecond || !slices.Equal(r.Warnings, []string{"program exited with status 3"}) {
 		t.Errorf("got %v, %+v", r.err, r.Manifest)

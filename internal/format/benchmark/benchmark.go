@@ -3,6 +3,7 @@ package benchmark
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,6 +16,7 @@ type Set struct {
 	Benchmarks []*Benchmark
 	Machine    Machine
 	Units      map[string]Unit // what "Unit" lines declare
+	Failed     []string        // benchmarks, and packages that failed without naming one
 	Warnings   []string        // each reads on from the name of the file
 
 	index map[[2]string]*Benchmark
@@ -99,6 +101,9 @@ func (s *Set) Merge(other *Set) {
 	for _, b := range other.Benchmarks {
 		s.add(b.Package, b.Name, b.Runs...)
 	}
+	for _, name := range other.Failed {
+		s.Failed = appendNew(s.Failed, name)
+	}
 	s.measuredOn(other.Machine)
 	for name, unit := range other.Units {
 		s.declare(name, unit)
@@ -137,10 +142,13 @@ func (s *Set) measuredOn(machine Machine) {
 	}
 }
 
-func (s *Set) warn(warning string) {
-	if !slices.Contains(s.Warnings, warning) {
-		s.Warnings = append(s.Warnings, warning)
+func (s *Set) warn(warning string) { s.Warnings = appendNew(s.Warnings, warning) }
+
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
 	}
+	return append(list, item)
 }
 
 // Encode writes the results as go test prints them, for benchstat and for Read.
@@ -171,6 +179,13 @@ func (s *Set) Encode() []byte {
 				fmt.Fprintf(&out, "\t%s %s", strconv.FormatFloat(v.Value, 'f', -1, 64), v.Unit)
 			}
 			out.WriteByte('\n')
+		}
+	}
+	for _, name := range s.Failed {
+		if strings.HasPrefix(name, "Benchmark") {
+			fmt.Fprintf(&out, "--- FAIL: %s\nFAIL\t%s\t0s\n", name, cmp.Or(pkg, "command-line-arguments"))
+		} else {
+			fmt.Fprintf(&out, "FAIL\t%s\t0s\n", name)
 		}
 	}
 	return out.Bytes()

@@ -34,6 +34,8 @@ var (
 	setting      = regexp.MustCompile(`^(?:(?:goos|goarch|cpu|pkg):|Unit )`)
 	failure      = regexp.MustCompile(`--- FAIL: (Benchmark\S*)`)
 	packageEnd   = regexp.MustCompile(`^(?:ok|FAIL)\s+\S+\s+[\d.]+s`)
+	// A panic, a failing test and code that does not build name no benchmark.
+	packageFailure = regexp.MustCompile(`^FAIL\s+([\w./~-]+)\s+(?:[\d.]+s|\[\w+ failed\])$`)
 )
 
 // Recognise reports whether an unwrapped line holds a benchmark's result.
@@ -57,7 +59,7 @@ func Read(r io.Reader) (*Set, error) {
 	if err := scanner.Err(); err != nil {
 		return nil, fmt.Errorf("reading benchmark results: %w", err)
 	}
-	set := &Set{Warnings: scanner.Warnings()}
+	set := &Set{Warnings: scanner.Warnings(), Failed: s.failed}
 	damaged := s.damaged + set.parse(&s.kept)
 	switch {
 	case len(set.Benchmarks) == 0 && len(s.failed) > 0:
@@ -80,6 +82,7 @@ type sieve struct {
 	results int
 	damaged int
 	failed  []string
+	named   bool   // the package that is running has a benchmark among those
 	waiting []byte // the name of a benchmark whose figures are still to come
 }
 
@@ -91,8 +94,11 @@ func (s *sieve) line(line []byte, unended bool) {
 	case setting.Match(line):
 		s.kept.Write(line)
 		s.kept.WriteByte('\n')
-	case packageEnd.Match(line):
-		s.waiting = nil
+	case packageEnd.Match(line) || packageFailure.Match(line):
+		if match := packageFailure.FindSubmatch(line); match != nil && !s.named {
+			s.failed = appendNew(s.failed, string(match[1]))
+		}
+		s.waiting, s.named = nil, false
 	}
 	if !bytes.Contains(line, []byte("Benchmark")) && !bytes.Contains(line, []byte(" ns/op")) {
 		return
@@ -101,9 +107,7 @@ func (s *sieve) line(line []byte, unended bool) {
 		s.waiting = bytes.Clone(match[1])
 	}
 	if match := failure.FindSubmatch(line); match != nil {
-		if s.waiting = nil; !slices.Contains(s.failed, string(match[1])) {
-			s.failed = append(s.failed, string(match[1]))
-		}
+		s.waiting, s.named, s.failed = nil, true, appendNew(s.failed, string(match[1]))
 	} else if bytes.Contains(line, []byte(" ns/op")) {
 		if match := figuresAlone.FindSubmatch(line); match != nil && s.waiting != nil {
 			s.result(slices.Concat(s.waiting, []byte("\t"), match[1]), unended)

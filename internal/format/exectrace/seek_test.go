@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"testing"
-	"testing/iotest"
 
 	"github.com/lagwhy/lagwhy/internal/format/exectrace/tracetest"
 )
@@ -83,7 +82,7 @@ func TestSplitter(t *testing.T) {
 		}
 		for cut, end := range map[int]error{0: io.EOF, 5: io.ErrUnexpectedEOF} {
 			source := bytes.NewReader(data[:len(data)-cut])
-			s, err := NewSplitter(iotest.OneByteReader(source))
+			s, err := NewSplitter(source)
 			if err != nil || !bytes.Equal(s.Header(), data[:HeaderSize]) {
 				t.Fatal(err)
 			}

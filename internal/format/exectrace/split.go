@@ -60,8 +60,8 @@ func (s *Splitter) Next() (Chunk, error) {
 	return chunk, nil
 }
 
-// A stream is the byteSource of a reader. It never waits for a byte that it was
-// not asked for.
+// A stream is the byteSource of a reader. It never reads a byte that it was not
+// asked for, because a chunked HTTP body blocks until the buffer that it is given is full.
 type stream struct {
 	reader io.Reader
 	offset int64 // of held[0]
@@ -79,9 +79,10 @@ func (s *stream) byteAt(offset int64) (byte, error) {
 		case len(s.held) > maxChunk:
 			return 0, fmt.Errorf("a generation of the trace is larger than %s", units.Bytes(maxChunk))
 		}
-		s.held = slices.Grow(s.held, maxBatchSize)
+		end := int(offset-s.offset) + 1
+		s.held = slices.Grow(s.held, end-len(s.held))
 		var n int
-		n, s.err = s.reader.Read(s.held[len(s.held):cap(s.held)])
+		n, s.err = s.reader.Read(s.held[len(s.held):end])
 		s.held = s.held[:len(s.held)+n]
 	}
 	return s.held[offset-s.offset], nil

@@ -13,13 +13,16 @@ import (
 
 // Sides compares two sides, each of at least one run. It refuses those that have nothing in common.
 func Sides(before, after Side) (*Result, error) {
+	before, beforeCopies := before.withoutCopies()
+	after, afterCopies := after.withoutCopies()
 	r := &Result{
 		Schema: report.Schema, Before: before.source(), After: after.source(),
-		Metrics: []Metric{}, Interleaved: interleaved(before, after), Warnings: differences(before, after),
+		Metrics: []Metric{}, Interleaved: interleaved(before, after), Warnings: slices.Concat(beforeCopies, afterCopies, differences(before, after)),
+		shortfalls: slices.Concat(before.shortfalls(), after.shortfalls()),
 	}
 	var pairs []pair
 	was, is := before.benchmarks(), after.benchmarks()
-	if len(was.Benchmarks) > 0 && len(is.Benchmarks) > 0 {
+	if r.failed = is.Failed; len(was.Benchmarks) > 0 && len(is.Benchmarks) > 0 {
 		var warnings []string
 		if pairs, warnings = pairUp(was, is); len(pairs) == 0 {
 			return nil, fmt.Errorf("the sides have no benchmark in common: %s has %s, and %s has %s. Run the same benchmarks on both",

@@ -160,7 +160,7 @@ func TestMovesArePerRequestAndSurviveShiftedLines(t *testing.T) {
 }
 
 func problem(id string) report.Finding {
-	return report.Finding{ID: id, Check: "check-" + id, Severity: report.Problem, Summary: "about " + id}
+	return report.Finding{ID: id, Check: "check-" + id, Severity: report.Problem, Summary: "about " + id, Cost: report.Cost{Of: "latency"}}
 }
 
 func TestFindingsAreMatchedByID(t *testing.T) {
@@ -183,6 +183,12 @@ func TestGate(t *testing.T) {
 	for _, run := range failing.Runs {
 		run.Report.Load.Errors = run.Report.Load.Requests
 	}
+	leak := problem("leak")
+	leak.Cost.Of = "growth"
+	noisy := repeats("noisy", 8, 1000)
+	for i, run := range noisy.Runs {
+		run.Report.Load.P99 *= []float64{0.7, 1.5}[i%2]
+	}
 	slowerMetrics := []string{"rate", "p50_ms", "p95_ms", "p99_ms"}
 	for _, c := range []struct {
 		name          string
@@ -203,9 +209,37 @@ func TestGate(t *testing.T) {
 		{"new problem", repeats("a", 1, 1000), repeats("b", 1, 1000, problem("x")), 0.05, nil, compare.Failed},
 		{"new problem accepted", repeats("a", 8, 1000), repeats("b", 8, 1000, problem("x")), 0.05, []string{"x"}, compare.Passed},
 		{"the next bottleneck", repeats("a", 8, 1000, problem("x")), repeats("b", 8, 2000, problem("y")), 0.05, nil, compare.Passed},
+		{"a leak in a bottleneck's place", repeats("a", 8, 1000, problem("x")), repeats("b", 8, 1000, leak), 0.05, nil, compare.Failed},
+		{"a bottleneck in a leak's place", repeats("a", 8, 1000, leak), repeats("b", 8, 1000, problem("x")), 0.05, nil, compare.Failed},
+		{"worse within the noise", repeats("a", 8, 1000), noisy, 0.05, nil, compare.Passed},
 	} {
 		if gate := sides(t, c.before, c.after).Check(c.threshold, c.ignore); gate.Outcome != c.want {
 			t.Errorf("%s: got %+v, want %s", c.name, gate, c.want)
+		}
+	}
+}
+
+func TestCapturesThatAreCopiesOrFellShortDecideNothing(t *testing.T) {
+	captured := func(name string, change func(i int, m *capture.Manifest)) compare.Side {
+		s := repeats(name, 8, 1000)
+		for i, run := range s.Runs {
+			m := capture.Manifest{Start: time.Unix(int64(i+1), 0)}
+			change(i, &m)
+			s.Runs[i] = compare.NewRun(capture.New(m), &diagnosis.Result{Report: run.Report, Evidence: &evidence.Evidence{}})
+		}
+		return s
+	}
+	for want, change := range map[string]func(int, *capture.Manifest){
+		"passed":       func(int, *capture.Manifest) {},
+		"too few runs": func(_ int, m *capture.Manifest) { m.Start = time.Unix(1, 0) },
+		"in b, it died": func(i int, m *capture.Manifest) {
+			if i == 3 {
+				m.Shortfalls = []capture.Shortfall{{Kind: capture.TargetEnded, Why: "it died"}}
+			}
+		},
+	} {
+		if gate := sides(t, repeats("a", 8, 1000), captured("b", change)).Check(0.05, nil); !strings.Contains(gate.Summary, want) {
+			t.Errorf("want %q, got %+v", want, gate)
 		}
 	}
 }

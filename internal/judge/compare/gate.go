@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -16,6 +17,8 @@ type Gate struct {
 	Summary     string   `json:"summary"`
 	Regressions []string `json:"regressions"`
 	Unjudged    []string `json:"unjudged"` // what looks worse by more than the threshold, and is not proved
+
+	Doubt string `json:"-"` // why it is Undecided, with the next step
 }
 
 // An Outcome is a gate's decision.
@@ -33,16 +36,16 @@ const (
 // problem. Ignore lists findings by ID or check, metrics by name, and benchmarks.
 func (r *Result) Check(threshold float64, ignore []string) *Gate {
 	g := &Gate{Threshold: threshold, Regressions: []string{}, Unjudged: []string{}}
-	gated, judgeable := 0, 0
+	gated, untested := 0, 0
 	for _, m := range r.Metrics {
 		if !m.Gated || m.ignored(ignore) {
 			continue
 		}
-		gated++
-		if m.exact || m.leastP() <= alpha {
-			judgeable++
+		suspect := m.looksWorse() && m.size() > threshold
+		if gated++; (!m.exact && m.leastP() > alpha) || (suspect && m.Doubt == TooFewRuns) {
+			untested++
 		}
-		if !m.looksWorse() || m.size() <= threshold {
+		if !suspect {
 			continue
 		}
 		line := fmt.Sprintf("%s: %s to %s (%s)", m.Name, figure(m.Before, m.Unit), figure(m.After, m.Unit), m.changeText())
@@ -62,55 +65,90 @@ func (r *Result) Check(threshold float64, ignore []string) *Gate {
 	}
 
 	limit := strings.TrimPrefix(signedPercent(threshold), "+")
-	g.Outcome = Undecided
-	switch {
-	case len(g.Regressions) > 0:
+	if len(g.Regressions) > 0 {
 		g.Outcome, g.Summary = Failed, "The gate failed: "+units.Plural(len(g.Regressions), "regression")+"."
-	case slices.ContainsFunc(r.Metrics, func(m Metric) bool { return m.Name == "error_share" && max(m.Before, m.After) > 0.5 }):
-		g.Summary = "The gate could not judge: most requests failed, so the figures describe failing and not serving."
-	case gated == 0:
-		g.Summary = "The gate could not judge: the sides share no metric that it looks at."
-	case judgeable == 0:
-		g.Summary = "The gate could not judge: there are too few runs to tell a regression from noise. Use 8 a side."
-	case len(g.Unjudged) > 0:
-		g.Summary = "The gate could not judge: some figures look worse by more than " + limit + ", and the runs do not prove it."
-	case judgeable < gated:
-		g.Summary = "The gate could not judge: " + units.Plural(gated-judgeable, "metric") + " had too few runs."
-	default:
+	} else if g.Doubt = r.doubt(gated, untested, ignore); g.Doubt != "" {
+		g.Outcome, g.Summary = Undecided, "The gate could not judge: "+g.Doubt+"."
+	} else if len(g.Unjudged) > 0 {
+		g.Outcome, g.Summary = Passed, "The gate passed: nothing is proved to be worse by more than "+limit+"."
+	} else {
 		g.Outcome, g.Summary = Passed, "The gate passed: nothing is worse by more than "+limit+"."
 	}
 	return g
 }
 
+// doubt says why finding no regression proves nothing, or returns "".
+func (r *Result) doubt(gated, untested int, ignore []string) string {
+	for _, name := range r.failed {
+		if !isIgnored(name, ignore) {
+			return name + " failed on the after side. Mend it, or add --ignore " + name
+		}
+	}
+	switch {
+	case len(r.shortfalls) > 0:
+		return r.shortfalls[0]
+	case slices.ContainsFunc(r.Metrics, func(m Metric) bool { return m.Name == "error_share" && max(m.Before, m.After) > 0.5 }):
+		return "most requests failed, so the figures describe failing and not serving. Check the load's URL and the service's log"
+	case gated == 0:
+		return "the sides share no metric that it looks at. Give the same kind of evidence on both"
+	case untested == gated:
+		return "there are too few runs to tell a regression from noise. Use 8 a side"
+	case untested > 0:
+		return units.Plural(untested, "metric") + " had too few runs. Use 8 a side"
+	}
+	return ""
+}
+
 func (m *Metric) ignored(ignore []string) bool {
+	return slices.Contains(ignore, m.Name) || (m.Benchmark != "" && isIgnored(m.Benchmark, ignore))
+}
+
+// isIgnored lets a benchmark's name stand for its sub-benchmarks too, whatever their -N suffix.
+func isIgnored(benchmark string, ignore []string) bool {
 	return slices.ContainsFunc(ignore, func(name string) bool {
-		// A benchmark's name stands for its sub-benchmarks too, whatever their -N suffix.
-		return name == m.Name || (m.Benchmark != "" && (name == m.Benchmark || name == withoutProcs(m.Benchmark) ||
-			strings.HasPrefix(m.Benchmark, name+"/")))
+		return name == benchmark || name == withoutProcs(benchmark) || strings.HasPrefix(benchmark, name+"/")
 	})
 }
 
-// newProblems returns the findings that have become problems. There are none
-// when a problem has gone: under full load, the next bottleneck always takes
-// its place. Nor are there for benchmarks, whose top cost is always a problem.
+// shortfalls says how the side's runs are less than was asked for.
+func (s Side) shortfalls() (reasons []string) {
+	for _, run := range s.Runs {
+		for _, shortfall := range run.shortfalls {
+			// Benchmarks are compared by their timed runs, and not by their profiles.
+			if run.Benchmarks == nil || shortfall.Kind != capture.EvidenceMissing {
+				reasons = append(reasons, "in "+s.Name+", "+shortfall.Why)
+			}
+		}
+	}
+	return reasons
+}
+
+// newProblems returns the findings that have become problems. Benchmarks have
+// none, since their top cost is always a problem. When a bottleneck has gone, the
+// next one is not new either: it was there behind it, and the metrics decide.
 func (r *Result) newProblems() []Finding {
 	if slices.ContainsFunc(r.Metrics, func(m Metric) bool { return m.Benchmark != "" }) {
 		return nil
 	}
 	var arrived []Finding
+	relieved := false
 	for _, f := range slices.Concat(r.Findings.Gone, r.Findings.New, r.Findings.Remaining) {
 		was, is := f.Before.problem(r.Before.Runs), f.After.problem(r.After.Runs)
-		if was && !is {
-			return nil
-		}
+		relieved = relieved || (was && !is && f.Before.bottleneck())
 		if is && (f.Before == nil || f.Before.Severity != report.Problem) {
 			arrived = append(arrived, f)
 		}
 	}
-	return arrived
+	return slices.DeleteFunc(arrived, func(f Finding) bool { return relieved && f.After.bottleneck() })
 }
 
 // problem reports whether the finding was a problem that most of a side's runs had.
 func (p *Presence) problem(runs int) bool {
 	return p != nil && p.Severity == report.Problem && 2*p.Runs > runs
+}
+
+// bottleneck reports whether the finding is a share of time, which grows when another
+// shrinks, and which the gated metrics see. Neither is true of a leak, a limit or a failure.
+func (p *Presence) bottleneck() bool {
+	return slices.Contains([]string{"latency", "tail", "cpu", "time"}, p.Cost.Of)
 }

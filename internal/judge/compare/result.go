@@ -19,6 +19,9 @@ type Result struct {
 	Trust       []string `json:"trust"` // how far the verdicts can be trusted
 	Warnings    []string `json:"warnings"`
 	Gate        *Gate    `json:"gate,omitempty"`
+
+	failed     []string // benchmarks and packages, on the after side
+	shortfalls []string // of either side's runs
 }
 
 // A Source describes one side.

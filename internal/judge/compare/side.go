@@ -3,8 +3,10 @@ package compare
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -29,12 +31,13 @@ type Run struct {
 	Process    capture.Process
 	Benchmarks *benchmark.Set
 
-	costs map[subject]*cost
+	costs      map[subject]*cost
+	identity   string // the same in copies of one run; "" if unknown
+	shortfalls []capture.Shortfall
 }
 
 // Open diagnoses a file, or each run in a folder or archive of repeats.
 func Open(ctx context.Context, path string, opts diagnosis.Options, progress *terminal.Progress) (Side, error) {
-	defer progress.Clear()
 	captures, err := capture.OpenEach(path)
 	if err != nil {
 		return Side{}, err
@@ -46,8 +49,9 @@ func Open(ctx context.Context, path string, opts diagnosis.Options, progress *te
 	}()
 	side := Side{Name: path}
 	for i, c := range captures {
-		progress.Status("Reading %s (%d of %d)", path, i+1, len(captures))
+		done := progress.While(fmt.Sprintf("Reading %s (%d of %d)", path, i+1, len(captures)))
 		result, err := diagnosis.Run(ctx, c, opts)
+		done()
 		if err = cmp.Or(ctx.Err(), err); errors.Is(err, context.Canceled) {
 			return Side{}, errors.New("stopped before the comparison was done")
 		} else if err != nil {
@@ -73,7 +77,38 @@ func NewRun(c *capture.Capture, diagnosed *diagnosis.Result) Run {
 	if run.Start.IsZero() && r.Load != nil {
 		run.Start = r.Load.Start
 	}
+	run.identity, run.shortfalls = identify(c), c.AllShortfalls()
 	return run
+}
+
+// identify goes by when a capture was made, which survives saving it again, and for a loose file by its bytes.
+func identify(c *capture.Capture) string {
+	if !c.Start.IsZero() {
+		return fmt.Sprint(c.Target, " ", c.Start.UnixNano())
+	}
+	sum := sha256.New()
+	for _, part := range c.Parts {
+		if _, err := io.Copy(sum, part.Open()); err != nil {
+			return ""
+		}
+	}
+	return string(sum.Sum(nil))
+}
+
+// withoutCopies counts each run once, since a copy is no repeat. It warns if there were any.
+func (s Side) withoutCopies() (Side, []string) {
+	seen, all := map[string]bool{}, len(s.Runs)
+	s.Runs = slices.DeleteFunc(slices.Clone(s.Runs), func(r Run) bool {
+		copied := seen[r.identity]
+		seen[r.identity] = r.identity != ""
+		return copied
+	})
+	if copies := all - len(s.Runs); copies == 1 {
+		return s, []string{s.Name + " holds a copy of another of its runs, which is left out."}
+	} else if copies > 1 {
+		return s, []string{fmt.Sprintf("%s holds %d copies of its other runs, which are left out.", s.Name, copies)}
+	}
+	return s, nil
 }
 
 func (s Side) timed() bool {

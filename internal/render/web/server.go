@@ -4,13 +4,17 @@ package web
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -22,9 +26,17 @@ type Server struct {
 	listener net.Listener
 	bound    netip.AddrPort
 	name     string // the host as the user gave it
+	token    string // that every request needs; "" for none
 }
 
+// TokenVariable names the environment variable that sets the token, so that it outlasts a restart.
+const TokenVariable = "LAGWHY_LISTEN_TOKEN"
+
+// goodToken is long enough not to be guessed, and the same in a URL, a cookie and a header.
+var goodToken = regexp.MustCompile(`^[A-Za-z0-9._~-]{16,}$`)
+
 // Listen binds address, which is HOST:PORT, or :PORT or PORT on loopback. If it is empty, any free port does.
+// A server that other machines can reach has a token, as has any if TokenVariable is set.
 func Listen(address string) (*Server, error) {
 	if address == "" {
 		address = "0"
@@ -39,12 +51,20 @@ func Listen(address string) (*Server, error) {
 	if name == "" {
 		name = "127.0.0.1"
 	}
+	token := os.Getenv(TokenVariable)
+	if token != "" && !goodToken.MatchString(token) {
+		return nil, errors.New(TokenVariable + " must be 16 or more letters, digits and - . _ ~: make one with openssl rand -hex 16, or unset it")
+	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(name, port))
 	if err != nil {
 		return nil, fmt.Errorf("%w: choose another address", err)
 	}
 	bound := listener.Addr().(*net.TCPAddr).AddrPort()
-	return &Server{listener, netip.AddrPortFrom(bound.Addr().Unmap(), bound.Port()), name}, nil
+	s := &Server{listener, netip.AddrPortFrom(bound.Addr().Unmap(), bound.Port()), name, token}
+	if s.Public() && token == "" {
+		s.token = rand.Text()
+	}
+	return s, nil
 }
 
 // Close releases the address of a server that will not serve.
@@ -53,12 +73,16 @@ func (s *Server) Close() error { return s.listener.Close() }
 // Public reports whether other machines can reach the server.
 func (s *Server) Public() bool { return !s.bound.Addr().IsLoopback() }
 
-// URL returns the address to open on this machine.
+// URL returns the address to open on this machine, with the token if there is one.
 func (s *Server) URL() string {
+	u := url.URL{Scheme: "http", Host: s.bound.String(), Path: "/"}
 	if s.bound.Addr().IsUnspecified() {
-		return fmt.Sprintf("http://localhost:%d/", s.bound.Port())
+		u.Host = fmt.Sprintf("localhost:%d", s.bound.Port())
 	}
-	return "http://" + s.bound.String() + "/"
+	if s.token != "" {
+		u.RawQuery = "token=" + s.token
+	}
+	return u.String()
 }
 
 // Serve answers with handler, behind the guard, until ctx ends. So does every request's context.
@@ -94,8 +118,31 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			http.Error(w, "lagwhy does not answer to this host name: use its address, or give the name to --listen", http.StatusForbidden)
 			return
 		}
+		if !s.admits(w, r) {
+			header.Set("WWW-Authenticate", "Bearer")
+			http.Error(w, "lagwhy needs its token: open the whole URL that it printed, or send the token as Authorization: Bearer TOKEN", http.StatusUnauthorized)
+			return
+		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// admits reports whether r has the token. One in the URL becomes a cookie, for the page's own requests.
+func (s *Server) admits(w http.ResponseWriter, r *http.Request) bool {
+	if s.token == "" {
+		return true
+	}
+	is := func(token string) bool { return subtle.ConstantTimeCompare([]byte(token), []byte(s.token)) == 1 }
+	name := fmt.Sprint("lagwhy-", s.bound.Port()) // a browser shares cookies among a host's ports
+	if is(r.URL.Query().Get("token")) {
+		http.SetCookie(w, &http.Cookie{Name: name, Value: s.token, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
+		return true
+	}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") && is(token) {
+		return true
+	}
+	cookie, err := r.Cookie(name)
+	return err == nil && is(cookie.Value)
 }
 
 // answersTo keeps out a site that points its own name at this machine. Any port passes, for the sake of tunnels.

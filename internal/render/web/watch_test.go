@@ -3,6 +3,7 @@ package web_test
 import (
 	"bufio"
 	"net/http"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -25,6 +26,7 @@ func TestLivePage(t *testing.T) {
 		}
 		response.Body.Close()
 	}
+	var process *os.Process // of the latest watch
 	watch := func(args ...string) (url string) {
 		cmd := exec.CommandContext(t.Context(), testenv.Lagwhy(t), append([]string{"watch", profiles, "--no-open"}, args...)...)
 		cmd.Dir = t.TempDir()
@@ -36,6 +38,7 @@ func TestLivePage(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Cleanup(func() { _ = cmd.Wait() })
+		process = cmd.Process
 		url, _ = bufio.NewReader(out).ReadString('\n')
 		b.do(chromedp.Navigate(strings.TrimSpace(url)))
 		return strings.TrimSpace(url)
@@ -50,7 +53,7 @@ func TestLivePage(t *testing.T) {
 	})
 	var live string
 	b.run("a stall is drawn and listed as it happens", func(b browser) {
-		live = watch("--trigger", "latency>1s", "--snapshot-every", "500ms")
+		live = watch("--trigger", "latency>1s", "--snapshot-every", "500ms", "--listen", "0.0.0.0:0") // with a token
 		b.sees("#status", "streamed trace")
 		b.sees("#captures", "No trigger has fired")
 		ask("/poll?for=2500ms")
@@ -62,6 +65,26 @@ func TestLivePage(t *testing.T) {
 	b.run("a capture opens its report", func(b browser) {
 		b.open(evaluate[string](b, `document.querySelector('#captures a.primary').href`))
 		b.sees("body", "service", "requests")
+		b.do(chromedp.Navigate(live))
+	})
+	b.run("the page holds no connection, so six leave room for a seventh", func(b browser) {
+		for range 6 {
+			tab, closeTab := chromedp.NewContext(b.ctx)
+			defer closeTab()
+			other := browser{b.T, tab, b.console}
+			other.do(chromedp.Navigate(live))
+			other.sees("#status", "Live")
+		}
+	})
+	b.run("a trigger is not armed while another client has the trace", func(b browser) {
+		first := process
+		watch("--trigger", "latency>1s")
+		b.sees("#notices", "already in use")
+		b.sees("#captures", "latency>1s, not armed")
+		if b.sees("#chart-latency", "none at the moment"); strings.Contains(b.text(".charts"), "--trace") {
+			b.Error("the page advises a trace")
+		}
+		_, process = process.Kill(), first
 		b.do(chromedp.Navigate(live))
 	})
 	b.run("a leak is named, in another range", func(b browser) {
@@ -78,4 +101,12 @@ func TestLivePage(t *testing.T) {
 		b.sees("#gaps", "no answer for")
 		b.sees("#status", "Live")
 	})
+	// The browser logs each request that fails, so this is no subtest.
+	addresses, _ = collecttest.Start(t, binary)
+	work, profiles, _ = strings.Cut(addresses, " ")
+	watch("--trigger", "goroutines>1")
+	b.sees("#captures", "Recording until")
+	_ = process.Kill()
+	b.sees("#status", "Stopped")
+	b.until(`!document.querySelector('.spinner')`)
 }

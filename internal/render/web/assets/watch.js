@@ -1,20 +1,22 @@
-// The live page of lagwhy watch. Every second the server sends all that it shows.
+// The live page of lagwhy watch. Every second it asks for all that it shows.
 import {card, fill, h, segments, switchTheme, topBar} from './dom.js';
 import {bytes, duration, plural} from './format.js';
 import {charts, formatOf} from './watchcharts.js';
 
 /**
- * @typedef {{id: string, check: string, severity: string, summary: string, function?: string, position?: string}} Finding
+ * @typedef {{id: string, check: string, severity: string, summary: string, role?: string, function?: string, position?: string}} Finding
  * @typedef {{trigger: string, figure: string, peak: number, handler?: string}} Firing
- * @typedef {{time: string, triggers: Firing[], capture: string, bytes: number, findings: Finding[], slowest?: string, error?: string}} Incident
+ * @typedef {{time: string, triggers: Firing[], capture: string, bytes: number, findings: Finding[], slowest?: string, error?: string, lost?: string}} Incident
  * @typedef {{kind: string, function: string, position: string, now: number, gained: number, seconds: number, steady: boolean, series: number[]}} Site
  * @typedef {{from: string, to?: string, why: string, restarted?: boolean}} Gap
+ * @typedef {{trigger: string, figure: string, limit: number, armed: boolean, over: boolean, firings: number, skipped?: {count: number, peak: number, last: string}}} Trigger
  *
  * @typedef {object} Update
  * @property {string} [name]
  * @property {string} target
  * @property {string} source
  * @property {string} [recorder]
+ * @property {boolean} [streams]
  * @property {string} from
  * @property {string} end
  * @property {boolean} up
@@ -22,7 +24,7 @@ import {charts, formatOf} from './watchcharts.js';
  * @property {string} [dir]
  * @property {Record<string, number>} figures
  * @property {Record<string, {points: number[][], lasts: number} | undefined>} series
- * @property {{trigger: string, figure: string, limit: number, over: boolean, firings: number}[]} triggers
+ * @property {Trigger[]} triggers
  * @property {Incident[]} incidents
  * @property {Site[]} growth
  * @property {Gap[]} gaps
@@ -60,31 +62,45 @@ function when(time) {
   return at.toDateString() === new Date().toDateString() ? clock : `${at.toLocaleDateString('en-GB', {day: 'numeric', month: 'short'})} ${clock}`;
 }
 
-/** @param {Incident} incident */
-function incidentRow(incident) {
+/** @param {Incident} incident @param {boolean} served whether its files can still be had */
+function incidentRow(incident, served) {
   const [first] = incident.findings, name = encodeURIComponent(incident.capture), problem = first?.severity === 'problem';
   return h('article', 'incident',
     h('div', 'bar', h('b', '', when(incident.time)),
       incident.triggers.map(one => h('span', {class: 'badge', title: one.handler}, `${one.trigger}: ${formatOf(one.figure)(one.peak)}`))),
     h('p', problem ? 'verdict bad' : 'verdict', incident.error ? `It cannot be diagnosed: ${incident.error}` : problem ? first.summary : 'No check found a problem'),
-    problem && first.function && h('p', 'mono', first.function, ' ', h('span', 'faint', first.position)),
+    problem && first.function && h('p', 'mono', first.role && h('span', 'faint', `${first.role} `), first.function, ' ', h('span', 'faint', first.position)),
     incident.slowest && h('p', 'hint', incident.slowest),
-    h('div', 'bar', h('a', {class: 'button primary', href: `reports/${name}`, target: '_blank'}, 'Open the report'),
+    incident.lost && h('p', 'notice', `The capture is lost: ${incident.lost}`),
+    !incident.lost && served && h('div', 'bar', h('a', {class: 'button primary', href: `reports/${name}`, target: '_blank'}, 'Open the report'),
       h('a', {class: 'button', href: `captures/${name}`, download: incident.capture, title: incident.capture}, `Download ${bytes(incident.bytes)}`)));
 }
 
-/** @param {Update} update */
-function capturesCard({triggers, incidents, recording, dir}) {
+/** @param {Trigger} one @param {boolean} running */
+function triggerBadge({trigger, armed, over, firings}, running) {
+  const on = armed && running;
+  return h('span', {class: !on ? 'badge' : over ? 'badge bad' : 'badge good', title: `Over its limit ${plural(firings, 'time')}`},
+    trigger, firings > 0 && ` ×${firings}`, !on && ', not armed');
+}
+
+/** @param {Trigger} one */
+function skippedRow({trigger, figure, skipped}) {
+  return skipped && h('p', 'hint', `Not captured, for following an incident: ${trigger} ${plural(skipped.count, 'time')}, `,
+    `up to ${formatOf(figure)(skipped.peak)}, last at ${when(skipped.last)}.`);
+}
+
+/** @param {Update} update @param {boolean} running */
+function capturesCard({triggers, incidents, recording, dir}, running) {
   if (!triggers.length) {
     return card('Captures', '', h('p', 'faint', 'A trigger saves and diagnoses the seconds before a spike. Start the watch with one:'),
       h('code', 'command', '--trigger \'latency>300ms\''));
   }
   return card('Captures', `in ${dir}`,
-    h('div', 'bar', triggers.map(one => h('span', {class: one.over ? 'badge bad' : 'badge good', title: `Over its limit ${plural(one.firings, 'time')}`},
-      one.trigger, one.firings > 0 && ` ×${one.firings}`))),
-    recording && h('div', 'incident bar', h('span', 'spinner'), 'Recording until it is over'),
-    !recording && !incidents.length && h('p', 'faint', 'No trigger has fired yet.'),
-    incidents.toReversed().map(incidentRow));
+    h('div', 'bar', triggers.map(one => triggerBadge(one, running))),
+    triggers.map(skippedRow),
+    recording && running && h('div', 'incident bar', h('span', 'spinner'), 'Recording until it is over'),
+    !recording && !incidents.length && !triggers.some(one => one.firings) && h('p', 'faint', 'No trigger has fired yet.'),
+    incidents.toReversed().map(incident => incidentRow(incident, running)));
 }
 
 /** @param {Site} site */
@@ -114,26 +130,47 @@ function show(update) {
     h('span', 'hint', `through ${sources.get(source)}${recorders.get(recorder ?? '') ?? ''}`)]);
   const texts = [...lost ? [`Since ${when(lost.from)}, ${lost.why}. The watch keeps trying.`] : [], ...update.warnings];
   notices.show(texts, () => texts.map(text => h('p', 'notice', text)));
-  captures.show([update.triggers, update.incidents, recording], () => capturesCard(update));
+  captures.show([update.triggers, update.incidents, recording], () => capturesCard(update, true));
   growth.show(update.growth, () => card('Growth by site', 'live memory and goroutines',
     update.growth.length ? update.growth.map(siteRow) : h('p', 'faint', 'No line has gained 6 MB or 20 goroutines.')));
   gaps.show(update.gaps, () => update.gaps.length > 0 && card('Gaps', 'shaded grey in the charts', update.gaps.slice(-8).reverse().map(gapRow)));
   grid.update(update);
 }
 
-/** @type {EventSource | undefined} */
-let events;
+/** Leaves the last update up, without anything that claims to be going on. @param {Update | undefined} last @param {string} why */
+function showStopped(last, why) {
+  status.show(why, () => [h('span', 'badge', 'Stopped'), h('span', 'hint', why)]);
+  notices.show([], () => []);
+  if (!last) return;
+  captures.show('stopped', () => capturesCard(last, false));
+  grid.update({...last, figures: {}});
+}
 
-/** @param {string} seconds */
-function follow(seconds) {
+let seconds = '', asked = 0, timer = 0;
+/** @type {Update | undefined} */
+let latest;
+
+async function poll() {
+  clearTimeout(timer);
+  const turn = ++asked;
+  const response = await fetch(`state?seconds=${seconds}`, {signal: AbortSignal.timeout(10000)}).catch(() => undefined);
+  const update = response?.ok ? await response.json().catch(() => undefined) : undefined;
+  if (turn !== asked) return;
+  // A tab out of sight costs the watch nothing, and catches up when it is shown.
+  if (!document.hidden) timer = setTimeout(poll, update ? 1000 : 5000);
+  if (update) show(latest = update);
+  else showStopped(latest, response?.status === 401 ? 'this page has the token of an earlier watch: open the new URL' : 'lagwhy watch is not running');
+}
+
+/** @param {string} chosen */
+function follow(chosen) {
+  seconds = chosen;
   history.replaceState(null, '', `#${seconds}`);
   const focused = range.contains(document.activeElement);
   fill(range, segments('range', ranges, seconds, follow));
   if (focused) document.getElementById(`range-${seconds}`)?.focus();
-  events?.close();
-  events = new EventSource(`events?seconds=${seconds}`);
-  events.onmessage = event => show(JSON.parse(event.data));
-  events.onerror = () => status.show('ended', () => [h('span', 'badge', 'Stopped'), h('span', 'hint', 'lagwhy watch is not running')]);
+  poll();
 }
 
-follow(ranges.find(([seconds]) => location.hash === `#${seconds}`)?.[0] ?? '300');
+document.addEventListener('visibilitychange', () => document.hidden || poll());
+follow(ranges.find(([value]) => location.hash === `#${value}`)?.[0] ?? '300');

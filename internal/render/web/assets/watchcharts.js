@@ -57,11 +57,16 @@ function resample({points, lasts}, times, step, gaps) {
   });
 }
 
+/** Advises a trace only if none has been asked for. @param {(typeof panels)[number]} panel @param {Update} state */
+function whyAbsent({absent = 'The service has not given this yet.'}, {streams, recorder}) {
+  if (!streams || !absent.includes('--trace')) return absent;
+  return recorder === 'stream' ? 'The trace has not given this yet.' : 'This comes from the trace, and there is none at the moment.';
+}
+
 /** @param {(typeof panels)[number]} panel */
 function chartCard(panel) {
   const chart = lineChart({label: panel.title, format: panel.format, formatX: clock, height: panel.wide ? 170 : 130, whole: panel.format === number}, [], []);
-  const now = h('span', 'now push'), absent = h('p', 'hint',
-    (panel.absent ?? 'The service has not given this yet.').split(/(--\w+)/).map((text, i) => i % 2 ? h('code', '', text) : text));
+  const now = h('span', 'now push'), absent = h('p', 'hint');
   const element = h('section', {class: panel.wide ? 'card wide' : 'card', id: `chart-${panel.lines[0][0]}`},
     h('header', '', h('h2', '', panel.title), now), chart.element, absent);
 
@@ -78,6 +83,8 @@ function chartCard(panel) {
     }
     chart.update(times.map(xOf), series, bands);
     [chart.element.hidden, absent.hidden] = [!lines.length, lines.length > 0];
+    const why = whyAbsent(panel, state);
+    if (absent.textContent !== why) fill(absent, why.split(/(--\w+)/).map((text, i) => i % 2 ? h('code', '', text) : text));
     element.classList.toggle('absent', !lines.length);
     fill(now, lines.filter(([figure]) => figure in state.figures).map(([figure, label, colour]) =>
       h('span', '', lines.length > 1 && swatch(colour), label && h('span', 'faint', `${label} `), h('b', '', panel.format(state.figures[figure])))));
