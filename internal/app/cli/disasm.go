@@ -25,7 +25,8 @@ binaries that run and bench built are kept for it.`,
 		Args: needsArguments(2),
 	}
 	addFunctionView(cmd, func(f *profileFlags, pattern *regexp.Regexp, selection *profileview.Selection) error {
-		routines, err := gather.Routines(selection, pattern, f.files.Binary, f.finder())
+		binaries := gather.Binaries{Named: f.binary}
+		routines, err := binaries.Routines(selection, pattern, f.finder())
 		if err != nil {
 			return err
 		}

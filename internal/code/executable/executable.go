@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"sync"
+	"sort"
 
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 )
@@ -20,18 +20,17 @@ type File struct {
 	Arch    string // as GOARCH spells it; empty if neither amd64 nor arm64
 	BuildID string // the GNU build ID in hex, as profiles give it; empty if there is none
 
-	file  *os.File
-	image image
-	table *gosym.Table
-
-	inlinesOnce sync.Once
-	inlines     map[uint64][]inlined // by the entry of the function that holds them; nil without DWARF
+	file    *os.File
+	image   image
+	table   *gosym.Table
+	inlines *inlineTable // may be nil
 }
 
 // An image is what the three formats have in common.
 type image struct {
 	arch, buildID string
 	lineTable     []byte
+	functionData  io.ReaderAt // what the line table refers to; nil without symbols
 	text          io.ReaderAt
 	textAddress   uint64
 	goText        uint64 // where Go's code starts, after any that a C linker put first
@@ -77,6 +76,7 @@ func (f *File) load() (err error) {
 	if err != nil || len(f.table.Funcs) == 0 {
 		return errNotGo
 	}
+	f.inlines = newInlineTable(f.image)
 	return nil
 }
 
@@ -108,25 +108,31 @@ func (f *File) FunctionAt(address uint64) (Function, bool) {
 }
 
 // Calls returns the frames at address: the innermost first, and then those
-// that it was inlined into. Without DWARF there is one frame, which has the
-// outermost function's name and the innermost line.
+// that it was inlined into. Without KnowsInlining there is one frame, which has
+// the outermost function's name and the innermost line.
 func (f *File) Calls(address uint64) stack.Stack {
-	file, line, function := f.table.PCToLine(address)
-	if function == nil {
+	function, ok := f.FunctionAt(address)
+	if !ok {
 		return nil
 	}
-	var calls stack.Stack
-	frame := stack.Frame{File: file, Line: max(line, 0)}
-	for _, call := range f.inlinedAt(function.Entry, address) {
-		frame.Function = call.function
-		calls = append(calls, frame)
-		frame = stack.Frame{File: call.file, Line: call.line}
+	var tree inlineTree
+	if f.KnowsInlining() {
+		tree = f.inlines.tree(sort.Search(len(f.table.Funcs), func(i int) bool { return f.table.Funcs[i].Entry > address }) - 1)
 	}
-	frame.Function = function.Name
-	return append(calls, frame)
+	var calls stack.Stack
+	for {
+		file, line, _ := f.table.PCToLine(address)
+		call, inlined := tree.callAt(address - function.Entry)
+		// A damaged table could lead round in a circle.
+		if !inlined || int64(len(calls)) == tree.count() {
+			return append(calls, stack.Frame{Function: function.Name, File: file, Line: max(line, 0)})
+		}
+		calls = append(calls, stack.Frame{Function: tree.name(call), File: file, Line: max(line, 0)})
+		address = function.Entry + tree.site(call)
+	}
 }
 
-// LineAt returns the innermost source line at address. Unlike Calls, it reads no DWARF.
+// LineAt returns the innermost source line at address.
 func (f *File) LineAt(address uint64) (int, bool) {
 	_, line, function := f.table.PCToLine(address)
 	return line, function != nil

@@ -9,7 +9,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
+	"math"
 	"slices"
+	"strings"
 )
 
 func readImage(r io.ReaderAt) (image, error) {
@@ -23,6 +25,13 @@ func readImage(r io.ReaderAt) (image, error) {
 		return readPE(file)
 	}
 	return image{}, errors.New("is not a whole ELF, Mach-O or PE binary")
+}
+
+// isFunctionData knows the symbol by its name from Go 1.20 on, and before.
+func isFunctionData(symbol string) bool { return symbol == "go:func.*" || symbol == "go.func.*" }
+
+func from(section io.ReaderAt, offset uint64) io.ReaderAt {
+	return io.NewSectionReader(section, int64(offset), math.MaxUint32)
 }
 
 func readELF(file *elf.File) (image, error) {
@@ -54,6 +63,10 @@ func readELF(file *elf.File) (image, error) {
 		if m.goText = textFromModule(file, lines.Addr, m.lineTable); m.goText < text.Addr || m.goText >= text.Addr+text.Size {
 			return image{}, errors.New("was linked with C and stripped, so its addresses cannot be placed")
 		}
+	}
+	if i := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return isFunctionData(s.Name) }); i >= 0 {
+		section := file.Sections[symbols[i].Section]
+		m.functionData = from(section, symbols[i].Value-section.Addr)
 	}
 	m.section = func(name string) []byte {
 		if section := file.Section(name); section != nil {
@@ -95,6 +108,9 @@ func readMachO(file *macho.File) (image, error) {
 		for _, symbol := range file.Symtab.Syms {
 			if symbol.Name == "runtime.text" || symbol.Name == "_runtime.text" {
 				m.goText = symbol.Value
+			} else if isFunctionData(strings.TrimPrefix(symbol.Name, "_")) {
+				section := file.Sections[symbol.Sect-1]
+				m.functionData = from(section, symbol.Value-section.Addr)
 			}
 		}
 	}
@@ -107,8 +123,11 @@ func readMachO(file *macho.File) (image, error) {
 
 func readPE(file *pe.File) (image, error) {
 	symbols := map[string]*pe.Symbol{}
+	var functionData io.ReaderAt
 	for _, symbol := range file.Symbols {
-		symbols[symbol.Name] = symbol
+		if symbols[symbol.Name] = symbol; isFunctionData(symbol.Name) {
+			functionData = from(file.Sections[symbol.SectionNumber-1], uint64(symbol.Value))
+		}
 	}
 	header, is64 := file.OptionalHeader.(*pe.OptionalHeader64)
 	text, start, lines, end := file.Section(".text"), symbols["runtime.text"], symbols["runtime.pclntab"], symbols["runtime.epclntab"]
@@ -122,7 +141,7 @@ func readPE(file *pe.File) (image, error) {
 	address := header.ImageBase + uint64(text.VirtualAddress)
 	return image{
 		arch:      map[uint16]string{pe.IMAGE_FILE_MACHINE_AMD64: "amd64", pe.IMAGE_FILE_MACHINE_ARM64: "arm64"}[file.Machine],
-		lineTable: data[lines.Value:end.Value],
-		text:      text, textAddress: address, goText: address + uint64(start.Value), base: header.ImageBase, movable: true, dwarf: file.DWARF,
+		lineTable: data[lines.Value:end.Value], functionData: functionData,
+		text: text, textAddress: address, goText: address + uint64(start.Value), base: header.ImageBase, movable: true, dwarf: file.DWARF,
 	}, nil
 }

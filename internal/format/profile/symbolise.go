@@ -130,7 +130,7 @@ func (p *Profile) SymboliseFrom(binary *executable.File) error {
 		p.Kind, p.Ambiguous = p.contentionKind()
 	}
 	if !binary.KnowsInlining() {
-		p.Warnings = append(p.Warnings, binary.Path+" has no DWARF, so inlined functions are counted as their callers")
+		p.Warnings = append(p.Warnings, binary.Path+" is stripped, so inlined functions are counted as their callers")
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/profileview/gather"
 	"github.com/lagwhy/lagwhy/internal/analysis/timeline"
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
@@ -21,8 +22,8 @@ import (
 // The capture must stay open while it is used.
 type Run struct {
 	*diagnosis.Result
-	capture *capture.Capture
-	binary  string
+	capture  *capture.Capture
+	binaries *gather.Binaries
 
 	timeline func() (*timeline.Timeline, error)
 	derived  func() (map[timeline.ProfileKind]*profile.Profile, error)
@@ -33,7 +34,7 @@ var errNoTrace = errors.New("the evidence holds no execution trace")
 
 // NewRun joins a capture and its diagnosis. binary is the program's file, or empty.
 func NewRun(ctx context.Context, c *capture.Capture, result *diagnosis.Result, binary string) *Run {
-	r := &Run{Result: result, capture: c, binary: binary}
+	r := &Run{Result: result, capture: c, binaries: &gather.Binaries{Named: binary}}
 	r.timeline = sync.OnceValues(func() (*timeline.Timeline, error) {
 		if trace := r.trace(); trace != nil {
 			return timeline.Open(ctx, trace)

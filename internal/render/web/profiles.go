@@ -12,7 +12,6 @@ import (
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview"
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview/gather"
 	"github.com/lagwhy/lagwhy/internal/analysis/timeline"
-	"github.com/lagwhy/lagwhy/internal/code/executable"
 	"github.com/lagwhy/lagwhy/internal/format/benchmark"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/format/profile"
@@ -39,8 +38,8 @@ func (r *Run) readProfile(name string) (*profile.Profile, error) {
 		return profiles[timeline.ProfileKind(name)], err
 	}
 	p, err := gather.Profile(r.capture, name)
-	if err == nil && p.NeedsBinary() && r.binary != "" {
-		err = p.Symbolise(r.binary)
+	if err == nil && p.NeedsBinary() && r.binaries.Named != "" {
+		err = p.Symbolise(r.binaries.Named)
 	}
 	return p, err
 }
@@ -142,12 +141,5 @@ func (e *Explorer) disassembly(q url.Values) (any, error) {
 	if err := cmp.Or(err, badName); err != nil {
 		return nil, err
 	}
-	var named *executable.File
-	if e.binary != "" {
-		if named, err = executable.Open(e.binary); err != nil {
-			return nil, err
-		}
-		defer named.Close()
-	}
-	return gather.Routines(selection, pattern, named, e.Source)
+	return e.binaries.Routines(selection, pattern, e.Source)
 }
