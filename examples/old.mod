@@ -20,5 +20,3 @@ require (
 )
 
 replace github.com/lagwhy/lagwhy => ../
-
-replace github.com/lagwhy/lagwhy/agent => ../agent

@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/lagwhy/lagwhy/agent"
+	agent "github.com/lagwhy/lagwhy/internal/collect/lagwhy_agent"
 )
 
 func TestBeyondLoopbackEveryPageNeedsTheToken(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lagwhy/lagwhy/agent"
+	agent "github.com/lagwhy/lagwhy/internal/collect/lagwhy_agent"
 )
 
 // agentPackage names the agent's package inside the program. Reports leave out frames that have it.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagwhy/lagwhy/agent"
+	agent "github.com/lagwhy/lagwhy/internal/collect/lagwhy_agent"
 	"github.com/lagwhy/lagwhy/internal/format/host"
 )
 

@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lagwhy/lagwhy/agent"
+	agent "github.com/lagwhy/lagwhy/internal/collect/lagwhy_agent"
 )
 
 var fixed = len(os.Args) > 2

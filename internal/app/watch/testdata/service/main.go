@@ -17,7 +17,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/lagwhy/lagwhy/agent"
+	agent "github.com/lagwhy/lagwhy/internal/collect/lagwhy_agent"
 )
 
 var (
