@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,18 +21,24 @@ func logAccess(logger *slog.Logger, r *http.Request) {
 
 var claims = strings.Repeat("scope:read ", 40)
 
-// collect stands in for a container's log driver, at 400 kB a second.
+// collect is a container's log driver, at 400 kB a second. It ends when the service closes the pipe.
 func collect(pipe io.Reader) {
 	page := make([]byte, 4096)
 	for range time.Tick(10 * time.Millisecond) {
-		service.Must(pipe.Read(page))
+		if _, err := pipe.Read(page); err != nil {
+			return
+		}
 	}
 }
 
 func main() {
-	reader, writer, err := os.Pipe()
-	service.Check(err)
-	go collect(reader)
+	if slices.Contains(os.Args, "-collect") {
+		collect(os.Stdin)
+		return
+	}
+	driver := exec.Command(service.Must(os.Executable()), "-collect")
+	writer := service.Must(driver.StdinPipe())
+	service.Check(driver.Start())
 	logger := slog.New(slog.NewJSONHandler(writer, nil))
 	service.Run(func(w http.ResponseWriter, r *http.Request) {
 		logAccess(logger, r)

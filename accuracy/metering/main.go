@@ -1,5 +1,5 @@
-// Metering is healthy: one writer commits whatever has gathered every 5 ms, and
-// then answers it all.
+// Metering has one writer, which commits whatever has gathered every 5 ms. Most
+// of each request is the wait for that timer.
 package main
 
 import (
@@ -30,10 +30,28 @@ func commit(pending chan chan error, ledger string) {
 	}
 }
 
+// commitAtOnce starts as soon as there is work, and takes along whatever has gathered.
+func commitAtOnce(pending chan chan error, ledger string) {
+	for first := range pending {
+		batch := []chan error{first}
+		for range len(pending) {
+			batch = append(batch, <-pending)
+		}
+		err := backend.Call(ledger)
+		for _, done := range batch {
+			done <- err
+		}
+	}
+}
+
 func main() {
 	ledger := backend.Start() + "/?ms=1"
 	pending := make(chan chan error, 1024)
-	go commit(pending, ledger)
+	if service.Fixed() {
+		go commitAtOnce(pending, ledger)
+	} else {
+		go commit(pending, ledger)
+	}
 	service.Run(func(w http.ResponseWriter, r *http.Request) {
 		done := make(chan error, 1)
 		pending <- done

@@ -7,83 +7,141 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/lagwhy/lagwhy/accuracy/internal/backends"
+	"github.com/lagwhy/lagwhy/accuracy/internal/gobuild"
 )
 
-// goBuild compiles pkg as the module in dir sees it.
-func goBuild(ctx context.Context, dir, pkg, binary string, flags ...string) error {
-	command := exec.CommandContext(ctx, "go", slices.Concat([]string{"build", "-o", binary}, flags, []string{pkg})...)
-	command.Dir = dir
-	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("building %s: %w\n%s", pkg, err, output)
-	}
-	return nil
+// A launch says how one trial's service is started, and how load is put on it.
+type launch struct {
+	dir, modfile   string
+	address, pprof string
+	args, env      []string // the service's
+	load           []string // lagwhy's flags, beside the URL
+	url            string   // empty where load names a file of targets
 }
 
-// diagnose starts the trial's service and has lagwhy diagnose it under load.
-func (s *scorer) diagnose(ctx context.Context, t trial, capture string) ([]finding, error) {
-	binary := filepath.Join(s.scratch, t.Name+".exe") // Windows needs the suffix
-	if err := goBuild(ctx, ".", "./"+t.Name, binary, "-trimpath", "-modfile="+cmp.Or(t.Modfile, "go.mod")); err != nil {
-		return nil, err
+func (s *scorer) plan(t trial) (l launch, err error) {
+	l = launch{dir: cmp.Or(t.Dir, t.Name), modfile: "-modfile=" + cmp.Or(t.Modfile, "go.mod")}
+	if l.address, err = backends.FreeAddress(); err != nil {
+		return l, err
 	}
-	address, err := freeAddress()
+	l.args = slices.Concat([]string{"-addr", l.address}, t.Args)
+	l.load = slices.Concat([]string{"--duration", s.duration.String()}, t.Load) // a case of few requests has a longer one
+	if l.pprof = l.address; !t.isApp() {
+		l.url = "http://" + l.address + "/work"
+		return l, nil
+	}
+
+	for l.pprof == l.address {
+		if l.pprof, err = backends.FreeAddress(); err != nil {
+			return l, err
+		}
+	}
+	targets, err := t.targets(l.address)
+	if err != nil {
+		return l, err
+	}
+	file := filepath.Join(s.scratch, "targets.txt")
+	l.args, l.env, l.load = append(l.args, "-pprof", l.pprof), s.backends.Env(t.Far), append(l.load, "--targets", file)
+	return l, os.WriteFile(file, []byte(targets), 0o600)
+}
+
+// putLoadOn runs the trial's service under load, and returns lagwhy's report of it.
+func (s *scorer) putLoadOn(ctx context.Context, t trial, capture string) (*report, error) {
+	l, err := s.plan(t)
 	if err != nil {
 		return nil, err
 	}
-	service := exec.Command(binary, append([]string{"-addr", address}, t.Args...)...)
+	flags := append([]string{"-o", capture}, l.load...)
+	if l.url != "" {
+		flags = append(flags, "--load", l.url)
+	}
+	if s.underRun {
+		command := []string{"./" + l.dir, "--build-flag=-trimpath", "--build-flag=" + l.modfile, "--wait-for", l.address}
+		return s.ask(ctx, l.env, "run", slices.Concat(command, flags, []string{"--"}, l.args)...)
+	}
+
+	stop, err := s.start(ctx, l)
+	if err != nil {
+		return nil, err
+	}
+	defer stop()
+	if s.measure {
+		return s.ask(ctx, nil, "load", append(l.load, strings.Fields(l.url)...)...)
+	}
+	return s.ask(ctx, nil, "diagnose", append(flags, l.pprof)...)
+}
+
+// start builds the service, and returns once it listens.
+func (s *scorer) start(ctx context.Context, l launch) (stop func(), _ error) {
+	binary := filepath.Join(s.scratch, filepath.Base(l.dir)+".exe") // Windows needs the suffix
+	if s.built != l.dir+l.modfile {
+		if err := gobuild.Program(ctx, l.dir, binary, l.modfile); err != nil {
+			return nil, err
+		}
+		s.built = l.dir + l.modfile
+	}
+	service := exec.Command(binary, l.args...)
+	service.Env = append(os.Environ(), l.env...)
+	var messages strings.Builder
+	service.Stderr, service.WaitDelay = &messages, time.Second
 	if err := service.Start(); err != nil {
 		return nil, err
 	}
-	defer func() {
-		_ = service.Process.Kill()
+	starting, exited := context.WithTimeout(ctx, time.Minute)
+	done := make(chan struct{})
+	go func() {
 		_ = service.Wait()
+		exited()
+		close(done)
 	}()
-	if err := awaitListener(ctx, address); err != nil {
-		return nil, err
+	stop = func() {
+		_ = service.Process.Kill()
+		<-done
 	}
-	url := "http://" + address
-	return s.problems(ctx, slices.Concat([]string{"diagnose", url, "--load", url + "/work"}, t.Load,
-		[]string{"--duration", s.duration.String(), "-o", capture})...)
+	if !listens(starting, l.pprof) || !listens(starting, l.address) {
+		stop()
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("the service did not come to listen\n%s", &messages))
+	}
+	return stop, nil
 }
 
-// problems runs lagwhy and returns the problems in its report.
-func (s *scorer) problems(ctx context.Context, args ...string) ([]finding, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.duration+2*time.Minute)
+func listens(ctx context.Context, address string) bool {
+	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+		if conn, err := net.Dial("tcp", address); err == nil {
+			conn.Close()
+			return true
+		}
+	}
+	return false
+}
+
+// ask runs one of lagwhy's commands, with more variables, and returns its report.
+func (s *scorer) ask(ctx context.Context, env []string, name string, args ...string) (*report, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.duration+10*time.Minute) // run may have to compile
 	defer cancel()
 	var messages strings.Builder
-	command := exec.CommandContext(ctx, s.lagwhy, append(args, "--format", "json")...)
-	command.Stderr = &messages
+	command := exec.CommandContext(ctx, s.lagwhy, append([]string{name, "--format", "json"}, args...)...)
+	command.Env, command.Stderr = append(os.Environ(), env...), &messages
+	// Asked to stop, lagwhy stops the program that it runs too.
+	command.Cancel, command.WaitDelay = func() error { return command.Process.Signal(os.Interrupt) }, 10*time.Second
 	output, err := command.Output()
 	if err != nil {
-		return nil, fmt.Errorf("lagwhy %s: %w\n%s", args[0], err, &messages)
+		return nil, fmt.Errorf("lagwhy %s: %w\n%s", name, err, &messages)
 	}
-	var report struct{ Findings []finding }
-	if err := json.Unmarshal(output, &report); err != nil {
+	r := new(report)
+	if err := json.Unmarshal(output, r); err != nil {
 		return nil, fmt.Errorf("reading lagwhy's report: %w", err)
 	}
-	return slices.DeleteFunc(report.Findings, func(f finding) bool { return f.Severity != "problem" }), nil
-}
-
-func freeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
+	if r.Load == nil {
+		return nil, errors.New("lagwhy's report has no load")
 	}
-	return listener.Addr().String(), listener.Close()
-}
-
-func awaitListener(ctx context.Context, address string) error {
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", address); err == nil {
-			return conn.Close()
-		}
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-	}
-	return errors.New("the service did not listen within a minute")
+	return r, nil
 }

@@ -14,12 +14,15 @@ import (
 var logo = bytes.Repeat([]byte("pixel"), 400)
 
 func checkout(database string) error {
-	for _, step := range []string{"reserve", "price", "record"} {
-		if err := backend.Call(database + "/" + step + "?ms=8"); err != nil {
-			return err
-		}
+	reservation, err := backend.Get(database + "/reserve?ms=8")
+	if err != nil {
+		return err
 	}
-	return nil
+	price, err := backend.Get(database + "/price?ms=8&reservation=" + reservation)
+	if err != nil {
+		return err
+	}
+	return backend.Call(database + "/record?ms=8&price=" + price)
 }
 
 func main() {

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -58,6 +59,17 @@ var Client = &http.Client{Transport: &http.Transport{
 
 // Call gets url with Client.
 func Call(url string) error { return CallWith(Client, url) }
+
+// Get returns the word that url answers with.
+func Get(url string) (word string, _ error) {
+	response, err := Client.Get(url)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	return strings.TrimSpace(string(body)), err
+}
 
 // CallWith gets url and reads the whole reply.
 func CallWith(client *http.Client, url string) error {

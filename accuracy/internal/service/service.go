@@ -25,11 +25,20 @@ func Fixed() bool {
 
 // Listen opens the address given by -addr, which tells callers that the
 // service is ready.
-func Listen() net.Listener {
+func Listen() net.Listener { return ListenAt(addr) }
+
+// Address returns the value of -addr.
+func Address() string {
 	parse()
-	local := Must(net.ResolveTCPAddr("tcp", *addr))
+	return *addr
+}
+
+// ListenAt opens the address that a flag holds.
+func ListenAt(address *string) net.Listener {
+	parse()
+	local := Must(net.ResolveTCPAddr("tcp", *address))
 	if !local.IP.IsLoopback() {
-		log.Fatalf("-addr must be on loopback, not %s", *addr)
+		log.Fatalf("%s is not on loopback, and a service listens nowhere else", *address)
 	}
 	return Must(net.ListenTCP("tcp", local))
 }
