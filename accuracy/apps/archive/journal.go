@@ -55,7 +55,7 @@ func cutBlocks(uploads <-chan upload, cut chan<- block) {
 		for ; len(u.data) > blockSize; u.data = u.data[blockSize:] {
 			cut <- block{data: u.data[:blockSize]}
 		}
-		cut <- block{u.data, u.done}
+		cut <- block(u)
 	}
 }
 
