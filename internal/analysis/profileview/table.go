@@ -30,6 +30,8 @@ type Row struct {
 // A Table is every function or line that has a cost.
 type Table struct {
 	Totals
+	// Cut is the part of Selected whose stacks lack their outer calls, and so are missing from those functions' Cum.
+	Cut  int64 `json:"cut,omitempty"`
 	Rows []Row `json:"rows"`
 }
 
@@ -65,6 +67,7 @@ func (s *Selection) Table(byLine bool) Table {
 type Tally struct {
 	ByLine bool
 	totals Totals
+	cut    int64
 	costs  map[stack.Frame]Cost
 }
 
@@ -78,11 +81,36 @@ func (t *Tally) Add(s *Selection) {
 	t.totals.Shrunk += s.Shrunk
 	t.totals.Footprint += s.Footprint
 	groups, firsts := group(s.profile.Frames, t.place)
-	for i, cost := range s.costs(groups, len(firsts)) {
+	costs := s.costs(groups, len(firsts))
+	if s.profile.Form == profile.Flat {
+		s.addCallees(costs, groups)
+	}
+	t.cut += s.cut()
+	for i, cost := range costs {
 		place := t.place(firsts[i])
 		cost.add(t.costs[place])
 		t.costs[place] = cost
 	}
+}
+
+// addCallees gives each group the cumulative cost that a flat profile states.
+func (s *Selection) addCallees(costs []Cost, groups []int32) {
+	for _, sample := range s.samples {
+		for _, frame := range sample.Stack {
+			costs[groups[frame]].Cum += s.profile.Cumulative[s.profile.Frames[frame].Key()] - sample.Values[s.column]
+		}
+	}
+}
+
+// cut returns the cost of the stacks that the runtime cut short.
+func (s *Selection) cut() (total int64) {
+	isCut := cutTest(s.profile)
+	for frames, value := range s.stacks {
+		if isCut(frames) {
+			total += abs(value)
+		}
+	}
+	return total
 }
 
 func (t *Tally) place(frame profile.Frame) stack.Frame {
@@ -94,7 +122,7 @@ func (t *Tally) place(frame profile.Frame) stack.Frame {
 
 // Table returns the sum so far, the largest flat cost first.
 func (t *Tally) Table() Table {
-	table := Table{Totals: t.totals, Rows: []Row{}}
+	table := Table{Totals: t.totals, Cut: t.cut, Rows: []Row{}}
 	for place, cost := range t.costs {
 		if cost != (Cost{}) {
 			table.Rows = append(table.Rows, Row{place.Function, place.File, place.Line, cost})

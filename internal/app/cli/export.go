@@ -145,7 +145,7 @@ func (c *exportCommand) isEarlierExport(head []byte) bool {
 func (c *exportCommand) writer(cmd *cobra.Command, paths []string) (func(io.Writer) error, error) {
 	if c.format == "svg" && len(c.bases) > 0 {
 		flame, err := c.differential(cmd, paths)
-		return func(w io.Writer) error { return profiles.FlameSVG(w, c.title(), flame) }, err
+		return func(w io.Writer) error { return profiles.FlameSVG(w, c.files.Title(), flame) }, err
 	}
 	forPGO := filepath.Ext(c.output) == ".pgo"
 	if forPGO && !cmd.Flags().Changed("no-footprint") {
@@ -164,9 +164,9 @@ func (c *exportCommand) writer(cmd *cobra.Command, paths []string) (func(io.Writ
 		case "folded":
 			return profiles.Folded(w, selection.Flame())
 		case "svg":
-			return profiles.FlameSVG(w, c.title(), selection.Flame())
+			return profiles.FlameSVG(w, c.files.Title(), selection.Flame())
 		case "dot":
-			return profiles.DOT(w, c.title(), selection.Graph(int(c.nodes)))
+			return profiles.DOT(w, c.files.Title(), selection.Graph(int(c.nodes)))
 		}
 		return selection.Profile().Export(w)
 	}, nil

@@ -124,13 +124,6 @@ func (f *profileFlags) finder() *source.Finder {
 	return finder
 }
 
-func (f *profileFlags) title() string {
-	if len(f.bases) > 0 {
-		return "change in " + f.files.Title()
-	}
-	return f.files.Title()
-}
-
 // warnIfEmpty says why there is nothing to show.
 func (f *profileFlags) warnIfEmpty(totals profileview.Totals) {
 	if totals.Selected == 0 {

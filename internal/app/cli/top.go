@@ -5,6 +5,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/render/profiles"
 )
 
@@ -38,20 +39,24 @@ Flat is the cost in a function itself, and cum includes all that it calls.`,
 			if f.format == "json" {
 				return printProfileJSON(cmd, selection.Labels())
 			}
-			return profiles.Labels(out, terminal.Detect(out), f.title(), selection.Labels())
+			return profiles.Labels(out, terminal.Detect(out), f.files.Title(), selection.Labels())
 		}
 		table, err := f.table(cmd, args, *byLine)
 		if err != nil {
 			return err
 		}
 		f.warnIfEmpty(table.Totals)
+		if share := table.Share(table.Cut); share >= 0.01 {
+			f.files.Warnings = append(f.files.Warnings, units.Percent(share)+" of this profile is in stacks that the runtime cut short, "+
+				"so the cum of outer functions, such as main.main, is a lower bound")
+		}
 		if *cum {
 			table.SortByCum()
 		}
 		if f.format == "json" {
 			return printProfileJSON(cmd, table)
 		}
-		return profiles.Top(out, terminal.Detect(out), table, profiles.TopOptions{Title: f.title(), Limit: int(*limit), Cum: *cum})
+		return profiles.Top(out, terminal.Detect(out), table, profiles.TopOptions{Title: f.files.Title(), Limit: int(*limit), Cum: *cum})
 	})
 	return cmd
 }

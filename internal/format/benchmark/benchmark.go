@@ -19,7 +19,8 @@ type Set struct {
 	Failed     []string        // benchmarks, and packages that failed without naming one
 	Warnings   []string        // each reads on from the name of the file
 
-	index map[[2]string]*Benchmark
+	index    map[[2]string]*Benchmark   // by package and Name
+	variants map[[2]string][]*Benchmark // by package and the name as printed
 }
 
 // Machine is what the output says of where it was measured. Any field may be empty.
@@ -40,8 +41,11 @@ type Unit struct {
 // A Benchmark is every run of one benchmark or sub-benchmark.
 type Benchmark struct {
 	Package string
-	Name    string // as printed, with "Benchmark" and any -N suffix
+	Name    string // as printed, with "Benchmark" and any -N suffix; also /commit=... and the like where the set has it under several
 	Runs    []Run
+
+	printed  string
+	settings settings
 }
 
 // A Run is one line of results.
@@ -99,7 +103,7 @@ func (s *Set) Packages() []string {
 // Merge adds other's runs after those that s has. The zero Set is ready for it.
 func (s *Set) Merge(other *Set) {
 	for _, b := range other.Benchmarks {
-		s.add(b.Package, b.Name, b.Runs...)
+		s.add(b.Package, b.printed, b.settings, b.Runs...)
 	}
 	for _, name := range other.Failed {
 		s.Failed = appendNew(s.Failed, name)
@@ -111,19 +115,6 @@ func (s *Set) Merge(other *Set) {
 	for _, warning := range other.Warnings {
 		s.warn(warning)
 	}
-}
-
-func (s *Set) add(pkg, name string, runs ...Run) {
-	b := s.Find(pkg, name)
-	if b == nil {
-		b = &Benchmark{Package: pkg, Name: name}
-		if s.index == nil {
-			s.index = map[[2]string]*Benchmark{}
-		}
-		s.index[[2]string{pkg, name}] = b
-		s.Benchmarks = append(s.Benchmarks, b)
-	}
-	b.Runs = append(b.Runs, runs...)
 }
 
 func (s *Set) declare(name string, unit Unit) {
@@ -154,11 +145,6 @@ func appendNew(list []string, item string) []string {
 // Encode writes the results as go test prints them, for benchstat and for Read.
 func (s *Set) Encode() []byte {
 	var out bytes.Buffer
-	for _, setting := range [][2]string{{"goos", s.Machine.OS}, {"goarch", s.Machine.Arch}, {"cpu", s.Machine.CPU}} {
-		if setting[1] != "" {
-			fmt.Fprintf(&out, "%s: %s\n", setting[0], setting[1])
-		}
-	}
 	for _, name := range slices.Sorted(maps.Keys(s.Units)) {
 		if better := s.Units[name].Better; better != "" {
 			fmt.Fprintf(&out, "Unit %s better=%s\n", name, better)
@@ -167,14 +153,21 @@ func (s *Set) Encode() []byte {
 			fmt.Fprintf(&out, "Unit %s assume=exact\n", name)
 		}
 	}
+	var written settings
 	pkg := ""
 	for _, b := range s.Benchmarks {
+		for n, value := range b.settings {
+			if value != written[n] {
+				fmt.Fprintln(&out, strings.TrimSpace(settingKeys[n]+": "+value))
+			}
+		}
+		written = b.settings
 		if b.Package != pkg {
 			pkg = b.Package
 			fmt.Fprintf(&out, "pkg: %s\n", pkg)
 		}
 		for _, run := range b.Runs {
-			fmt.Fprintf(&out, "%s\t%d", b.Name, run.Iterations)
+			fmt.Fprintf(&out, "%s\t%d", b.printed, run.Iterations)
 			for _, v := range run.Values {
 				fmt.Fprintf(&out, "\t%s %s", strconv.FormatFloat(v.Value, 'f', -1, 64), v.Unit)
 			}

@@ -31,7 +31,7 @@ var (
 	// A benchmark that prints parts its name from its figures.
 	nameAlone    = regexp.MustCompile(`(?:^|\s)(Benchmark[^a-z\s]\S*)(?: *\t|$|   )`)
 	figuresAlone = regexp.MustCompile(`(?:^|\s)(\d+\s+[\d.]+ ns/op(?:\s+\S+ \S+)*)\s*$`)
-	setting      = regexp.MustCompile(`^(?:(?:goos|goarch|cpu|pkg):|Unit )`)
+	setting      = regexp.MustCompile(`^(?:(?:pkg|` + strings.Join(settingKeys[:], "|") + `):|Unit )`)
 	failure      = regexp.MustCompile(`--- FAIL: (Benchmark\S*)`)
 	packageEnd   = regexp.MustCompile(`^(?:ok|FAIL)\s+\S+\s+[\d.]+s`)
 	// A panic, a failing test and code that does not build name no benchmark.
@@ -142,7 +142,11 @@ func (s *Set) parse(text io.Reader) (damaged int) {
 				damaged++
 				continue
 			}
-			s.add(record.GetConfig("pkg"), "Benchmark"+record.Name.String(), run)
+			var under settings
+			for n, key := range settingKeys {
+				under[n] = record.GetConfig(key)
+			}
+			s.add(record.GetConfig("pkg"), "Benchmark"+record.Name.String(), under, run)
 			s.measuredOn(Machine{OS: record.GetConfig("goos"), Arch: record.GetConfig("goarch"), CPU: record.GetConfig("cpu")})
 		case *benchfmt.UnitMetadata:
 			unit := s.Units[record.OrigUnit]

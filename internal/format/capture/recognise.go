@@ -68,7 +68,7 @@ func recognise(in input) (item, error) {
 			}
 		}
 	}
-	matches, err := matchText(in.content)
+	matches, text, err := matchText(in.content)
 	if err != nil {
 		return found, unreadable(err)
 	}
@@ -81,11 +81,11 @@ func recognise(in input) (item, error) {
 	case len(found.parts) > 0 || failure != nil:
 		return found, failure
 	}
-	return found, unrecognised(head, in.size)
+	return found, cmp.Or(knownSummary(text), knownSummary(head), unrecognised(head, in.size))
 }
 
-// matchText reads a file as text, no further than it must, and returns the recognisers that match it.
-func matchText(data content) ([]recogniser, error) {
+// matchText reads a file as text, no further than it must, and returns the recognisers that match it and its first lines.
+func matchText(data content) ([]recogniser, []byte, error) {
 	var waiting []int
 	for i, r := range recognisers {
 		if r.line != nil {
@@ -98,7 +98,10 @@ func matchText(data content) ([]recogniser, error) {
 	for read := 0; (len(waiting) > 0 || len(head) < headSize) && lines.Scan(); read++ {
 		line := lines.Bytes()
 		if len(head) < headSize {
-			head = append(append(head, line[:min(len(line), headSize)]...), '\n')
+			// A line that is cut here gets no end.
+			if head = append(head, line[:min(len(line), headSize)]...); len(line) <= headSize {
+				head = append(head, '\n')
+			}
 		}
 		for at, i := range slices.Backward(waiting) {
 			if matched[i] = recognisers[i].line(line); matched[i] {
@@ -115,7 +118,7 @@ func matchText(data content) ([]recogniser, error) {
 			matches = append(matches, r)
 		}
 	}
-	return matches, lines.Err()
+	return matches, head, lines.Err()
 }
 
 // linesBeforeWords is how far a text is read before its words are searched for.

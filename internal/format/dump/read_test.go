@@ -233,3 +233,10 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestADumpInMarkdown(t *testing.T) {
+	text := strings.ReplaceAll(strings.TrimSpace(whole(2)), "(*T)", `(\*T)`)
+	if diff := cmp.Diff(parse(t, whole(2)).Dumps, parse(t, "It hangs:\n```"+text+"```\n").Dumps, cmpopts.IgnoreFields(Dump{}, "Source")); diff != "" {
+		t.Error(diff)
+	}
+}

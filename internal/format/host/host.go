@@ -4,6 +4,7 @@ package host
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -134,7 +135,7 @@ type reading struct {
 // Recognise reports whether head, the first bytes of a file, is host samples.
 func Recognise(head []byte) bool {
 	first, _, _ := strings.Cut(string(head), "\n")
-	return strings.HasPrefix(first, `{"time":`) && strings.Contains(first, `"files":{`) && strings.Contains(first, `"process/stat":`)
+	return strings.HasPrefix(first, "{") && strings.Contains(first, `"files":`) && strings.Contains(first, `"process/stat":`)
 }
 
 // Read reads a stream of readings. Damaged lines, such as the last of a process that died, become a warning.
@@ -144,6 +145,9 @@ func Read(r io.Reader) (*File, error) {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxLine)
 	for lines.Scan() {
+		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
+			continue
+		}
 		var now reading
 		if json.Unmarshal(lines.Bytes(), &now) != nil || now.Time.IsZero() {
 			damaged++

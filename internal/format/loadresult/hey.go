@@ -1,7 +1,6 @@
 package loadresult
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -9,39 +8,48 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
-// readHey reads hey -o csv, also as a spreadsheet saves it again.
-func readHey(r io.Reader) (*Result, error) {
-	buffered := bufio.NewReader(r)
-	head, _ := buffered.Peek(headSize)
-	rows := newRows(buffered, ',')
-	for _, comma := range ",;\t" {
-		if header, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n")); bytes.ContainsRune(header, comma) {
-			rows.Comma = comma
-			break
+// letters returns a column's name without what people change in it: Response Time is responsetime.
+func letters(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) {
+			return unicode.ToLower(r)
 		}
-	}
+		return -1
+	}, name)
+}
+
+func isHeyHeader(line []byte) bool {
+	const longest = 1024
+	names := letters(string(line[:min(len(line), longest)]))
+	return bytes.ContainsAny(line, ",;\t") && strings.Contains(names, "responsetime") && strings.Contains(names, "dnsdialup")
+}
+
+// readHey reads hey -o csv, also as a spreadsheet saves it again.
+func readHey(r io.Reader, comma rune) (*Result, error) {
+	rows := newRows(r, comma)
 	header, _ := rows.next(0)
 	column := func(name string) int {
-		return slices.IndexFunc(header, func(cell string) bool { return strings.EqualFold(cell, name) })
+		return slices.IndexFunc(header, func(cell string) bool { return letters(cell) == name })
 	}
-	statusColumn, offsetColumn := column("status-code"), column("offset")
-	if statusColumn < 0 || offsetColumn < 0 {
-		return nil, errors.New("hey's results lack the status-code or the offset column: use the file as a current hey writes it")
+	latencyColumn, statusColumn, offsetColumn := column("responsetime"), column("statuscode"), column("offset")
+	if min(latencyColumn, statusColumn, offsetColumn) < 0 {
+		return nil, errors.New("hey's results lack the response-time, status-code or offset column: use the file as a current hey writes it")
 	}
 	result, err := gather("hey", func() (sample, error) {
-		row, err := rows.next(max(statusColumn, offsetColumn) + 1)
+		row, err := rows.next(max(latencyColumn, statusColumn, offsetColumn) + 1)
 		if err != nil {
 			return sample{}, err
 		}
-		latency, latencyErr := seconds(row[0])
+		latency, latencyErr := seconds(row[latencyColumn])
 		offset, offsetErr := seconds(row[offsetColumn])
-		status, statusErr := strconv.Atoi(row[statusColumn])
+		status, statusErr := whole(row[statusColumn], 16)
 		if errors.Join(latencyErr, offsetErr, statusErr) != nil {
 			return sample{}, rows.damaged("lacks a number for response-time, status-code or offset")
 		}
-		return sample{sent: time.Time{}.Add(offset), latency: latency, status: status}, nil
+		return sample{sent: time.Time{}.Add(offset), latency: latency, status: int(status)}, nil
 	})
 	if err != nil {
 		return nil, err

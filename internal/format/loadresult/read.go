@@ -19,32 +19,62 @@ import (
 )
 
 // headSize is as much of a file as it takes to recognise it.
-const headSize = 4096
+const headSize = 64 << 10
 
-var formats = []struct {
-	head *regexp.Regexp
-	read func(io.Reader) (*Result, error)
-}{
-	{regexp.MustCompile(`^\s*\{\s*"lagwhy_load"\s*:`), readOwn},
-	{regexp.MustCompile(`(?s)^.{4,12}\x06Result.{4,12}\x06Attack.{2,8}\x03Seq`), readVegetaGob},
-	{regexp.MustCompile(`^\s*\{\s*"attack"\s*:\s*"(\\.|[^"\\])*"\s*,\s*"seq"\s*:`), readVegetaJSON},
-	{regexp.MustCompile(`^\s*"?\d{19}"?,"?\d{1,3}"?,"?\d+"?,"?\d+"?,"?\d+"?,`), readVegetaCSV},
-	{regexp.MustCompile(`(?i)^\s*"?response-time"?[,;\t] ?"?DNS\+dialup`), readHey},
+var (
+	vegetaGobStart = regexp.MustCompile(`(?s)^.{4,12}\x06Result.{4,12}\x06Attack.{2,8}\x03Seq`)
+	// A time in nanoseconds, a status and three more numbers. A spreadsheet may have rounded the time.
+	vegetaRow = regexp.MustCompile(`^\s*"?(?:\d{19}(?:\.0)?|1[.,]\d+[eE]\+?18)"? *([,;\t]) *"?\d{1,3}(?:\.0)?"?(?: *[,;\t] *"?[\d.eE+]+"?){3} *[,;\t]`)
+)
+
+// A format reads results that start so many bytes into a file.
+type format struct {
+	start int
+	read  func(io.Reader) (*Result, error)
 }
 
 // Recognise reports whether a file that starts with head holds the results of load.
 func Recognise(head []byte) bool {
 	text, _ := io.ReadAll(decode(bytes.NewReader(head[:min(len(head), headSize)]))) // what was decoded is enough
-	return readerFor(text) != nil
+	return formatOf(text).read != nil
 }
 
-func readerFor(head []byte) func(io.Reader) (*Result, error) {
-	for _, format := range formats {
-		if format.head.Match(head) {
-			return format.read
+// formatOf looks past the few lines that a title, a comment or a Markdown fence takes.
+func formatOf(head []byte) format {
+	const mostLines = 16
+	if vegetaGobStart.Match(head) {
+		return format{0, readVegetaGob}
+	}
+	start := 0
+	for range mostLines {
+		rest := head[start:]
+		line := rest
+		if end := bytes.IndexAny(rest, "\r\n"); end >= 0 {
+			line = rest[:end]
+		}
+		// JSON that has been through jq or another program has its keys in any order, and a body may fill the head.
+		switch keys := firstKeys(rest); {
+		case keys["lagwhy_load"]:
+			return format{start, readOwn}
+		case keys["attack"] && (keys["seq"] || keys["body"]), keys["seq"] && keys["latency"] && keys["code"]:
+			return format{start, readVegetaJSON}
+		case keys != nil:
+			return format{}
+		}
+		if match := vegetaRow.FindSubmatch(line); match != nil {
+			// From the top, since the rows before may be damaged ones.
+			comma := rune(match[1][0])
+			return format{0, func(r io.Reader) (*Result, error) { return readVegetaCSV(r, comma) }}
+		}
+		if isHeyHeader(line) {
+			comma := rune(line[max(bytes.IndexAny(line, ",;\t"), 0)])
+			return format{start, func(r io.Reader) (*Result, error) { return readHey(r, comma) }}
+		}
+		if start += len(line) + 1; start > len(head) {
+			break
 		}
 	}
-	return nil
+	return format{}
 }
 
 func decode(r io.Reader) io.Reader {
@@ -54,16 +84,17 @@ func decode(r io.Reader) io.Reader {
 // Read reads results in any of the formats. Another tool's file that ends
 // early gives what came before, with a warning.
 func Read(r io.Reader) (*Result, error) {
-	buffered := bufio.NewReaderSize(decode(r), 64<<10)
+	buffered := bufio.NewReaderSize(decode(r), headSize)
 	head, err := buffered.Peek(headSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	read := readerFor(head)
-	if read == nil {
+	found := formatOf(head)
+	if found.read == nil {
 		return nil, errors.New("not the results of lagwhy load, vegeta attack or hey -o csv")
 	}
-	return read(buffered)
+	_, _ = buffered.Discard(found.start) // it has been peeked at
+	return found.read(buffered)
 }
 
 const (

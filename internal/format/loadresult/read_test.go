@@ -2,6 +2,7 @@ package loadresult
 
 import (
 	"bytes"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -106,4 +107,50 @@ func FuzzRead(f *testing.F) {
 			t.Fatalf("%s", merged.Encode())
 		}
 	})
+}
+
+func TestResultsAsPeopleSaveThemAgain(t *testing.T) {
+	lines := strings.Split(strings.TrimSpace(string(contents(t, "vegeta.json"))), "\n")
+	var sorted []string
+	for _, line := range lines {
+		var fields map[string]json.RawMessage
+		if err := json.Unmarshal([]byte(line), &fields); err != nil {
+			t.Fatal(err)
+		}
+		indented, _ := json.MarshalIndent(fields, "", "  ")
+		sorted = append(sorted, string(indented))
+	}
+	csv, hey := string(contents(t, "vegeta.csv")), string(contents(t, "hey.csv"))
+	var turned strings.Builder
+	for line := range strings.Lines(strings.Replace(hey, "response-time", "Response Time", 1)) {
+		cells := strings.Split(strings.TrimSpace(line), ",")
+		slices.Reverse(cells)
+		turned.WriteString(strings.Join(cells, ", ") + "\n")
+	}
+	var own map[string]json.RawMessage
+	if err := json.Unmarshal(read(t, []byte(csv)).Encode(), &own); err != nil {
+		t.Fatal(err)
+	}
+	ownSorted, _ := json.Marshal(own)
+	for original, forms := range map[string][]string{
+		strings.Join(lines, "\n"): {
+			strings.Join(sorted, "\n"), "[" + strings.Join(sorted, ",") + "]", strings.Join(lines, "\r"), "```json\n" + strings.Join(lines, "\n") + "\n```\n",
+		},
+		csv: {strings.ReplaceAll(csv, "\n", "\r"), strings.ReplaceAll(csv, ",", "\t"), "sep=;\n" + strings.ReplaceAll(csv, ",", ";"), "```\n" + csv + "```", string(ownSorted)},
+		hey: {strings.ReplaceAll(hey, "\n", "\r"), "Monday's run\n\n" + hey, turned.String(), strings.ReplaceAll(hey, ",200,", ",200.0,")},
+	} {
+		want := read(t, []byte(original)).Encode()
+		for _, form := range forms {
+			if got := read(t, []byte(form)).Encode(); !bytes.Equal(got, want) {
+				t.Errorf("%.60q:\n%s\nwant %s", form, got, want)
+			}
+		}
+	}
+	if _, err := Read(strings.NewReader("1.7E+18,200,5,0,1,,,,0\n")); err == nil || !strings.Contains(err.Error(), "spreadsheet") {
+		t.Errorf("a rounded time: %v", err)
+	}
+	damaged := read(t, []byte(lines[0]+"\n"+lines[1][:40]+"\n"+sorted[2][:strings.LastIndex(sorted[2], "\n")+1]+sorted[3]))
+	if damaged.Requests != 2 || !strings.Contains(damaged.Warnings[0], "left out 2 records") || !strings.Contains(damaged.Warnings[0], "line 2") {
+		t.Errorf("got %d requests, %q", damaged.Requests, damaged.Warnings)
+	}
 }

@@ -75,7 +75,7 @@ func gatherVegeta(next func(*vegetaRecord) error) (*Result, error) {
 		if year := record.Timestamp.Year(); year < 1970 || year > 2262 {
 			return sample{}, fmt.Errorf("%w: it has no time", errSkip)
 		}
-		if record.Method != method || record.URL != address {
+		if record.Method = strings.ToUpper(strings.TrimSpace(record.Method)); record.Method != method || record.URL != address {
 			method, address, name = record.Method, record.URL, ""
 			if u, err := url.Parse(address); err == nil && httpguts.ValidHeaderFieldName(method) && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" {
 				name = TargetName(method, u)
@@ -94,23 +94,23 @@ func readVegetaGob(r io.Reader) (*Result, error) {
 	return gatherVegeta(func(record *vegetaRecord) error { return decoder.Decode(record) })
 }
 
-// maxRecord bounds a line of JSON, which holds a reply's whole body.
+// maxRecord bounds a result in JSON, which holds a reply's whole body.
 const maxRecord = 256 << 20
 
 func readVegetaJSON(r io.Reader) (*Result, error) {
-	lines, number := bufio.NewScanner(r), 0
-	lines.Buffer(nil, maxRecord)
+	var place objects
+	records := bufio.NewScanner(&newlines{Reader: r})
+	records.Buffer(nil, maxRecord)
+	records.Split(place.split)
 	return gatherVegeta(func(record *vegetaRecord) error {
-		for lines.Scan() {
-			if number++; len(lines.Bytes()) < 2 && strings.TrimSpace(lines.Text()) == "" {
-				continue
+		for records.Scan() {
+			if json.Unmarshal(records.Bytes(), record) == nil {
+				return nil
+			} else if !isComment(records.Text()) {
+				return fmt.Errorf("%w: line %d is not one whole JSON result", errSkip, place.line)
 			}
-			if json.Unmarshal(lines.Bytes(), record) != nil {
-				return fmt.Errorf("%w: line %d is not one whole JSON result", errSkip, number)
-			}
-			return nil
 		}
-		return cmp.Or(lines.Err(), io.EOF)
+		return cmp.Or(records.Err(), io.EOF)
 	})
 }
 
@@ -121,21 +121,24 @@ const (
 	columnSeq, columnMethod, columnURL    = 8, 9, 10
 )
 
-func readVegetaCSV(r io.Reader) (*Result, error) {
-	rows := newRows(r, ',')
+func readVegetaCSV(r io.Reader, comma rune) (*Result, error) {
+	rows := newRows(r, comma)
 	return gatherVegeta(func(record *vegetaRecord) error {
 		row, err := rows.next(columnSeq + 1)
 		if err != nil {
 			return err
 		}
-		nanoseconds, timeErr := strconv.ParseInt(row[columnTime], 10, 64)
-		code, codeErr := strconv.ParseUint(row[columnCode], 10, 16)
-		latency, latencyErr := strconv.ParseInt(row[columnLatency], 10, 64)
-		bytesIn, bytesErr := strconv.ParseUint(row[columnBytesIn], 10, 63)
+		nanoseconds, timeErr := whole(row[columnTime], 63)
+		code, codeErr := whole(row[columnCode], 16)
+		latency, latencyErr := whole(row[columnLatency], 63)
+		bytesIn, bytesErr := whole(row[columnBytesIn], 63)
+		if timeErr != nil && vegetaRow.MatchString(strings.Join(row, ";")) {
+			return rows.damaged("has a time that a spreadsheet has rounded")
+		}
 		if errors.Join(timeErr, codeErr, latencyErr, bytesErr) != nil {
 			return rows.damaged("does not start with five whole numbers")
 		}
-		*record = vegetaRecord{Code: uint16(code), Timestamp: time.Unix(0, nanoseconds), Latency: time.Duration(latency), BytesIn: bytesIn, Error: row[columnError]}
+		*record = vegetaRecord{Code: uint16(code), Timestamp: time.Unix(0, int64(nanoseconds)), Latency: time.Duration(latency), BytesIn: bytesIn, Error: row[columnError]}
 		if len(row) > columnURL {
 			record.Method, record.URL = row[columnMethod], row[columnURL]
 		}
@@ -143,12 +146,18 @@ func readVegetaCSV(r io.Reader) (*Result, error) {
 	})
 }
 
+// whole reads a whole number of so many bits, also as a data frame writes one.
+func whole(cell string, bits int) (uint64, error) {
+	return strconv.ParseUint(strings.TrimSuffix(cell, ".0"), 10, bits)
+}
+
 // rows reads CSV.
 type rows struct{ *csv.Reader }
 
 func newRows(r io.Reader, comma rune) rows {
-	reader := csv.NewReader(r)
+	reader := csv.NewReader(&newlines{Reader: r})
 	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = comma, -1, true
+	reader.TrimLeadingSpace = comma != '\t'
 	return rows{reader}
 }
 
@@ -166,6 +175,7 @@ func (r rows) next(columns int) ([]string, error) {
 			row[i] = strings.TrimSpace(row[i])
 			empty = empty && row[i] == ""
 		}
+		empty = empty || isComment(row[0])
 		if !empty && len(row) < columns {
 			return nil, r.damaged("has too few columns")
 		} else if !empty {

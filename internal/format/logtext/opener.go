@@ -19,6 +19,7 @@ type opener struct {
 // openers has the first line of every text format, and any other that can stand alone.
 var openers = [...]opener{
 	{key: "gc ", start: numberThen(len("gc "), " @")},
+	{key: "gc #", start: numberThen(len("gc #"), " @")}, // in Go 1.5's manual and first builds
 	{key: "SCHED ", start: numberThen(len("SCHED "), "ms:")},
 	{key: "goroutine ", start: numberThen(len("goroutine "), " [", " gp="), multiline: true},
 	{key: "file: ", start: profileHeader, multiline: true},
@@ -136,7 +137,7 @@ func profileHeader(line []byte, at int) int {
 	if !bytes.HasSuffix(line[:at], []byte(lead)) || countDigits(bytes.TrimLeft(rest[:min(len(rest), 16)], " ")) == 0 {
 		return -1
 	}
-	start := wordStart(line, at-len(lead), " \t\"\ufeff")
+	start := wordStart(line, at-len(lead), " \t\"`\ufeff")
 	if hasPrefix(line[start:], "\xbb\xbf") { // LastIndexAny gave the mark's first byte
 		start += 2
 	}

@@ -68,9 +68,26 @@ func (s *Scanner) unwrap(line []byte) (text []byte, done bool) {
 		// Syslog writes tabs and line ends in octal.
 		s.descend(bytes.ReplaceAll(bytes.ReplaceAll(line, []byte("#011"), []byte("\t")), []byte("#012"), []byte("\n")))
 	default:
-		return line, true
+		return removeMarkdown(line), true
 	}
 	return nil, false
+}
+
+// removeMarkdown takes off the end of a code span, and undoes the escapes that an editor puts in a stack.
+func removeMarkdown(line []byte) []byte {
+	for len(line) > 0 && line[len(line)-1] == '`' {
+		line = line[:len(line)-1]
+	}
+	if bytes.IndexByte(line, '\\') < 0 {
+		return line
+	}
+	if hasPrefix(line, `\#`) {
+		line = line[1:]
+	}
+	if bytes.Contains(line, []byte(`(\*`)) {
+		return bytes.ReplaceAll(line, []byte(`(\*`), []byte(`(*`))
+	}
+	return line
 }
 
 // removeDecoration takes out, in place, terminal escapes and the no-break spaces of text pasted from a page.

@@ -32,6 +32,9 @@ func isFolded(head []byte) bool {
 			nested = nested || strings.Count(calls, ";") > strings.Count(calls, "; ")
 		case !lines.Unended():
 			bad++
+		case len(head) >= foldedHead && len(line) > foldedHead/2:
+			// The head ends in a very deep stack.
+			nested = nested || strings.Count(line, ";") > strings.Count(line, "; ")
 		}
 	}
 	return nested && good >= 2*bad
@@ -89,6 +92,9 @@ func readFolded(data []byte) (*Profile, error) {
 			return nil, err
 		}
 		p.Samples = append(p.Samples, s)
+	}
+	if len(p.Samples) == 0 || len(p.Samples) < skipped {
+		return nil, ErrNotProfile
 	}
 	if paired == len(p.Samples) {
 		return nil, errors.New("the folded stacks have two counts on each line: give the two profiles that they were made from")

@@ -8,7 +8,7 @@ func (p *Profile) detectKind() {
 	switch {
 	case has("cpu"):
 		p.Kind = CPU
-	case has("inuse_space"), has("alloc_space"), has("space") && has("objects"):
+	case has("inuse_space"), has("alloc_space"), has("space") && has("objects"), p.Form == Flat && (has("inuse_objects") || has("alloc_objects")):
 		p.Kind = Heap
 	case has("goroutine"), has("goroutines"):
 		p.Kind = Goroutine
@@ -16,7 +16,7 @@ func (p *Profile) detectKind() {
 		p.Kind = GoroutineLeak
 	case has("threadcreate"):
 		p.Kind = ThreadCreate
-	case has("delay") && has("contentions") && p.PeriodType.Name != "trace":
+	case has("delay") && (has("contentions") || p.Form == Flat) && p.PeriodType.Name != "trace":
 		// go tool trace gives all four of its profiles these types too.
 		p.Kind, p.Ambiguous = p.contentionKind()
 	default:

@@ -1,7 +1,9 @@
 package profile
 
 import (
+	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"slices"
@@ -25,7 +27,7 @@ func (m *Merger) Subtract(p *Profile) error { return m.add(p, -1) }
 
 // Profile returns the sum, or nil if nothing was added. The Merger must not be used again.
 func (m *Merger) Profile() *Profile {
-	if m.sum != nil {
+	if m.sum != nil && m.sum.Form != Flat { // whose rows may have only a cumulative cost
 		m.sum.Samples = slices.DeleteFunc(m.sum.Samples, func(s Sample) bool {
 			return !slices.ContainsFunc(s.Values, func(v int64) bool { return v != 0 })
 		})
@@ -47,6 +49,9 @@ func (p *Profile) CheckAddable(other *Profile) error {
 	if p.Kind != other.Kind && !p.Ambiguous && !other.Ambiguous {
 		return fmt.Errorf("a %s profile cannot be combined with a %s profile: give profiles of one kind", other.Kind, p.Kind)
 	}
+	if (p.Form == Flat) != (other.Form == Flat) {
+		return errors.New("a table from pprof's top has no stacks, and cannot be combined with a profile: give profiles of one kind")
+	}
 	for _, t := range p.Types {
 		if !slices.Contains(other.Types, t) {
 			return fmt.Errorf("a profile of %s cannot be combined with one of %s: give profiles of one kind", other.TypeNames(), p.TypeNames())
@@ -57,7 +62,7 @@ func (p *Profile) CheckAddable(other *Profile) error {
 
 func (m *Merger) add(p *Profile, sign int64) error {
 	if m.sum == nil {
-		m.sum = &Profile{Kind: p.Kind, Ambiguous: p.Ambiguous, Types: p.Types, Default: p.Default, Period: p.Period, PeriodType: p.PeriodType}
+		m.sum = &Profile{Kind: p.Kind, Form: p.Form, Ambiguous: p.Ambiguous, Types: p.Types, Default: p.Default, Period: p.Period, PeriodType: p.PeriodType}
 		m.frames, m.samples, m.seed = map[Frame]int32{}, map[uint64][]int32{}, maphash.MakeSeed()
 	}
 	sum := m.sum
@@ -73,7 +78,13 @@ func (m *Merger) add(p *Profile, sign int64) error {
 			sum.Time = p.Time
 		}
 	}
-	sum.Warnings = append(sum.Warnings, p.Warnings...)
+	sum.Form, sum.Warnings = cmp.Or(sum.Form, p.Form), append(sum.Warnings, p.Warnings...)
+	for key, cost := range p.Cumulative {
+		if sum.Cumulative == nil {
+			sum.Cumulative = map[string]int64{}
+		}
+		sum.Cumulative[key] += sign * cost
+	}
 
 	columns := make([]int, len(sum.Types))
 	for i, t := range sum.Types {

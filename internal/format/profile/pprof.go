@@ -41,8 +41,10 @@ func readPprof(data []byte) (*Profile, error) {
 	if err := p.addSamples(in, p.addFrames(in)); err != nil {
 		return nil, err
 	}
-	p.detectKind()
 	p.readNotes(in.Comments)
+	if p.detectKind(); p.Form == Stacks && p.isDifference() {
+		return p.netted()
+	}
 	return p, nil
 }
 

@@ -3,6 +3,7 @@ package profile
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/code/stack"
@@ -23,9 +24,23 @@ const (
 	Other         Kind = "profile"
 )
 
+// A Form says what a profile's samples are. Only Stacks tells what a process did.
+type Form string
+
+// The forms.
+const (
+	Stacks Form = ""
+	// Difference is one profile less another, saved as a file. Each value is a stack's change, and may be negative.
+	Difference Form = "difference"
+	// Flat is a table that pprof printed. It has one sample type, and a sample of one
+	// frame for each row, with its own cost. A sample without a stack has the rest of the total.
+	Flat Form = "flat"
+)
+
 // A Profile is a set of stacks with values.
 type Profile struct {
 	Kind     Kind
+	Form     Form
 	Types    []SampleType
 	Default  int           // the index in Types that tools show first
 	Time     time.Time     // when it was taken; zero if unknown
@@ -41,6 +56,8 @@ type Profile struct {
 	// their sample types, so one without named stacks cannot be told apart.
 	Ambiguous  bool
 	PeriodType SampleType // what Period counts
+	// Cumulative has the cost of each row of a Flat profile with all that it calls, by its frame's Key.
+	Cumulative map[string]int64
 }
 
 // A SampleType names one column of values, such as alloc_space in bytes.
@@ -57,6 +74,9 @@ type Frame struct {
 	Inlined   bool // into the next frame of the stack
 	Mapping   int  // one more than its index in Profile.Mappings; 0 if unknown
 }
+
+// Key names the function and the line of a frame.
+func (f Frame) Key() string { return f.Function + " " + f.File + ":" + strconv.Itoa(f.Line) }
 
 // A Sample is one stack and its values, one for each of the profile's Types.
 type Sample struct {

@@ -2,7 +2,6 @@ package profile
 
 import (
 	"cmp"
-	"encoding/json"
 	"io"
 	"slices"
 	"strconv"
@@ -30,19 +29,11 @@ func Redact(w io.Writer, r io.Reader, aliases *redact.Aliases, trusted ...string
 	}
 	for i, frame := range p.Frames {
 		// Any line that ends in a number can pass for a folded stack.
-		if frame.File == "" && frame.Address == 0 && strings.ContainsAny(frame.Function, "=?") {
+		if p.Form != Flat && frame.File == "" && frame.Address == 0 && strings.ContainsAny(frame.Function, "=?") {
 			p.Frames[i].Function = redact.Text(frame.Function)
 		}
 	}
-	out := p.encode()
-	notes, err := json.Marshal(notes{p.Warnings, p.MemStats})
-	if err != nil {
-		return err
-	}
-	if string(notes) != "{}" {
-		out.Comments = []string{notesStart + string(notes)}
-	}
-	return out.Write(w)
+	return p.Write(w)
 }
 
 func (l Label) redact(aliases *redact.Aliases, trusted []string) Label {
@@ -56,21 +47,4 @@ func (l Label) redact(aliases *redact.Aliases, trusted []string) Label {
 	}
 	l.Key = redact.Text(l.Key)
 	return l
-}
-
-// notes are what a text format told, and pprof's has no field for. They go in a comment.
-type notes struct {
-	Warnings []string           `json:"warnings,omitempty"`
-	MemStats map[string]float64 `json:"memstats,omitempty"`
-}
-
-const notesStart = "lagwhy "
-
-func (p *Profile) readNotes(comments []string) {
-	for _, comment := range comments {
-		var n notes
-		if text, ok := strings.CutPrefix(comment, notesStart); ok && json.Unmarshal([]byte(text), &n) == nil {
-			p.Warnings, p.MemStats = n.Warnings, n.MemStats
-		}
-	}
 }

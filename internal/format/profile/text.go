@@ -2,6 +2,7 @@ package profile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -19,7 +20,8 @@ var (
 	heapHeader       = regexp.MustCompile(`^heap profile: +\d+: +\d+ +\[ *(\d+): +\d+ *\] @ heap/(\d+)`)
 	countHeader      = regexp.MustCompile(`^(\S+) profile: total (\d+)$`)
 	contentionHeader = regexp.MustCompile(`^--- (mutex|contention):$`)
-	frameLine        = regexp.MustCompile(`^#\s+0x([0-9a-f]+)(?:\s+(.+?)\+0x[0-9a-f]+\s+(.*):(\d+))?$`)
+	sampleLine       = regexp.MustCompile(`^(?:\d+|\d+ \d+|\d+: +\d+ +\[ *\d+: +\d+ *\]) @(?: +0x[0-9a-f]+)+`)
+	frameLine        = regexp.MustCompile(`^#?\s*0x([0-9a-f]+)(?:\s+(.+?)\+0x[0-9a-f]+\s+(.*):(\d+))?$`)
 	labelPair        = regexp.MustCompile(`("(?:[^"\\]|\\.)*"):("(?:[^"\\]|\\.)*")`)
 	memStatLine      = regexp.MustCompile(`^# (\w+) = (\S+)(?: / (\S+))?$`)
 )
@@ -36,6 +38,12 @@ func opensText(line []byte) bool {
 	return heapHeader.Match(line) || countHeader.Match(line) || contentionHeader.Match(line)
 }
 
+// unquote takes a line out of the quotation that an issue or a chat put it in.
+func unquote(line string) string { return strings.TrimSpace(strings.TrimLeft(line, "> \t`")) }
+
+// isSample reports whether an unquoted line starts a sample of a debug=1 profile.
+func isSample(line string) bool { return strings.Contains(line, "@") && sampleLine.MatchString(line) }
+
 // Recognise reports whether head, the first bytes of a file, holds the start of
 // a text profile or folded stacks.
 func Recognise(head []byte) bool {
@@ -43,33 +51,47 @@ func Recognise(head []byte) bool {
 		return false
 	}
 	for lines := logtext.NewScanner(bytes.NewReader(head)); lines.Scan(); {
-		if opensText(lines.Bytes()) || legacyHeader.Match(lines.Bytes()) {
+		if line := unquote(lines.Text()); opensText(lines.Bytes()) || legacyHeader.MatchString(line) || isSample(line) || tableRow(line) != nil {
 			return true
 		}
 	}
 	return isPerfScript(head) || isFolded(head)
 }
 
-// readText reads a debug=1 profile, perf script's output or folded stacks. Of several debug=1 profiles in one log it takes the last.
+// readText reads any of the text formats. Of several debug=1 profiles in one log it takes the last.
 func readText(data []byte) (*Profile, error) {
 	var t *textProfile
-	profiles := 0
+	profiles, hasTable := 0, false
 	lines := logtext.NewScanner(bytes.NewReader(data))
 	for lines.Scan() {
-		if opensText(lines.Bytes()) {
-			t = newTextProfile(strings.TrimSpace(lines.Text()))
+		line := unquote(lines.Text())
+		switch {
+		case opensText(lines.Bytes()):
+			t = newTextProfile(line)
 			profiles++
-		} else if t != nil {
-			t.read(strings.TrimSpace(lines.Text()))
-			if err := checkSize(len(t.Samples), len(t.Frames), 0); err != nil {
-				return nil, err
-			}
+			continue
+		case t != nil:
+		case legacyHeader.MatchString(line):
+			return nil, ErrNotProfile // it is the library's to read
+		case isSample(line):
+			t = newHeadless(line)
+			profiles++
+		default:
+			hasTable = hasTable || tableRow(line) != nil
+			continue
+		}
+		t.read(line)
+		if err := checkSize(len(t.Samples), len(t.Frames), 0); err != nil {
+			return nil, err
 		}
 	}
-	if t == nil && isPerfScript(data[:min(len(data), foldedHead)]) {
+	switch {
+	case t != nil:
+	case hasTable:
+		return readTable(data)
+	case isPerfScript(data[:min(len(data), foldedHead)]):
 		return readPerfScript(data)
-	}
-	if t == nil {
+	default:
 		return readFolded(data)
 	}
 	if err := t.finish(); err != nil {
@@ -97,6 +119,7 @@ type textProfile struct {
 
 	promised, counted int64 // the header's total, and what the samples add up to
 	damaged           int
+	headless          bool
 }
 
 func newTextProfile(header string) *textProfile {
@@ -125,12 +148,30 @@ func newTextProfile(header string) *textProfile {
 	return t
 }
 
+// newHeadless starts a profile that was pasted without its first line. The figures of a sample tell its kind.
+func newHeadless(sample string) *textProfile {
+	figures, _, _ := strings.Cut(sample, "@")
+	header, guess := "goroutine profile: total 0", "a part of a goroutine profile"
+	switch len(strings.Fields(figures)) {
+	case 1:
+	case 2:
+		header, guess = "--- contention:", "a part of a block or mutex profile"
+	default:
+		header, guess = "heap profile: 0: 0 [0: 0] @ heap/1048576", "a part of a heap profile at the default sampling rate"
+	}
+	t := newTextProfile(header)
+	t.headless, t.Warnings = true, []string{"lacks its first line, and is taken for " + guess + ": its totals are lower bounds"}
+	return t
+}
+
 // read takes in one line. It skips those that other writers put in between.
 func (t *textProfile) read(line string) {
 	if rate, ok := strings.CutPrefix(line, "cycles/second="); ok {
 		t.cycleRate, _ = strconv.ParseFloat(rate, 64)
 	} else if strings.HasPrefix(line, "#") {
 		t.comment(line)
+	} else if t.open && (strings.HasPrefix(line, "0x") || strings.HasPrefix(line, "labels: {")) {
+		t.comment("# " + line) // Markdown takes the mark for a heading's
 	} else if figures, addresses, ok := strings.Cut(line, " @"); ok && figures != "" && strings.Trim(figures, "0123456789:[] \t") == "" {
 		t.sample(figures, addresses)
 	}
@@ -249,13 +290,13 @@ func (t *textProfile) finish() error {
 	t.closeSample()
 	if delay := t.Column("delay"); delay == 1 && len(t.Samples) > 0 {
 		if !(t.cycleRate >= 1) {
-			return fmt.Errorf("the %s profile lacks its cycles/second line, so its delays have no unit: take it again", t.Kind)
+			return errors.New("the block or mutex profile lacks its cycles/second line, so its delays have no unit: bring its first lines too")
 		}
 		for _, s := range t.Samples {
 			s.Values[delay] = int64(float64(s.Values[delay]) / (t.cycleRate / float64(time.Second)))
 		}
 	}
-	if t.counted != t.promised {
+	if t.counted != t.promised && !t.headless {
 		t.Warnings = append(t.Warnings, fmt.Sprintf("is cut short or damaged: its first line counts %s, and its stacks %s", units.Count(t.promised), units.Count(t.counted)))
 	} else if t.damaged > 0 {
 		t.Warnings = append(t.Warnings, fmt.Sprintf("has %s, left out", units.Plural(t.damaged, "damaged line")))

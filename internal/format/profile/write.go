@@ -20,9 +20,11 @@ const exportMark = "lagwhy export"
 
 // Export is Write for a file that IsExport knows again.
 func (p *Profile) Export(w io.Writer) error {
+	exported := *p
+	exported.Warnings = nil // they are about the files that it was made from
 	compressed := gzip.NewWriter(w)
 	compressed.Comment = exportMark
-	return errors.Join(p.encode().WriteUncompressed(compressed), compressed.Close())
+	return errors.Join(exported.encode().WriteUncompressed(compressed), compressed.Close())
 }
 
 // IsExport reports whether Export wrote the file that starts with head.
@@ -34,7 +36,7 @@ func IsExport(head []byte) bool {
 func (p *Profile) encode() *pprof.Profile {
 	e := encoder{in: p, functions: map[pprof.Function]*pprof.Function{}, locations: map[string]*pprof.Location{}}
 	e.out = &pprof.Profile{
-		DurationNanos: int64(p.Duration), Period: p.Period, DefaultSampleType: p.Types[p.Default].Name,
+		DurationNanos: int64(p.Duration), Period: p.Period, DefaultSampleType: p.Types[p.Default].Name, Comments: p.comments(),
 		PeriodType: &pprof.ValueType{Type: p.PeriodType.Name, Unit: p.PeriodType.Unit},
 	}
 	if !p.Time.IsZero() {

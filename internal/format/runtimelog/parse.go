@@ -119,6 +119,7 @@ func starts(line []byte, word, after string) bool {
 	if !c.accept(word) {
 		return false
 	}
+	c.accept("#")
 	c.number(1 << 50)
 	return c.accept(after)
 }
@@ -126,6 +127,7 @@ func starts(line []byte, word, after string) bool {
 // parseCycle reads a gctrace line, whole or not at all.
 func parseCycle(c *cursor) (cycle Cycle, ok bool) {
 	c.expect("gc")
+	c.accept("#")
 	cycle.Number = c.count()
 	c.expect("@")
 	cycle.At = c.duration(time.Second)
@@ -139,10 +141,20 @@ func parseCycle(c *cursor) (cycle Cycle, ok bool) {
 	c.expect(":")
 	cycle.SweepTermination = c.milliseconds("+")
 	cycle.Mark = c.milliseconds("+")
-	cycle.MarkTermination = c.milliseconds("ms clock,")
+	cycle.MarkTermination = c.duration(time.Millisecond)
+	// Go 1.5 gives the concurrent phase in three parts: scanning, turning write barriers on, and marking.
+	inParts := c.accept("+")
+	if inParts {
+		cycle.Mark += cycle.MarkTermination + c.milliseconds("+")
+		cycle.MarkTermination = c.duration(time.Millisecond)
+	}
+	c.expect("ms clock,")
 	cycle.PauseCPU = c.milliseconds("+")
+	if inParts {
+		cycle.BackgroundCPU = c.milliseconds("+") + c.milliseconds("+")
+	}
 	cycle.AssistCPU = c.milliseconds("/")
-	cycle.BackgroundCPU = c.milliseconds("/")
+	cycle.BackgroundCPU += c.milliseconds("/")
 	cycle.IdleCPU = c.milliseconds("+")
 	cycle.PauseCPU += c.milliseconds("ms cpu,")
 	cycle.HeapAtStart = c.megabytes()

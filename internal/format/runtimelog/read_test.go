@@ -229,3 +229,17 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestGo15GivesTheMarkPhaseInParts(t *testing.T) {
+	const text = "gc #1 @1.0s 3%: 0.1+0.5+0.25+2.0+0.3 ms clock, 0.4+0.5+0.25+0.2/1.5/3+1.2 ms cpu, 8->9->4 MB, 8 MB goal, 4 P\n"
+	const us = time.Microsecond
+	want := []Cycle{{
+		Number: 1, At: time.Second, Procs: 4, SweepTermination: 100 * us, Mark: 2750 * us, MarkTermination: 300 * us,
+		PauseCPU: 1600 * us, AssistCPU: 200 * us, BackgroundCPU: 2250 * us, IdleCPU: 3000 * us, HeapAtStart: 8 << 20, HeapAtEnd: 9 << 20, Live: 4 << 20, Goal: 8 << 20,
+	}}
+	for _, form := range []string{text, "web | " + text, strings.Replace(text, "#", "", 1)} {
+		if diff := cmp.Diff(want, parse(t, form).Runs[0].Cycles); diff != "" {
+			t.Errorf("%s%s", form, diff)
+		}
+	}
+}

@@ -33,10 +33,11 @@ type Files struct {
 	Source   source.Options // what the first capture says of the program
 	Warnings []string
 
-	first    *profile.Profile // without its samples
-	chosen   string
-	count    int
-	duration time.Duration
+	first      *profile.Profile // without its samples
+	chosen     string
+	subtracted bool // a base has been read
+	count      int
+	duration   time.Duration
 }
 
 // Title says what was read, such as "3 cpu profiles over 90 s".
@@ -47,11 +48,17 @@ func (f *Files) Title() string {
 	} else if name != title {
 		title = name + " profile"
 	}
+	if f.first.Form == profile.Flat {
+		title = "flat " + title
+	}
 	if f.count > 1 {
 		title = units.Plural(f.count, title)
 	}
 	if f.duration > 0 {
 		title += " over " + units.Duration(f.duration)
+	}
+	if f.subtracted || f.first.Form == profile.Difference {
+		title = "change in " + title
 	}
 	return title
 }
@@ -75,6 +82,7 @@ func (f *Files) Base(ctx context.Context, paths []string) (*profile.Profile, err
 	base := Files{Name: cmp.Or(f.Name, f.chosen), Binary: f.Binary, Stdin: f.Stdin, first: f.first}
 	p, err := base.Sum(ctx, paths)
 	f.warn(base.Warnings...)
+	f.subtracted = true
 	return p, err
 }
 
@@ -88,7 +96,31 @@ func (f *Files) Difference(ctx context.Context, paths, bases []string) (*profile
 	if err != nil {
 		return nil, err
 	}
+	f.warnOfRestart(p, base)
 	return subtract(p, base)
+}
+
+// warnOfRestart notices a count from the start of the process that has fallen, which it cannot do within one run.
+func (f *Files) warnOfRestart(p, base *profile.Profile) {
+	if p.Duration != 0 || base.Duration != 0 || p.Form != profile.Stacks {
+		return
+	}
+	total := func(p *profile.Profile, column int) (sum int64) {
+		for _, s := range p.Samples {
+			sum += s.Values[column]
+		}
+		return sum
+	}
+	if !p.Time.IsZero() && p.Time.Before(base.Time) {
+		f.warn("the base was taken after the profile, so growth shows as shrinkage: swap them")
+		return
+	}
+	for _, name := range []string{"alloc_space", "contentions"} {
+		if now, before := p.Column(name), base.Column(name); now >= 0 && before >= 0 && total(p, now) < total(base, before) {
+			f.warn("the profile counts less " + name + " than its base, so they are not of one run of the process, as after a restart: " +
+				"the difference is not what the process did in between")
+		}
+	}
 }
 
 // Table returns the table of the profiles in paths. It holds one profile in memory at a time.
@@ -222,7 +254,7 @@ func (f *Files) keepSource(c *capture.Capture) (err error) {
 // admit checks p against those before it, and names its frames.
 func (f *Files) admit(p *profile.Profile) error {
 	if f.first == nil {
-		f.first = &profile.Profile{Kind: p.Kind, Ambiguous: p.Ambiguous, Types: p.Types}
+		f.first = &profile.Profile{Kind: p.Kind, Form: p.Form, Ambiguous: p.Ambiguous, Types: p.Types}
 	}
 	if err := f.first.CheckAddable(p); err != nil {
 		return fmt.Errorf("%w, or choose one with --profile", err)
