@@ -37,6 +37,7 @@ type Load struct {
 	DefaultRate bool            `json:"default_rate,omitempty"`
 	Concurrency int             `json:"concurrency,omitempty"`
 	Merged      int             `json:"merged,omitempty"`
+	Seed        *uint64         `json:"seed,omitempty"` // of the random values in requests
 	Interrupted bool            `json:"interrupted,omitempty"`
 
 	Replies     int64 `json:"replies"`
@@ -50,6 +51,7 @@ type Load struct {
 	Statuses  map[string]int64 `json:"statuses,omitempty"`
 	Causes    []LoadCause      `json:"errors_by_cause,omitempty"` // commonest first
 	DNS       *LoadDNS         `json:"dns,omitempty"`
+	Streams   *LoadStreams     `json:"streams,omitempty"`
 	FromSend  *LoadLatency     `json:"from_send,omitempty"`
 	Histogram []LoadBucket     `json:"histogram,omitempty"`
 	Series    []LoadPoint      `json:"series,omitempty"`
@@ -73,6 +75,13 @@ type LoadDNS struct {
 	Late      int64 `json:"late"` // lost, and then answered
 	Truncated int64 `json:"truncated"`
 	Stray     int64 `json:"stray"`
+}
+
+// LoadStreams is what only server-streaming gRPC calls have.
+type LoadStreams struct {
+	Calls    int64       `json:"calls"` // that got a message
+	Messages int64       `json:"messages"`
+	First    LoadLatency `json:"first_message"`
 }
 
 // LoadLatency is the latency of some of the requests. It is absent if none was timed.
@@ -141,7 +150,7 @@ func NewLoad(r *loadresult.Result) *Load {
 		P50: at(50), P90: at(90), P95: at(95), P99: at(99), P999: at(99.9),
 		Max: units.Milliseconds(r.Latency.Max()), Min: units.Milliseconds(r.Latency.Min()), Mean: units.Milliseconds(r.Latency.Mean()),
 		Tool: r.Tool, Mode: r.Mode, Protocol: r.Protocol, Target: r.Target, Start: r.Start, Seconds: r.Duration.Seconds(),
-		Offered: r.Offered, DefaultRate: r.DefaultRate, Concurrency: r.Concurrency, Merged: r.Merged, Interrupted: r.Interrupted,
+		Offered: r.Offered, DefaultRate: r.DefaultRate, Concurrency: r.Concurrency, Merged: r.Merged, Interrupted: r.Interrupted, Seed: r.Seed,
 		Replies: r.Replies(), Unsent: r.Failed(loadresult.Cause.Unsent), GivenUp: r.Failed(loadresult.Cause.GivenUp),
 		Unmeasured: r.Unmeasured, Abandoned: r.Abandoned, Connections: r.Connections, Bytes: r.Bytes,
 		Histogram: loadBuckets(&r.Latency), Series: loadSeries(r), Search: loadSearch(r.Search), Warnings: r.Warnings,
@@ -149,6 +158,9 @@ func NewLoad(r *loadresult.Result) *Load {
 	l.addOutcomes(r)
 	if r.FromSend.Count() > 0 {
 		l.FromSend = new(loadLatency(&r.FromSend))
+	}
+	if r.Messages > 0 {
+		l.Streams = &LoadStreams{r.FirstMessage.Count(), r.Messages, loadLatency(&r.FirstMessage)}
 	}
 	for _, target := range r.Targets {
 		l.Targets = append(l.Targets, LoadTarget{target.Name, target.Requests, target.Errors, loadCauses(&target.Tally), loadLatency(&target.Latency)})
@@ -307,12 +319,18 @@ func (l *Load) MostlyFailed() (why string, failed bool) {
 
 func (c LoadCause) advice() string {
 	switch cause := loadresult.Cause(c.Cause); {
+	case cause == loadresult.BadValue:
+		return "Give --var and --csv values that fit the request's fields."
 	case c.Generator:
 		return "The load generator is at fault, not the service: lower the load."
-	case cause == "status 401" || cause == "status 403":
+	case cause == "status 401" || cause == "status 403" || cause == "status UNAUTHENTICATED" || cause == "status PERMISSION_DENIED":
 		return "Give credentials with -H."
 	case cause == "status 404" || cause == "status 405" || cause == "status 400" || cause == "status 415":
 		return "Check the URL, --method, --body and -H."
+	case cause == "status UNIMPLEMENTED" || cause == "status HTTP 404":
+		return "Check the URL's port, service and method."
+	case cause == "status INVALID_ARGUMENT" || cause == "status NOT_FOUND":
+		return "Check the request in --body."
 	case cause == "status 429":
 		return "The service limits its rate: lower the load, or lift the limit."
 	case cause == "status REFUSED":
@@ -346,6 +364,9 @@ func (l *Load) notes(r *loadresult.Result) []string {
 	whole := r.FromSend.Count() >= r.Latency.Count()-l.Unsent
 	if whole && !r.Generator.Limited && l.FromSend != nil && l.P99 > 2*l.FromSend.P99 && l.P99 > l.FromSend.P99+20 {
 		notes = append(notes, fmt.Sprintf("Requests queued while every connection was busy, and that wait counts. Timed from the send, p99 is %s.", units.Duration(time.Duration(l.FromSend.P99*float64(time.Millisecond)))))
+	}
+	if l.Seed != nil {
+		notes = append(notes, fmt.Sprintf("The requests had random values. To send the same again, add --seed %d.", *l.Seed))
 	}
 	if l.Merged > 1 {
 		notes = append(notes, fmt.Sprintf("Merged from %d runs.", l.Merged))

@@ -110,6 +110,10 @@ func loadSummary(l *Load) []loadRow {
 	if len(statuses) > 0 {
 		rows = append(rows, loadRow{"Statuses", strings.Join(statuses, "   ")})
 	}
+	if s := l.Streams; s != nil {
+		rows = append(rows, loadRow{"Streams", fmt.Sprintf("%s in %s   first message p50 %s   p99 %s",
+			units.Plural(s.Messages, "message"), units.Plural(s.Calls, "call"), loadTime(s.First.P50), loadTime(s.First.P99))})
+	}
 	if d := l.DNS; d != nil {
 		text := fmt.Sprintf("%s lost   %s of them answered late   %s truncated", units.Count(d.Lost), units.Count(d.Late), units.Count(d.Truncated))
 		if d.Stray > 0 {

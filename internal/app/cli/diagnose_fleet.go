@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"time"
@@ -31,7 +30,6 @@ type fleetFlags struct {
 	file, prometheus, job, pprofURL string
 	prometheusAccess                collect.Access
 	parallel, sample                int
-	seed                            uint64
 
 	// Set by find.
 	instances    []fleet.Instance
@@ -53,14 +51,14 @@ func addFleetFlags(cmd *cobra.Command, window *windowFlags, access *accessFlags)
 	flags.StringVar(&f.pprofURL, "pprof-url", "", "where each instance serves pprof, if not at its listed address: a `TEMPLATE` such as '{host}:6060' or '{host}:{port}/admin'")
 	flags.IntVar(&f.parallel, "parallel", 16, "record at most `N` instances at once")
 	flags.IntVar(&f.sample, "sample", 0, "diagnose only `N` of the instances, picked at random")
-	flags.Uint64Var(&f.seed, "seed", 0, "pick the same --sample again, with the `number` that its report gave")
+	flags.Lookup("seed").Usage = "repeat the random values of --var, or the pick of --sample, with the `NUMBER` that their report gave"
 	return f
 }
 
 // wanted reports whether the command line is for a fleet, even one that turns out to have one instance.
 func (f *fleetFlags) wanted(cmd *cobra.Command, args []string) bool {
 	return len(args) != 1 || fleet.ParseListing(args[0], "").Name != "" || fleet.IsTemplate(f.window.load.url) ||
-		slices.ContainsFunc([]string{"instances", "prometheus", "job", "pprof-url", "sample", "seed"}, cmd.Flags().Changed)
+		slices.ContainsFunc([]string{"instances", "prometheus", "job", "pprof-url", "sample"}, cmd.Flags().Changed)
 }
 
 func (f *fleetFlags) check(cmd *cobra.Command, args []string) error {
@@ -74,13 +72,11 @@ func (f *fleetFlags) check(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("--parallel must be from 1 to %s", units.Count(maxParallel))
 	case changed("sample") && f.sample < 1:
 		return errors.New("--sample must be 1 or more")
-	case changed("seed") && !changed("sample"):
-		return errors.New("--seed picks a sample: add --sample N")
 	case f.pprofURL != "" && !fleet.IsTemplate(f.pprofURL):
 		return errors.New("--pprof-url must hold {host} or {port}, or it is the same for every instance: for example, '{host}:6060'")
 	case fleet.IsTemplate(loads.command):
 		return errors.New("--load-command runs once for all instances, so it has no {host} or {port}: those work in --load")
-	case f.file == "-" && (loads.http.targets == "-" || loads.dns.queries == "-"):
+	case f.file == "-" && (loads.http.targets == "-" || loads.http.csv == "-" || loads.dns.queries == "-"):
 		return errors.New("standard input cannot hold both the instances and the load's requests: put one in a file")
 	}
 	return cmp.Or(f.window.load.refuse("is for one target: leave it out, or diagnose one instance", []string{"repeat", "pid"}), f.window.report.check())
@@ -102,11 +98,8 @@ func (f *fleetFlags) find(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if f.sample > 0 && f.sample < len(f.instances) {
-		if !cmd.Flags().Changed("seed") {
-			f.seed = rand.Uint64N(1_000_000) // short enough to type
-		}
-		f.picked = &report.FleetSample{Size: f.sample, Of: len(f.instances), Seed: f.seed}
-		f.instances = fleet.Sample(f.instances, f.sample, f.seed)
+		f.picked = &report.FleetSample{Size: f.sample, Of: len(f.instances), Seed: f.window.load.seed}
+		f.instances = fleet.Sample(f.instances, f.sample, f.window.load.seed)
 	}
 	f.window.fleet = true
 	if loads := f.window.load; fleet.IsTemplate(loads.url) {
@@ -182,9 +175,11 @@ func aimLoad(plan load.Plan, url string) (*load.Plan, error) {
 		plan.DNS.Host, plan.DNS.Port = to.Host, to.Port
 		return &plan, err
 	}
-	request := plan.HTTP.Targets[0]
-	to, err := httpload.NewTarget(request.Method, url)
-	request.URL, plan.HTTP = to.URL, new(*plan.HTTP)
-	plan.HTTP.Targets = []httpload.Target{request}
+	to, err := httpload.NewTarget(plan.HTTP.Targets[0].Method, url)
+	plan.HTTP = new(*plan.HTTP)
+	plan.HTTP.Targets = slices.Clone(plan.HTTP.Targets) // a gRPC method may have many requests
+	for i := range plan.HTTP.Targets {
+		plan.HTTP.Targets[i].URL = to.URL
+	}
 	return &plan, err
 }

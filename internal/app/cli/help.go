@@ -14,11 +14,12 @@ var flagGroups = []struct {
 	names   []string
 }{
 	{"Load", slices.Concat([]string{"load", "load-command", "warmup"}, paceFlagNames, []string{"slo", "max-rate"})},
-	{"HTTP load", slices.DeleteFunc(slices.Clone(httpFlagNames), func(name string) bool { return name == "insecure" })},
+	{"HTTP and gRPC load", slices.DeleteFunc(slices.Clone(httpFlagNames), func(name string) bool { return name == "insecure" })},
+	{"Values that vary", append(slices.Clone(varyFlagNames), "seed")},
 	{"DNS load", dnsFlagNames},
 	{"Reaching the pprof endpoints", []string{"target", "target-header", "target-cacert", "target-cert", "target-key"}},
 	{"Many instances", []string{
-		"instances", "prometheus", "job", "pprof-url", "sample", "seed", "parallel",
+		"instances", "prometheus", "job", "pprof-url", "sample", "parallel",
 		"prometheus-header", "prometheus-cacert", "prometheus-cert", "prometheus-key",
 	}},
 	{"The report", []string{"format", "verbose", "fail-on", "ignore", "source", "no-source", "binary"}},

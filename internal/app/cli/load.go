@@ -31,8 +31,8 @@ func newLoad() *cobra.Command {
 	var c loadCommand
 	cmd := &cobra.Command{
 		Use:   "load URL",
-		Short: "Put HTTP or DNS load on a service, and measure what its users would see",
-		Long: `Put HTTP or DNS load on a service, and measure what its users would see.
+		Short: "Put HTTP, gRPC or DNS load on a service, and measure what its users would see",
+		Long: `Put HTTP, gRPC or DNS load on a service, and measure what its users would see.
 
 With --rate, requests keep their schedule whatever the replies do, and latency runs
 from when each was due, so a stall shows in full. With --concurrency, each client
@@ -42,6 +42,8 @@ waits for its reply: that finds the top throughput, and hides queueing.`,
   lagwhy load https://localhost:8443/orders --body order.json -H 'Content-Type: application/json'
   lagwhy load --targets targets.txt --rate 1000/s -o before.lagwhy
   lagwhy load http://localhost:8080/search --slo 'p99<50ms'
+  lagwhy load 'http://localhost:8080/users/{{id}}' --var id=random:1..100000
+  lagwhy load grpc://localhost:50051/shop.Orders/Get --body '{"id": 7}' --rate 500
   lagwhy load dns://127.0.0.1:5353 --queries queries.txt --rate 20000`,
 		RunE: func(_ *cobra.Command, args []string) error { return c.run(args) },
 	}

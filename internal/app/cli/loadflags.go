@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 	"time"
@@ -11,7 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/collect/load"
+	"github.com/lagwhy/lagwhy/internal/collect/load/grpcload"
 )
 
 // loadFlags are the flags that describe load, the same for every command.
@@ -21,6 +24,7 @@ type loadFlags struct {
 	concurrency, connections  int
 	threads                   int
 	requests                  int64
+	seed                      uint64
 	duration, warmup, timeout time.Duration
 	http                      httpFlags
 	dns                       dnsFlags
@@ -29,7 +33,8 @@ type loadFlags struct {
 // The flags that mean something only for one kind of load.
 var (
 	paceFlagNames = []string{"rate", "concurrency", "requests", "connections", "timeout", "threads"}
-	httpFlagNames = []string{"header", "method", "body", "targets", "no-keepalive", "follow-redirects", "http1", "http2", "insecure", "cacert", "cert", "key"}
+	httpFlagNames = []string{"header", "method", "body", "targets", "proto", "no-keepalive", "follow-redirects", "http1", "http2", "insecure", "cacert", "cert", "key"}
+	varyFlagNames = []string{"var", "csv"}
 	dnsFlagNames  = []string{"queries", "tcp", "random-subdomains", "edns"}
 )
 
@@ -37,8 +42,8 @@ func addLoadFlags(cmd *cobra.Command) *loadFlags {
 	f := &loadFlags{cmd: cmd}
 	groupFlagsInHelp(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.url, "load", "", "put load on this http://, https:// or dns:// `URL`")
-	flags.StringVar(&f.command, "load-command", "", "let this shell `COMMAND` make the load, for gRPC or anything else")
+	flags.StringVar(&f.url, "load", "", "put load on this http://, https://, grpc://, grpcs:// or dns:// `URL`")
+	flags.StringVar(&f.command, "load-command", "", "let this shell `COMMAND` make the load, for any other protocol")
 	flags.StringVar(&f.rate, "rate", "", "send `N` requests a second, on schedule whatever the replies do; also 1000/s or 30/m (default 100)")
 	flags.IntVarP(&f.concurrency, "concurrency", "c", 0, "instead of a rate, run `N` clients that each wait for their reply")
 	flags.Int64VarP(&f.requests, "requests", "n", 0, "stop after `N` requests")
@@ -48,10 +53,11 @@ func addLoadFlags(cmd *cobra.Command) *loadFlags {
 	flags.IntVar(&f.connections, "connections", 0, "use at most `N` connections (default 4096; for DNS, 16 source ports)")
 	flags.IntVar(&f.threads, "threads", 0, "send from `N` threads (default by the load, up to half the CPUs)")
 
-	flags.StringArrayVarP(&f.http.headers, "header", "H", nil, "add `'Name: value'` to the load's requests; may be repeated")
+	flags.StringArrayVarP(&f.http.headers, "header", "H", nil, "add `'Name: value'` to the load's requests, as metadata for gRPC; may be repeated")
 	flags.StringVarP(&f.http.method, "method", "m", "", "the load's HTTP `METHOD` (default GET, or POST with --body)")
-	flags.StringVar(&f.http.body, "body", "", "send this `FILE` as each request's body")
-	flags.StringVar(&f.http.targets, "targets", "", "take requests in turn from this `FILE`, in vegeta's text or JSON format; - for standard input")
+	flags.StringVar(&f.http.body, "body", "", "send this `FILE` as each request's body, in JSON for gRPC; or give a JSON object itself")
+	flags.StringVar(&f.http.targets, "targets", "", "take requests in turn from this `FILE`, in vegeta's text or JSON format, or beside a gRPC URL one JSON request a line; - for standard input")
+	flags.StringArrayVar(&f.http.protos, "proto", nil, "take gRPC's types from this `PATH`: a .proto file, a folder of them, a descriptor set or the server's Go binary; may be repeated")
 	flags.BoolVar(&f.http.noKeepAlive, "no-keepalive", false, "open a connection for each request")
 	flags.BoolVar(&f.http.followRedirects, "follow-redirects", false, "follow up to 10 redirects; another origin gets none of your headers")
 	flags.BoolVar(&f.http.http1, "http1", false, "keep to HTTP/1.1, even where TLS offers HTTP/2")
@@ -60,6 +66,11 @@ func addLoadFlags(cmd *cobra.Command) *loadFlags {
 	flags.StringVar(&f.http.authority, "cacert", "", "verify the server under load with the authorities in this PEM `FILE`")
 	flags.StringVar(&f.http.certificate, "cert", "", "present the client certificate in this PEM `FILE`")
 	flags.StringVar(&f.http.key, "key", "", "the PEM `FILE` with the key of --cert, if it is apart")
+
+	flags.StringArrayVar(&f.http.variables, "var", nil, "fill {{NAME}} in the URL, headers and body from `NAME=SOURCE`: counter, counter:FIRST, random:LOW..HIGH or uuid; may be repeated")
+	flags.StringVar(&f.http.csv, "csv", "", "fill {{COLUMN}} from the rows of this `FILE`, in turn; - for standard input")
+	flags.Uint64Var(&f.seed, "seed", 0, "repeat the random values of --var, with the `NUMBER` that their report gave")
+	f.seed = rand.Uint64N(1_000_000) // short enough to type
 
 	flags.StringVar(&f.dns.queries, "queries", "", "take DNS queries in turn from this `FILE`, in dnsperf's format; - for standard input")
 	flags.BoolVar(&f.dns.tcp, "tcp", false, "send DNS queries over TCP")
@@ -74,6 +85,9 @@ func (f *loadFlags) plan() (*load.Plan, error) {
 	if f.duration <= 0 || f.duration > maxLoadTime || f.warmup < 0 || f.warmup > maxLoadTime {
 		return nil, errors.New("--duration must be above 0, --warmup 0 or above, and each at most 720h: write them as 30s or 2m")
 	}
+	if changed := f.cmd.Flags().Changed; changed("seed") && !changed("var") && !changed("sample") {
+		return nil, errors.New("--seed has nothing to choose: add --var NAME=uuid or NAME=random:LOW..HIGH, or for a fleet --sample N")
+	}
 	plan := &load.Plan{Duration: f.duration, Warmup: f.warmup}
 	var err error
 	switch hasTarget := f.url != "" || f.http.targets != ""; {
@@ -81,27 +95,56 @@ func (f *loadFlags) plan() (*load.Plan, error) {
 		return nil, errors.New("--load-command makes the load instead of a URL or --targets: give only one")
 	case f.command != "":
 		plan.Command, plan.CommandOutput = f.command, f.cmd.ErrOrStderr()
-		return plan, f.refuse("has no effect on --load-command: give it to your own tool", paceFlagNames, httpFlagNames, dnsFlagNames)
+		return plan, f.refuse("has no effect on --load-command: give it to your own tool", paceFlagNames, httpFlagNames, varyFlagNames, dnsFlagNames)
 	case !hasTarget:
 		for _, name := range []string{"header", "cacert", "cert", "key"} {
 			if err := f.refuse("is for the load: add --load URL, or for the pprof endpoints use --target-"+name, []string{name}); err != nil {
 				return nil, err
 			}
 		}
-		return nil, f.refuse("needs load to apply to: add --load URL", paceFlagNames, httpFlagNames, dnsFlagNames)
+		return nil, f.refuse("needs load to apply to: add --load URL", paceFlagNames, httpFlagNames, varyFlagNames, dnsFlagNames)
 	case strings.HasPrefix(strings.ToLower(f.url), "dns:"):
-		if err = f.refuse("is for HTTP, and the URL is dns://: leave it out", httpFlagNames); err == nil {
+		if err = f.refuse("is for HTTP and gRPC, and the URL is dns://: leave it out", httpFlagNames, varyFlagNames); err == nil {
 			plan.DNS, err = f.dns.options(f.url, f.cmd.InOrStdin())
 		}
 	default:
 		if err = cmp.Or(f.refuse("is for DNS: leave it out, or use a dns:// URL", dnsFlagNames), f.checkHeaderQuotes()); err == nil {
-			plan.HTTP, err = f.http.options(f.url, f.cmd.InOrStdin())
+			err = f.planRequests(plan)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
 	return plan, f.pace(plan)
+}
+
+// planRequests fills in the requests of HTTP or gRPC load.
+func (f *loadFlags) planRequests(plan *load.Plan) (err error) {
+	if f.http.csv == "-" && f.http.targets == "-" {
+		return errors.New("standard input cannot hold both --csv and --targets: put one in a file")
+	}
+	if plan.HTTP, err = f.http.options(f.url, f.cmd.InOrStdin()); err != nil {
+		return err
+	}
+	if plan.HTTP.Values, err = f.http.values(f.seed, f.cmd.InOrStdin()); err != nil {
+		return err
+	}
+	if err := plan.HTTP.Check(); err != nil {
+		return err
+	}
+	if !plan.HTTP.Targets[0].IsGRPC() {
+		return f.refuse("is for gRPC: leave it out, or use a grpc:// URL", []string{"proto"})
+	}
+	if err := f.refuse("is for HTTP, and the load is gRPC: leave it out", []string{"method", "http1", "follow-redirects"}); err != nil {
+		return err
+	}
+	plan.Types = &grpcload.Types{Binary: collect.BinaryAt}
+	if len(f.http.protos) > 0 {
+		if err := plan.Types.ReadFiles(f.http.protos); err != nil {
+			return fmt.Errorf("--proto: %w", err)
+		}
+	}
+	return nil
 }
 
 const maxLoadTime = 30 * 24 * time.Hour

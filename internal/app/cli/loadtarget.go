@@ -20,16 +20,21 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/lagwhy/lagwhy/internal/collect/load/dnsload"
+	"github.com/lagwhy/lagwhy/internal/collect/load/grpcload"
 	"github.com/lagwhy/lagwhy/internal/collect/load/httpload"
+	"github.com/lagwhy/lagwhy/internal/collect/load/vary"
 )
 
 type httpFlags struct {
-	headers                      []string
-	method, body, targets        string
+	headers, protos, variables   []string
+	method, body, targets, csv   string
 	noKeepAlive, followRedirects bool
 	http1, http2, insecure       bool
 	authority, certificate, key  string
 }
+
+// inlineJSON matches a --body that is a JSON object itself, and not a path.
+var inlineJSON = regexp.MustCompile(`^\s*\{\s*["}]`)
 
 func (f *httpFlags) options(url string, stdin io.Reader) (*httpload.Options, error) {
 	options := &httpload.Options{NoKeepAlive: f.noKeepAlive, FollowRedirects: f.followRedirects}
@@ -52,7 +57,9 @@ func (f *httpFlags) options(url string, stdin io.Reader) (*httpload.Options, err
 	if isFolder(f.body) {
 		return nil, fmt.Errorf("--body: %s is a folder: name a file", f.body)
 	}
-	if f.body != "" {
+	if _, err := os.Stat(f.body); err != nil && inlineJSON.MatchString(f.body) {
+		body = []byte(f.body)
+	} else if f.body != "" {
 		if body, err = httpload.ReadBody(strings.TrimPrefix(f.body, "@")); err != nil {
 			return nil, fmt.Errorf("--body: %w", err)
 		}
@@ -76,14 +83,17 @@ func (f *httpFlags) options(url string, stdin io.Reader) (*httpload.Options, err
 func (f *httpFlags) readTargets(url string, stdin io.Reader) ([]httpload.Target, error) {
 	if f.targets == "" {
 		method := http.MethodGet
-		if f.body != "" {
+		if f.body != "" || httpload.IsGRPC(url) {
 			method = http.MethodPost
 		}
 		if !strings.Contains(url, "://") {
-			return nil, errors.New("the URL must start with http://, https:// or dns://")
+			return nil, errors.New("the URL must start with http://, https://, grpc://, grpcs:// or dns://")
 		}
 		target, err := httpload.NewTarget(strings.ToUpper(cmp.Or(f.method, method)), url)
 		return []httpload.Target{target}, err
+	}
+	if httpload.IsGRPC(url) {
+		return f.readCalls(url, stdin)
 	}
 	if url != "" || f.method != "" {
 		return nil, errors.New("--targets gives each request's method and URL: leave out the URL and --method")
@@ -96,6 +106,41 @@ func (f *httpFlags) readTargets(url string, stdin io.Reader) ([]httpload.Target,
 			return httpload.ReadBody(path)
 		})
 	})
+}
+
+// readCalls reads many requests for one gRPC method.
+func (f *httpFlags) readCalls(url string, stdin io.Reader) ([]httpload.Target, error) {
+	if f.body != "" {
+		return nil, errors.New("beside a gRPC URL, --targets holds the requests: leave out --body")
+	}
+	call, err := httpload.NewTarget(http.MethodPost, url)
+	if err != nil {
+		return nil, err
+	}
+	bodies, err := readLoadFile("--targets", f.targets, stdin, grpcload.ReadRequests)
+	targets := make([]httpload.Target, len(bodies))
+	for i, body := range bodies {
+		call.Body = body
+		targets[i] = call
+	}
+	return targets, err
+}
+
+// values returns nil if nothing varies.
+func (f *httpFlags) values(seed uint64, stdin io.Reader) (set *vary.Set, err error) {
+	if len(f.variables) == 0 && f.csv == "" {
+		return nil, nil
+	}
+	set = vary.NewSet(seed)
+	for _, definition := range f.variables {
+		if err := set.Define(definition); err != nil {
+			return nil, fmt.Errorf("--var: %w", err)
+		}
+	}
+	if f.csv == "" {
+		return set, nil
+	}
+	return readLoadFile("--csv", f.csv, stdin, func(r io.Reader) (*vary.Set, error) { return set, set.ReadCSV(r) })
 }
 
 func (f *httpFlags) tlsConfig() (*tls.Config, error) {
@@ -138,15 +183,15 @@ func (f *dnsFlags) options(url string, stdin io.Reader) (*dnsload.Options, error
 var loneReturn = regexp.MustCompile(`\r[^\r\n]`)
 
 // readLoadFile parses the text file that a flag names.
-func readLoadFile[T any](flag, path string, stdin io.Reader, parse func(io.Reader) ([]T, error)) ([]T, error) {
+func readLoadFile[T any](flag, path string, stdin io.Reader, parse func(io.Reader) (T, error)) (none T, err error) {
 	name := "standard input"
 	if path != "-" {
 		if isFolder(path) {
-			return nil, fmt.Errorf("%s: %s is a folder: name a file", flag, path)
+			return none, fmt.Errorf("%s: %s is a folder: name a file", flag, path)
 		}
 		file, err := os.Open(path)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w: check the path", flag, err)
+			return none, fmt.Errorf("%s: %w: check the path", flag, err)
 		}
 		defer file.Close()
 		name, stdin = path, file
@@ -154,11 +199,11 @@ func readLoadFile[T any](flag, path string, stdin io.Reader, parse func(io.Reade
 	text := bufio.NewReader(transform.NewReader(stdin, unicode.BOMOverride(encoding.Nop.NewDecoder())))
 	// Such a file would be read as one line, and as no more than a comment if it began with one.
 	if head, _ := text.Peek(text.Size()); loneReturn.Match(head) {
-		return nil, fmt.Errorf("%s: its lines end in a carriage return (CR) alone: save it with LF or CRLF line ends", name)
+		return none, fmt.Errorf("%s: its lines end in a carriage return (CR) alone: save it with LF or CRLF line ends", name)
 	}
 	items, err := parse(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return none, fmt.Errorf("%s: %w", name, err)
 	}
 	return items, nil
 }

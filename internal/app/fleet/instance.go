@@ -99,6 +99,7 @@ func parseAddress(address string) (*url.URL, error) {
 
 // IsTemplate reports whether text has a place for an instance's address.
 func IsTemplate(text string) bool {
+	text = strings.NewReplacer("{{host}}", "", "{{port}}", "").Replace(text) // those are the load's variables
 	return strings.Contains(text, "{host}") || strings.Contains(text, "{port}")
 }
 
@@ -115,7 +116,7 @@ func (l Listing) Expand(template string) (string, error) {
 	if u.Scheme == "https" {
 		port = "443"
 	}
-	return strings.NewReplacer("{host}", host, "{port}", cmp.Or(u.Port(), port)).Replace(template), nil
+	return strings.NewReplacer("{{host}}", "{{host}}", "{{port}}", "{{port}}", "{host}", host, "{port}", cmp.Or(u.Port(), port)).Replace(template), nil
 }
 
 // An Instance is one process to collect from.

@@ -41,7 +41,7 @@ func Listener(address string) (*Probe, error) {
 }
 
 func port(u *url.URL) string {
-	return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443", "dns": "53"}[u.Scheme])
+	return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443", "grpcs": "443", "dns": "53"}[u.Scheme])
 }
 
 // String is the probe's host and port.

@@ -45,6 +45,12 @@ func (r *run) confess(result *loadresult.Result) {
 		limited("the load generator ran out of file descriptors for %s, which is not the service's fault: raise ulimit -Hn",
 			units.Plural(n, "request"))
 	}
+	if n := count(loadresult.BadValue); n > 0 {
+		limited("%s could not be sent, because a value of --var or --csv does not fit its field: narrow its range", units.Plural(n, "request"))
+	}
+	if r.plan.HTTP != nil && r.plan.HTTP.Unfilled() {
+		result.Warnings = append(result.Warnings, "the requests hold a {{placeholder}}, and it was sent as it is: to vary it, add --var or --csv")
+	}
 	var waited bool
 	var dropped int64
 	for _, l := range r.loops {

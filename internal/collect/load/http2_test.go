@@ -2,6 +2,7 @@ package load_test
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -15,6 +16,8 @@ import (
 	"golang.org/x/net/http2/hpack"
 
 	"github.com/lagwhy/lagwhy/internal/collect/load"
+	"github.com/lagwhy/lagwhy/internal/collect/load/grpcload"
+	"github.com/lagwhy/lagwhy/internal/collect/load/httpload"
 	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
@@ -159,6 +162,28 @@ func serveScript(t *testing.T, answer func(script)) string {
 	return "http://" + listener.Addr().String()
 }
 
+func TestGRPCRepliesThatAreNotWhole(t *testing.T) {
+	t.Parallel()
+	for want, answer := range map[loadresult.Cause]func(script){
+		"UNKNOWN":            func(s script) { s.headers(true, ":status", "200", "grpc-status", "99") },
+		"HTTP 503":           func(s script) { s.headers(true, ":status", "503") },
+		loadresult.Malformed: func(s script) { s.headers(true, ":status", "200") },
+		loadresult.CutShort: func(s script) {
+			s.headers(false, ":status", "200")
+			_ = s.WriteData(s.id, false, []byte{0, 0, 0, 0, 9, 1})
+			s.headers(true, "grpc-status", "0")
+		},
+	} {
+		target, err := httpload.NewTarget("POST", strings.Replace(serveScript(t, answer), "http", "grpc", 1)+"/shop.v1.Orders/Place")
+		types := new(grpcload.Types)
+		if err := errors.Join(err, types.ReadFiles([]string{"grpcload/testdata"})); err != nil {
+			t.Fatal(err)
+		}
+		plan := load.Plan{HTTP: &httpload.Options{Targets: []httpload.Target{target}}, Types: types, Requests: 1, Timeout: patient}
+		expect(t, run(t, plan), 1, string(want))
+	}
+}
+
 func TestBrokenHTTP2ServersCostCountedErrors(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -176,6 +201,10 @@ func TestBrokenHTTP2ServersCostCountedErrors(t *testing.T) {
 		"resets":         {func(s script) { _ = s.WriteRSTStream(s.id, http2.ErrCodeInternal) }, loadresult.StreamReset},
 		"always refuses": {func(s script) { _ = s.WriteRSTStream(s.id, http2.ErrCodeRefusedStream) }, loadresult.StreamRefused},
 		"always leaves":  {func(s script) { _ = s.WriteGoAway(0, http2.ErrCodeNo, nil) }, loadresult.StreamRefused},
+		"takes no more streams": {func(s script) {
+			_ = s.WriteSettings(http2.Setting{ID: http2.SettingMaxConcurrentStreams})
+			_ = s.WriteRSTStream(s.id, http2.ErrCodeRefusedStream)
+		}, loadresult.StreamRefused},
 		"refuses once": {func(s script) {
 			if s.id == 1 {
 				_ = s.WriteRSTStream(s.id, http2.ErrCodeRefusedStream)

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,9 @@ const (
 	interruptGrace = 250 * time.Millisecond
 	// retryPause keeps a closed loop from spinning on connections that fail at once.
 	retryPause = 10 * time.Millisecond
+	// yieldInterval is how often a loop passes through the scheduler. From one that has not
+	// for 10 ms, the runtime's monitor takes the processor, and then wakes every 20 µs for a while.
+	yieldInterval = 5 * time.Millisecond
 )
 
 // A moment is a reading of exchange.Now that one goroutine sets for others.
@@ -69,9 +73,16 @@ type loop struct {
 
 func (l *loop) run() {
 	defer l.client.Close()
-	var nextTick time.Duration
+	var nextTick, nextYield time.Duration
 	for {
 		now := exchange.Now()
+		if now >= nextYield {
+			runtime.Gosched()
+			// Where other goroutines want the processor, yielding delays requests: do it rarely.
+			lost := exchange.Now() - now
+			now += lost
+			nextYield = now + max(yieldInterval, min(50*lost, time.Second))
+		}
 		wake, more := never, false
 		if interrupted := l.window.interrupted.get(); interrupted != never {
 			if now > interrupted+interruptGrace {
@@ -140,6 +151,9 @@ func (l *loop) feedClients(now time.Duration) (wake time.Duration, more bool) {
 		return l.resumeAt, true
 	}
 	for int(l.waiting.Load()) < l.clients {
+		if now < l.resumeAt { // a request has failed on the spot
+			return l.resumeAt, true
+		}
 		if now = exchange.Now(); now >= stop || l.quota == 0 && !l.linger {
 			return never, false
 		}

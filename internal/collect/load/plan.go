@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/collect/load/dnsload"
+	"github.com/lagwhy/lagwhy/internal/collect/load/grpcload"
 	"github.com/lagwhy/lagwhy/internal/collect/load/httpload"
 )
 
@@ -22,11 +23,12 @@ const (
 // A Plan says what load to make. It may hold credentials; a Result never does.
 type Plan struct {
 	// Exactly one of these three is set.
-	HTTP    *httpload.Options
+	HTTP    *httpload.Options // also for gRPC, with bodies in JSON
 	DNS     *dnsload.Options
 	Command string // for the shell
 
-	CommandOutput io.Writer // nil discards it
+	Types         *grpcload.Types // for gRPC; nil asks the server
+	CommandOutput io.Writer       // nil discards it
 
 	// With neither of these two, the rate is DefaultRate.
 	Rate        float64 // requests a second, whatever the replies do

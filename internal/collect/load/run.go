@@ -13,6 +13,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/collect/load/dnsload"
 	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
+	"github.com/lagwhy/lagwhy/internal/collect/load/grpcload"
 	"github.com/lagwhy/lagwhy/internal/collect/load/httpload"
 	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
@@ -55,6 +56,9 @@ func prepare(ctx context.Context, plan Plan) (exchange.Service, error) {
 	}
 	if plan.DNS != nil {
 		return dnsload.Prepare(ctx, *plan.DNS, plan.Timeout)
+	}
+	if plan.HTTP.Targets[0].IsGRPC() {
+		return grpcload.Prepare(ctx, *plan.HTTP, plan.Types, plan.Timeout)
 	}
 	return httpload.Prepare(ctx, *plan.HTTP, plan.Timeout)
 }
@@ -251,6 +255,9 @@ func (r *run) result() *loadresult.Result {
 	}
 	result.Interrupted = interrupted != never
 	result.Generator.CPU, result.Generator.Threads = r.cpu, min(len(r.loops), runtime.GOMAXPROCS(0))
+	if r.plan.HTTP != nil {
+		result.Seed = r.plan.HTTP.Values.Seed()
+	}
 	r.confess(result)
 	return result
 }

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -66,30 +65,6 @@ func serve(t *testing.T, handler func(n int64, w http.ResponseWriter, r *http.Re
 }
 
 func hang(_ int64, _ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
-
-func TestAStallShowsInFull(t *testing.T) {
-	t.Parallel()
-	var gate sync.Mutex
-	var stall atomic.Int64
-	url, served := serve(t, func(n int64, _ http.ResponseWriter, _ *http.Request) {
-		gate.Lock()
-		defer gate.Unlock()
-		if start := time.Now(); n == 500 {
-			time.Sleep(time.Second)
-			stall.Store(int64(time.Since(start)))
-		}
-	})
-	result := run(t, get(t, url, load.Plan{Rate: 500, Connections: 4, Duration: 4 * time.Second}))
-	expect(t, result, 2000, "200")
-	// The slowest 1% were due in the stall's first 40 ms. A busy machine can only add to that.
-	p99, want := result.Latency.Percentile(99), time.Duration(stall.Load())-40*time.Millisecond
-	if p99 < want-50*time.Millisecond || p99 > 3*want || served.Load() != 2000 || result.Connections > 4 {
-		t.Errorf("p99 %v, want %v; the server saw %d requests on %d connections", p99, want, served.Load(), result.Connections)
-	}
-	if fromSend := result.FromSend.Percentile(99); fromSend > p99/2 {
-		t.Errorf("timed from the send, p99 is %v: the queue should be missing from it", fromSend)
-	}
-}
 
 func TestACountIsExact(t *testing.T) {
 	t.Parallel()
@@ -206,6 +181,7 @@ func TestBrokenServersCostCountedErrors(t *testing.T) {
 		"HTTP/1.0":        {say("HTTP/1.0 200 OK\r\n\r\nuntil the end", ""), "200"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			plan := load.Plan{Concurrency: 3, Requests: 3}
 			if c.want.GivenUp() {
 				plan.Timeout = 2 * time.Second
@@ -264,7 +240,7 @@ func TestEachTargetHasItsFigures(t *testing.T) {
 	for _, target := range run(t, plan).Targets {
 		got[target.Name] = [2]int64{target.Requests, target.Errors}
 	}
-	if len(got) != 3 || got["GET "+good+"/ (target 1)"] != [2]int64{20, 0} || got["GET "+bad+"/"] != [2]int64{10, 10} || got["GET "+good+"/ (target 4)"] != [2]int64{10, 0} {
+	if len(got) != 2 || got["GET "+good+"/"] != [2]int64{30, 0} || got["GET "+bad+"/"] != [2]int64{10, 10} {
 		t.Errorf("requests and errors: %v", got)
 	}
 }

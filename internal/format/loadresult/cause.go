@@ -29,6 +29,7 @@ const (
 	Behind         Cause = "never sent: the generator fell behind"
 	NoDescriptors  Cause = "never sent: the generator ran out of descriptors"
 	NoPorts        Cause = "never sent: the generator ran out of ports"
+	BadValue       Cause = "never sent: a value did not fit its field"
 )
 
 // GivenUp reports whether the request was still waiting when it was counted,
@@ -38,7 +39,7 @@ func (c Cause) GivenUp() bool {
 }
 
 // Ours reports whether the generator is at fault, and not the server.
-func (c Cause) Ours() bool { return c == Behind || c == NoDescriptors || c == NoPorts }
+func (c Cause) Ours() bool { return c == Behind || c == NoDescriptors || c == NoPorts || c == BadValue }
 
 // Unsent reports whether the request was never tried on the network.
 func (c Cause) Unsent() bool { return c == NoRoom || c.Ours() }

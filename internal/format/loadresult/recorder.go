@@ -40,6 +40,10 @@ func (r *Recorder) Record(row int, due, ended time.Duration, o *Outcome) {
 	result, latency := &r.result, ended-due
 	result.Targets[row].record(o, latency)
 	result.Bytes += o.Bytes
+	if o.Messages > 0 {
+		result.Messages += o.Messages
+		result.FirstMessage.Record(o.FirstMessage)
+	}
 	if o.Truncated {
 		result.Truncated++
 	}
@@ -97,6 +101,8 @@ func (r *Recorder) addFigures(from *Result, targets []TargetTally, shift time.Du
 	to.Generator.Lag.Add(&from.Generator.Lag)
 	to.Prompt += from.Prompt
 	to.Bytes += from.Bytes
+	to.Messages += from.Messages
+	to.FirstMessage.Add(&from.FirstMessage)
 	to.Truncated += from.Truncated
 	to.Late += from.Late
 	to.Stray += from.Stray

@@ -38,20 +38,23 @@ type Result struct {
 	DefaultRate bool          `json:"default_rate,omitempty"` // the user chose no pace
 	Concurrency int           `json:"concurrency,omitempty"`
 	Interrupted bool          `json:"interrupted,omitempty"`
+	Seed        *uint64       `json:"seed,omitempty"` // of the random values in requests, which are not kept
 
 	Tally
-	ReplySpan   time.Duration `json:"reply_span_ns,omitempty"` // from the first reply to the last
-	Prompt      int64         `json:"prompt,omitempty"`        // replies that arrived in the window, whenever they were due
-	FromSend    Histogram     `json:"from_send,omitzero"`      // in ModeRate, latency without the wait to be sent
-	Bytes       int64         `json:"bytes,omitempty"`
-	Truncated   int64         `json:"truncated,omitempty"`
-	Late        int64         `json:"late,omitempty"`        // replies to queries counted as lost
-	Stray       int64         `json:"stray,omitempty"`       // datagrams that answered no query
-	Unmeasured  int64         `json:"unmeasured,omitempty"`  // requests sent outside the window
-	Abandoned   int64         `json:"abandoned,omitempty"`   // unanswered at an interruption, and in no other figure
-	Connections int64         `json:"connections,omitempty"` // opened, warm-up included
-	Targets     []TargetTally `json:"targets,omitempty"`     // if there are several
-	Series      Series        `json:"series,omitzero"`
+	ReplySpan    time.Duration `json:"reply_span_ns,omitempty"` // from the first reply to the last
+	Prompt       int64         `json:"prompt,omitempty"`        // replies that arrived in the window, whenever they were due
+	FromSend     Histogram     `json:"from_send,omitzero"`      // in ModeRate, latency without the wait to be sent
+	Bytes        int64         `json:"bytes,omitempty"`
+	Messages     int64         `json:"messages,omitempty"`     // in the replies of streaming calls
+	FirstMessage Histogram     `json:"first_message,omitzero"` // latency up to the first of them
+	Truncated    int64         `json:"truncated,omitempty"`
+	Late         int64         `json:"late,omitempty"`        // replies to queries counted as lost
+	Stray        int64         `json:"stray,omitempty"`       // datagrams that answered no query
+	Unmeasured   int64         `json:"unmeasured,omitempty"`  // requests sent outside the window
+	Abandoned    int64         `json:"abandoned,omitempty"`   // unanswered at an interruption, and in no other figure
+	Connections  int64         `json:"connections,omitempty"` // opened, warm-up included
+	Targets      []TargetTally `json:"targets,omitempty"`     // if there are several
+	Series       Series        `json:"series,omitzero"`
 
 	Generator Generator `json:"generator,omitzero"`
 	Search    *Search   `json:"search,omitempty"`

@@ -44,6 +44,7 @@ type server struct {
 type call struct {
 	request   exchange.Request
 	message   *message
+	filled    *filled // holds the message, if that varies
 	redirects int
 	refusals  int
 	sent      bool   // some of it has been on the wire
@@ -59,7 +60,7 @@ func (s *service) newClient(limits exchange.Limits, sink exchange.Sink) (exchang
 		return nil, err
 	}
 	c := &client{
-		service: s, network: network, sink: sink, maxCalls: max(defaultConnections, limits.Connections, limits.Clients),
+		service: s, network: network, sink: sink, maxCalls: max(s.inFlight, limits.Connections, limits.Clients),
 		lookups: map[string][]*call{}, found: make(chan lookup, maxLookups),
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
@@ -103,8 +104,18 @@ func (c *client) Send(request exchange.Request) {
 	}
 	k := c.spare[len(c.spare)-1]
 	c.spare = c.spare[:len(c.spare)-1]
-	*k = call{request: request, message: &c.messages[request.Target]}
+	*k = call{request: request, message: &c.messages[request.Target], filled: k.filled}
 	c.calls++
+	if pattern := k.message; pattern.varying != nil {
+		if k.filled == nil {
+			k.filled = new(filled)
+		}
+		if k.filled.fill(pattern, c.options.Values.Next(), c.servers[pattern.server].http2) != nil {
+			c.fail(k, loadresult.BadValue)
+			return
+		}
+		k.message = &k.filled.message
+	}
 	c.start(k)
 }
 

@@ -54,6 +54,7 @@ type http2Conn struct {
 	listed       bool // in the pool's unsent
 	encoder      *hpack.Encoder
 	block        bytes.Buffer
+	encoded      []hpack.HeaderField // what block holds, if it can serve again
 
 	reader http2Reader
 }
@@ -69,6 +70,7 @@ type stream struct {
 	location  string
 	length    int64 // of Content-Length, or -1
 	bodyBytes int64
+	grpc      grpcReply
 }
 
 func newHTTP2Conn(pool *http2Pool, to *server) *http2Conn {
@@ -115,12 +117,23 @@ func (c *http2Conn) add(k *call) {
 	}
 }
 
-func (c *http2Conn) writeHeaders(k *call) {
-	c.block.Reset()
-	for _, field := range k.message.fields {
-		_ = c.encoder.WriteField(field)
+// encode returns a header block. One that only refers to the table, with a byte
+// for each field, has not changed the table, and so serves again for the same fields.
+func (c *http2Conn) encode(fields []hpack.HeaderField) []byte {
+	if !slices.Equal(fields, c.encoded) {
+		c.block.Reset()
+		for _, field := range fields {
+			_ = c.encoder.WriteField(field)
+		}
+		if c.encoded = c.encoded[:0]; c.block.Len() == len(fields) {
+			c.encoded = append(c.encoded, fields...)
+		}
 	}
-	block := c.block.Bytes()
+	return c.block.Bytes()
+}
+
+func (c *http2Conn) writeHeaders(k *call) {
+	block := c.encode(k.message.fields)
 	n := min(len(block), maxFrame)
 	_ = c.write().WriteHeaders(http2.HeadersFrameParam{
 		StreamID: k.stream.id, BlockFragment: block[:n], EndHeaders: n == len(block), EndStream: len(k.stream.body) == 0,
@@ -180,7 +193,15 @@ func (c *http2Conn) remove(k *call, cancel bool) {
 
 func (c *http2Conn) fail(k *call, cause loadresult.Cause, cancel bool) {
 	c.remove(k, cancel)
-	c.pool.client.finish(k, loadresult.Outcome{Failure: cause, Bytes: k.stream.bodyBytes})
+	c.finish(k, loadresult.Outcome{Failure: cause, Bytes: k.stream.bodyBytes})
+}
+
+// finish counts the messages of a streaming call however it ends: many streams never do.
+func (c *http2Conn) finish(k *call, outcome loadresult.Outcome) {
+	if r := &k.stream.grpc; k.message.streams && r.messages > 0 {
+		outcome.Messages, outcome.FirstMessage = r.messages, r.first-k.request.Due
+	}
+	c.pool.client.finish(k, outcome)
 }
 
 // inOrder returns the calls that have streams, oldest first.
@@ -200,7 +221,7 @@ func (c *http2Conn) expire(sentBefore time.Duration) {
 			c.fail(k, loadresult.Timeout, true)
 		}
 	}
-	if c.calls() == 0 && (c.closing || !c.greeted || c.clogged()) {
+	if c.calls() == 0 && (c.closing || !c.greeted || c.streamLimit == 0 || c.clogged()) {
 		c.close()
 	}
 }

@@ -131,6 +131,8 @@ func (c *http2Conn) onField(field hpack.HeaderField) {
 		if length, err := strconv.ParseInt(field.Value, 10, 64); err == nil {
 			k.stream.length = length
 		}
+	case "grpc-status":
+		k.stream.grpc.setCode(field.Value)
 	case "location":
 		if c.pool.client.options.FollowRedirects {
 			k.stream.location = field.Value
@@ -145,7 +147,9 @@ func (c *http2Conn) onData(f *http2.DataFrame) {
 		return
 	}
 	s := &k.stream
-	s.bodyBytes += int64(len(f.Data()))
+	if s.bodyBytes += int64(len(f.Data())); k.message.grpc {
+		s.grpc.feed(f.Data(), k.message.streams)
+	}
 	switch {
 	case s.status == 0:
 		c.fail(k, loadresult.Malformed, true)
@@ -167,10 +171,13 @@ func (c *http2Conn) reopen(id uint32, received *int, more uint32) {
 // onEnd takes the end of a reply, which may come before that of the request.
 func (c *http2Conn) onEnd(k *call) {
 	s := &k.stream
-	if cancel := len(s.body) > 0; s.bodyBytes < s.length && !k.message.bodiless && s.status != 204 && s.status != 304 {
-		c.fail(k, loadresult.CutShort, cancel)
-	} else {
-		c.remove(k, cancel)
+	c.remove(k, len(s.body) > 0)
+	switch {
+	case s.bodyBytes < s.length && !k.message.bodiless && s.status != 204 && s.status != 304:
+		c.finish(k, loadresult.Outcome{Failure: loadresult.CutShort, Bytes: s.bodyBytes})
+	case k.message.grpc:
+		c.finish(k, grpcOutcome(k))
+	default:
 		c.pool.client.answered(k, s.status, s.location, s.bodyBytes)
 	}
 }
@@ -185,6 +192,7 @@ func (c *http2Conn) onSettings(f *http2.SettingsFrame) bool {
 			c.streamLimit = int(min(s.Val, unlimited))
 		case http2.SettingHeaderTableSize:
 			c.encoder.SetMaxDynamicTableSizeLimit(s.Val)
+			c.encoded = nil
 		case http2.SettingInitialWindowSize:
 			for _, k := range c.streams {
 				k.stream.window += int64(s.Val) - c.streamWindow

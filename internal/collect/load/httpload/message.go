@@ -26,6 +26,9 @@ type message struct {
 	head     []byte // for HTTP/1.1: the fields as text, and a body that is small
 	bodiless bool   // the reply will have none
 	last     bool   // on its connection
+	grpc     bool
+	streams  bool     // its reply is a stream of gRPC messages
+	varying  *varying // if set, this is only the pattern for each request's message
 }
 
 // The places of the pseudo-headers in a message's fields.
@@ -42,10 +45,12 @@ const smallBody = 1024
 
 var userAgent = sync.OnceValue(func() string { return "lagwhy/" + version.String() })
 
-// message returns what to send, but for the framing that seal adds. An empty header removes a default.
+// message returns what to send, but for what adapt and seal do. An empty header removes a default.
 func (t Target) message(keepAlive bool) message {
 	header := http.Header{"User-Agent": {userAgent()}}
-	if t.Method != http.MethodHead && t.Header.Get("Range") == "" { // as net/http decides
+	if t.IsGRPC() {
+		header["Content-Type"], header["Te"] = []string{"application/grpc"}, []string{"trailers"}
+	} else if t.Method != http.MethodHead && t.Header.Get("Range") == "" { // as net/http decides
 		header.Set("Accept-Encoding", "gzip")
 	}
 	if user := t.URL.User; user != nil {
@@ -54,7 +59,7 @@ func (t Target) message(keepAlive bool) message {
 	}
 	maps.Copy(header, t.Header)
 	m := message{
-		url: t.URL, body: t.Body, bodiless: t.Method == http.MethodHead,
+		url: t.URL, body: t.Body, bodiless: t.Method == http.MethodHead, grpc: t.IsGRPC(), streams: t.Streams,
 		last:   !keepAlive || hasToken([]byte(header.Get("Connection")), "close"),
 		fields: pseudoHeaders(t.Method, t.URL, cmp.Or(header.Get("Host"), t.URL.Host)),
 	}
@@ -73,18 +78,32 @@ func (t Target) message(keepAlive bool) message {
 
 func pseudoHeaders(method string, u *url.URL, host string) []hpack.HeaderField {
 	return []hpack.HeaderField{
-		fieldMethod: {Name: ":method", Value: method}, fieldScheme: {Name: ":scheme", Value: u.Scheme},
-		fieldAuthority: {Name: ":authority", Value: host}, fieldPath: {Name: ":path", Value: u.RequestURI()},
+		fieldMethod: {Name: ":method", Value: method}, fieldScheme: {Name: ":scheme", Value: httpScheme(u)},
+		fieldAuthority: {Name: ":authority", Value: host}, fieldPath: {Name: ":path", Value: escapeSpaces(u.RequestURI())},
 	}
 }
 
-// seal finishes the message for the protocol of its server.
+// escapeSpaces escapes the one thing that package url leaves in a query and HTTP cannot carry.
+func escapeSpaces(text string) string { return strings.ReplaceAll(text, " ", "%20") }
+
+// seal adds what depends on the body. The message is then ready.
 func (m *message) seal(http2 bool) {
-	if method := m.fields[fieldMethod].Value; len(m.body) > 0 || method == http.MethodPost || method == http.MethodPut || method == http.MethodPatch {
-		m.fields = append(m.fields, hpack.HeaderField{Name: "Content-Length", Value: strconv.Itoa(len(m.body))})
+	method := m.fields[fieldMethod].Value
+	if !m.grpc && (len(m.body) > 0 || method == http.MethodPost || method == http.MethodPut || method == http.MethodPatch) {
+		name := "Content-Length"
+		if http2 {
+			name = "content-length"
+		}
+		m.fields = append(m.fields, hpack.HeaderField{Name: name, Value: strconv.Itoa(len(m.body))})
 	}
 	if !http2 {
 		m.writeHead()
+	}
+}
+
+// adapt fits the headers to the protocol of the message's server.
+func (m *message) adapt(http2 bool) {
+	if !http2 {
 		return
 	}
 	for i := range m.fields {

@@ -43,7 +43,9 @@ func (m *message) redirected(status int, location string) (*message, error) {
 	}
 	from.Scheme, from.Host = m.url.Scheme, m.url.Host
 	to, err := from.Parse(location)
-	if err == nil {
+	if err == nil && isGRPC(to) {
+		err = errors.ErrUnsupported
+	} else if err == nil {
 		err = checkURL(to)
 	}
 	if err != nil {
@@ -106,6 +108,7 @@ func (c *client) route(k *call) {
 	m := k.message
 	name := originName(m.url)
 	if m.server = slices.IndexFunc(c.servers, func(s *server) bool { return s.name == name }); m.server >= 0 {
+		m.adapt(c.servers[m.server].http2)
 		m.seal(c.servers[m.server].http2)
 		c.again(k)
 		return

@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/collect/load/exchange"
 	"github.com/lagwhy/lagwhy/internal/collect/load/socket"
+	"github.com/lagwhy/lagwhy/internal/collect/load/vary"
 	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 )
 
@@ -22,6 +23,7 @@ type Options struct {
 	NoKeepAlive     bool
 	FollowRedirects bool
 	TLS             *tls.Config // nil for the defaults
+	Values          *vary.Set   // for the placeholders in targets; without it they are plain text
 }
 
 const (
@@ -44,6 +46,7 @@ type service struct {
 	timeout  time.Duration
 	origins  []origin
 	messages []message // one for each target
+	inFlight int       // the most requests at once, unless the plan asks for more
 }
 
 // Prepare finds each server and checks that it can be spoken to. It sends no request.
@@ -51,6 +54,9 @@ func Prepare(ctx context.Context, options Options, timeout time.Duration) (excha
 	s := &service{options: options, timeout: timeout}
 	indexes := map[string]int{}
 	allHTTP2, largestBody := true, 1
+	if options.Targets[0].IsGRPC() {
+		options.Version = 2
+	}
 	for _, target := range options.Targets {
 		name := originName(target.URL)
 		if _, seen := indexes[name]; !seen {
@@ -69,14 +75,28 @@ func Prepare(ctx context.Context, options Options, timeout time.Duration) (excha
 	for i := range s.origins { // one protocol, so that the figures mean one thing
 		s.origins[i].speak(allHTTP2)
 	}
-	for i := range s.messages {
-		s.messages[i].seal(allHTTP2)
-	}
-	service := exchange.Service{
-		Protocol: "HTTP/1.1", Targets: names(options.Targets), Connections: min(defaultConnections, bodyMemory/largestBody), NewClient: s.newClient,
-	}
-	if allHTTP2 {
+	service := exchange.Service{Protocol: "HTTP/1.1", Connections: min(defaultConnections, bodyMemory/largestBody), NewClient: s.newClient}
+	if options.Targets[0].IsGRPC() {
+		service.Protocol = "gRPC"
+	} else if allHTTP2 {
 		service.Protocol = "HTTP/2"
+	}
+	s.inFlight = defaultConnections
+	templates := compiler{options.Values, map[bodyKey]*vary.Template{}}
+	for i, target := range options.Targets {
+		m := &s.messages[i]
+		if m.adapt(allHTTP2); options.Values != nil {
+			if err := templates.compile(target, m); err != nil {
+				return service, err
+			}
+			s.inFlight = service.Connections // each may have its own body
+		}
+		if m.varying == nil {
+			if m.seal(allHTTP2); !allHTTP2 && !options.FollowRedirects {
+				m.fields = nil // the head is all that is needed, and there may be a million
+			}
+		}
+		service.Targets = append(service.Targets, target.Name())
 	}
 	return service, nil
 }
@@ -91,24 +111,6 @@ func (o *origin) speak(http2 bool) {
 	}
 }
 
-// maxNumbered is the most targets for which those of one name are told apart.
-const maxNumbered = 100
-
-// names names each target. Those that differ only in what a name leaves out are
-// numbered, and a target that is repeated to give it weight keeps one name.
-func names(targets []Target) []string {
-	all := make([]string, len(targets))
-	for i, target := range targets {
-		if all[i] = target.Name(); len(targets) > maxNumbered {
-			continue
-		}
-		if slices.ContainsFunc(targets, func(other Target) bool { return other.Name() == all[i] && !target.equal(other) }) {
-			all[i] += fmt.Sprintf(" (target %d)", slices.IndexFunc(targets, target.equal)+1)
-		}
-	}
-	return all
-}
-
 func findOrigin(ctx context.Context, u *url.URL, options Options, timeout time.Duration) (origin, error) {
 	address, conn, err := socket.Resolve(ctx, u.Hostname(), port(u), false, timeout)
 	if err != nil {
@@ -118,7 +120,7 @@ func findOrigin(ctx context.Context, u *url.URL, options Options, timeout time.D
 		defer conn.Close()
 	}
 	found := origin{name: originName(u), address: address, http2: options.Version == 2}
-	if u.Scheme == "http" {
+	if httpScheme(u) == "http" {
 		return found, nil
 	}
 	found.tls = new(tls.Config)
@@ -139,10 +141,12 @@ func findOrigin(ctx context.Context, u *url.URL, options Options, timeout time.D
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return found, fmt.Errorf("cannot trust %s: %w: give its authority with --cacert FILE, or pass --insecure", found.name, err)
 	case errors.As(err, new(tls.RecordHeaderError)):
-		return found, fmt.Errorf("%s does not speak TLS: try http://", found.name)
+		return found, fmt.Errorf("%s does not speak TLS: try %s://", found.name, strings.TrimSuffix(u.Scheme, "s"))
 	case cause == loadresult.TLS:
 		return found, fmt.Errorf("%s refused the TLS handshake: %w: if it wants a client certificate, give --cert and --key", found.name, err)
 	case err != nil: // a struggling server: the load will count it
+	case isGRPC(u) && protocol != "h2":
+		return found, fmt.Errorf("%s does not offer HTTP/2, which gRPC needs: check the port", found.name)
 	case options.Version == 2 && protocol != "h2":
 		return found, fmt.Errorf("%s does not offer HTTP/2: leave out --http2", found.name)
 	default:

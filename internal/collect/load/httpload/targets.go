@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -39,6 +40,9 @@ func ReadTargets(r io.Reader, readBody func(path string) ([]byte, error)) ([]Tar
 	if len(parser.targets) == 0 {
 		return nil, errors.New("there are no targets: write one to a line, such as: GET http://localhost:8080/")
 	}
+	if slices.ContainsFunc(parser.targets, func(t Target) bool { return t.IsGRPC() != parser.targets[0].IsGRPC() }) {
+		return nil, errors.New("HTTP and gRPC targets cannot share a load: put them in two files, and run one load for each")
+	}
 	return parser.targets, nil
 }
 
@@ -59,6 +63,8 @@ func (p *targetParser) line(line string) error {
 		return errors.New("a file holds fewer than 1,000,000 targets: use the first of them")
 	case line[0] == '{':
 		return p.object(line)
+	case IsGRPC(line):
+		return p.line(http.MethodPost + " " + line)
 	case match != nil:
 		target, err := NewTarget(strings.ToUpper(match[1]), strings.TrimSuffix(match[2], " HTTP/1.1"))
 		p.targets, p.open = append(p.targets, target), true
@@ -87,12 +93,21 @@ func (p *targetParser) object(line string) error {
 	var object struct {
 		Method, URL string
 		Header      http.Header
-		Body        []byte
+		Body        json.RawMessage
 	}
 	decoder := json.NewDecoder(strings.NewReader(line))
 	decoder.DisallowUnknownFields() // a misspelt "headers" would silently change the load
-	if decoder.Decode(&object) != nil || decoder.InputOffset() < int64(len(line)) {
+	err := decoder.Decode(&object)
+	body := []byte(object.Body)
+	if err == nil && len(body) > 0 && body[0] != '{' && body[0] != '[' { // JSON is a body as it is
+		body = nil
+		err = json.Unmarshal(object.Body, &body)
+	}
+	if err != nil || decoder.InputOffset() < int64(len(line)) {
 		return errors.New(`a JSON target is one line such as {"method": "POST", "url": "http://localhost:8080/", "header": {"Name": ["value"]}, "body": "in base64"}`)
+	}
+	if object.Method == "" && IsGRPC(object.URL) {
+		object.Method = http.MethodPost
 	}
 	target, err := NewTarget(object.Method, object.URL)
 	if err != nil {
@@ -105,7 +120,7 @@ func (p *targetParser) object(line string) error {
 			}
 		}
 	}
-	if target.Body = object.Body; len(target.Body) > MaxBody {
+	if target.Body = body; len(target.Body) > MaxBody {
 		return errBodySize
 	}
 	p.targets, p.open = append(p.targets, target), false

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ func orderBody(path string) ([]byte, error) {
 func TestBothFormatsGiveTheSameTargets(t *testing.T) {
 	text, textErr := ReadTargets(strings.NewReader(textTargets), orderBody)
 	json, jsonErr := ReadTargets(strings.NewReader(jsonTargets), orderBody)
-	if textErr != nil || jsonErr != nil || len(text) != 3 || !slices.EqualFunc(text, json, Target.equal) {
+	if textErr != nil || jsonErr != nil || len(text) != 3 || !slices.EqualFunc(text, json, equal) {
 		t.Fatalf("text: %v, %v; JSON: %v, %v", text, textErr, json, jsonErr)
 	}
 	if post := text[1]; post.Name() != "POST https://b.test:8443/orders" || string(post.Body) != "{}" || !slices.Equal(post.Header["X-Key"], []string{"a: b", "c"}) {
@@ -72,4 +73,8 @@ func FuzzTargets(f *testing.F) {
 			}
 		}
 	})
+}
+
+func equal(a, b Target) bool {
+	return a.Method == b.Method && a.URL.String() == b.URL.String() && bytes.Equal(a.Body, b.Body) && maps.EqualFunc(a.Header, b.Header, slices.Equal)
 }

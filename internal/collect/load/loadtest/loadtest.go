@@ -23,7 +23,7 @@ import (
 // A Server is a running server.
 type Server struct {
 	Address    string // host:port
-	TLSAddress string // nginx's, which offers HTTP/2
+	TLSAddress string // of nginx, which offers HTTP/2 there, and of grpc-go
 	cmd        *exec.Cmd
 	exited     chan struct{}
 }
@@ -63,12 +63,20 @@ http {
 		location = /large { }
 		location = /gzip { gzip on; gzip_types *; try_files /large =404; }
 	}
+	server {
+		listen %[3]s;
+		server_name localhost;
+		ssl_certificate cert.pem; ssl_certificate_key cert.pem;
+		keepalive_requests 10;
+		return 200 "hello\n";
+	}
 }
 `
 
 // Nginx starts nginx. It serves /, a redirect at /moved, /large, the same chunked
 // and compressed at /gzip, and /brief, where a connection ends at its tenth
-// request. Its certificate is in dir/cert.pem, and with log its requests go to dir/access.log.
+// request, as does any by TLS to the name localhost.
+// Its certificate is in dir/cert.pem, and with log its requests go to dir/access.log.
 func Nginx(dir string, log bool) (*Server, error) {
 	certificate, err := selfSigned()
 	if err != nil {
@@ -82,11 +90,11 @@ func Nginx(dir string, log bool) (*Server, error) {
 	if log {
 		accessLog = "access.log brief"
 	}
-	return start("nginx", dir, []string{"-p", dir, "-c", "nginx.conf", "-e", "stderr"}, func(s *Server) map[string]string {
-		return map[string]string{
+	return start("nginx", dir, func(s *Server) setup {
+		return setup{args: []string{"-p", dir, "-c", "nginx.conf", "-e", "stderr"}, files: map[string]string{
 			"nginx.conf": fmt.Sprintf(nginxConfig, accessLog, s.Address, s.TLSAddress),
 			"cert.pem":   certificate,
-		}
+		}}
 	})
 }
 
@@ -116,34 +124,47 @@ func NSD(dir string) (*Server, error) {
 	for _, letter := range "abcd" {
 		zone += "big TXT " + strings.Repeat(string(letter), 200) + "\n"
 	}
-	return start("nsd", dir, []string{"-d", "-c", filepath.Join(dir, "nsd.conf")}, func(s *Server) map[string]string {
-		return map[string]string{"nsd.conf": fmt.Sprintf(nsdConfig, strings.Replace(s.Address, ":", "@", 1), dir), "example.zone": zone}
+	return start("nsd", dir, func(s *Server) setup {
+		return setup{args: []string{"-d", "-c", filepath.Join(dir, "nsd.conf")}, files: map[string]string{
+			"nsd.conf": fmt.Sprintf(nsdConfig, strings.Replace(s.Address, ":", "@", 1), dir), "example.zone": zone,
+		}}
 	})
 }
 
-func start(name, dir string, args []string, files func(*Server) map[string]string) (*Server, error) {
+// A setup is how to run a server at the addresses that were picked for it.
+type setup struct {
+	args  []string
+	files map[string]string
+	ready func() bool // nil for one that writes NAME.pid once its sockets are bound
+}
+
+func start(name, dir string, configure func(*Server) setup) (*Server, error) {
 	path, err := Find(name)
 	if err != nil {
 		return nil, err
 	}
 	var output bytes.Buffer
 	for range 3 { // another process may take a port first
-		s := &Server{cmd: exec.Command(path, args...), exited: make(chan struct{})}
+		s := &Server{exited: make(chan struct{})}
 		if s.Address, s.TLSAddress, err = freeAddresses(); err != nil {
 			return nil, err
 		}
-		for file, text := range files(s) {
+		how := configure(s)
+		for file, text := range how.files {
 			if err := os.WriteFile(filepath.Join(dir, file), []byte(text), 0o600); err != nil {
 				return nil, err
 			}
 		}
+		s.cmd = exec.Command(path, how.args...)
 		s.cmd.Dir, s.cmd.Stderr = dir, &output
 		if err := s.cmd.Start(); err != nil {
 			return nil, err
 		}
 		go func() { _ = s.cmd.Wait(); close(s.exited) }()
-		// Both write this file once their sockets are bound.
-		if s.await(filepath.Join(dir, name+".pid")) {
+		if how.ready == nil {
+			how.ready = func() bool { _, err := os.Stat(filepath.Join(dir, filepath.Base(name)+".pid")); return err == nil }
+		}
+		if s.await(how.ready) {
 			return s, nil
 		}
 		s.Stop()
@@ -151,14 +172,14 @@ func start(name, dir string, args []string, files func(*Server) map[string]strin
 	return nil, fmt.Errorf("%s did not start:\n%s", name, &output)
 }
 
-func (s *Server) await(file string) bool {
+func (s *Server) await(ready func() bool) bool {
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); {
 		select {
 		case <-s.exited:
 			return false
 		case <-time.After(10 * time.Millisecond):
 		}
-		if _, err := os.Stat(file); err == nil {
+		if ready() {
 			return true
 		}
 	}

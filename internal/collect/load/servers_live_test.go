@@ -1,3 +1,5 @@
+//go:build live
+
 package load_test
 
 import (
@@ -74,6 +76,12 @@ func TestAgainstNginx(t *testing.T) {
 			}
 			logged = len(log)
 		})
+	}
+	// It sends GOAWAY at every tenth request, with more on the way.
+	if result := run(t, get(t, strings.Replace(secure, "127.0.0.1", "localhost", 1), load.Plan{Concurrency: 50, Connections: 1, Requests: 200})); result.Connections < 20 || result.Protocol != "HTTP/2" {
+		t.Errorf("%d connections", result.Connections)
+	} else {
+		expect(t, result, 200, "200")
 	}
 	for url, want := range map[string]string{secure: "--insecure", "https://" + nginx.Address: "try http://"} {
 		plan := get(t, url, load.Plan{Requests: 1})
