@@ -1,5 +1,5 @@
-// Load measures the CPU that lagwhy load spends on a request, beside wrk, hey,
-// vegeta and dnsperf, against nginx and nsd on loopback. With -memory it shows
+// Load measures the CPU that lagwhy load spends on a request, beside wrk, h2load,
+// hey, vegeta and dnsperf, against nginx, grpc-go and nsd on loopback. With -memory it shows
 // peak memory for runs of growing length instead.
 package main
 
@@ -66,7 +66,20 @@ func main() {
 		if *memory {
 			return compareLengths("http://"+nginx.Address+"/", "dns://"+nsd.Address)
 		}
-		all, err := contests(dir, nginx, nsd)
+		grpcBinary, err := loadtest.BuildGRPC(dir)
+		if err != nil {
+			return err
+		}
+		grpcDir, err := os.MkdirTemp(dir, "grpc")
+		if err != nil {
+			return err
+		}
+		grpc, err := loadtest.GRPC(grpcBinary, grpcDir)
+		if err != nil {
+			return err
+		}
+		defer grpc.Stop()
+		all, err := contests(dir, nginx, nsd, grpc)
 		if err != nil {
 			return err
 		}
@@ -74,10 +87,14 @@ func main() {
 	})
 }
 
-func contests(dir string, nginx, nsd *loadtest.Server) ([]contest, error) {
+func contests(dir string, nginx, nsd, grpc *loadtest.Server) ([]contest, error) {
 	url, tlsURL, dnsURL := "http://"+nginx.Address+"/", "https://"+nginx.TLSAddress+"/", "dns://"+nsd.Address
 	targets, queries, results := filepath.Join(dir, "targets"), filepath.Join(dir, "queries"), filepath.Join(dir, "results")
-	for path, text := range map[string]string{targets: "GET " + url + "\n", queries: "example.com A\n"} {
+	// The same request for both tools: h2load needs it encoded and framed.
+	const method, request, encoded = "/grpc.testing.TestService/StreamingOutputCall", `{"response_parameters": [{"size": 10}]}`, "\x00\x00\x00\x00\x04\x12\x02\x08\x0a"
+	const unary, empty = "/grpc.testing.TestService/EmptyCall", "\x00\x00\x00\x00\x00"
+	streamFile, unaryFile := filepath.Join(dir, "stream"), filepath.Join(dir, "unary")
+	for path, text := range map[string]string{targets: "GET " + url + "\n", queries: "example.com A\n", streamFile: encoded, unaryFile: empty} {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			return nil, err
 		}
@@ -97,6 +114,13 @@ func contests(dir string, nginx, nsd *loadtest.Server) ([]contest, error) {
 			return rate * float64(*seconds), err
 		}}
 	}
+	h2load := func(url string, args ...string) tool {
+		return tool{"h2load", append([]string{"h2load", "-c1", "-m32", "-D" + length, url}, args...), figure(`status codes: (\d+) 2xx`)}
+	}
+	h2loadCall := func(url, body string) tool {
+		return h2load(url, "-d", body, "-H", "content-type: application/grpc", "-H", "te: trailers")
+	}
+	varied := func(t tool) tool { t.name += ", varying"; return t }
 	vegeta := func(pace ...string) tool {
 		args := append([]string{vegetaPath, "attack", "-targets", targets, "-output", results, "-duration", length}, pace...)
 		return tool{"vegeta", args, func([]byte) (float64, error) {
@@ -113,9 +137,21 @@ func contests(dir string, nginx, nsd *loadtest.Server) ([]contest, error) {
 		return tool{"dnsperf", args, figure(`NOERROR (\d+)`)}
 	}
 	return []contest{
-		{"HTTP, 32 clients", []tool{wrk(url), lagwhy(url, length, "-c", "32"), hey(url), vegeta("-rate", "0", "-workers", "32", "-max-workers", "32")}},
+		{"HTTP, 32 clients", []tool{
+			wrk(url), lagwhy(url, length, "-c", "32"),
+			varied(lagwhy(url+"?id={{id}}", length, "-c", "32", "--var", "id=uuid")),
+			hey(url), vegeta("-rate", "0", "-workers", "32", "-max-workers", "32"),
+		}},
 		{"HTTPS, 32 clients", []tool{wrk(tlsURL), lagwhy(tlsURL, length, "-c", "32", "--http1", "--insecure")}},
-		{"HTTP/2, 32 clients", []tool{hey("-h2", tlsURL), lagwhy(tlsURL, length, "-c", "32", "--http2", "--insecure")}},
+		{"HTTP/2, 32 clients", []tool{h2load(tlsURL), lagwhy(tlsURL, length, "-c", "32", "--http2", "--insecure"), hey("-h2", tlsURL)}},
+		{"gRPC, 32 clients", []tool{h2loadCall("http://"+grpc.Address+unary, unaryFile), lagwhy("grpc://"+grpc.Address+unary, length, "-c", "32")}},
+		{"gRPC over TLS, 32 clients", []tool{
+			h2loadCall("https://"+grpc.TLSAddress+unary, unaryFile), lagwhy("grpcs://"+grpc.TLSAddress+unary, length, "-c", "32", "--insecure"),
+		}},
+		{"gRPC stream, 32 clients", []tool{
+			h2loadCall("http://"+grpc.Address+method, streamFile), lagwhy("grpc://"+grpc.Address+method, length, "-c", "32", "--body", request),
+			varied(lagwhy("grpc://"+grpc.Address+method, length, "-c", "32", "--body", strings.Replace(request, "10", "{{n}}", 1), "--var", "n=random:1..19")),
+		}},
 		{"HTTP, 5,000/s", []tool{vegeta("-rate", "5000"), lagwhy(url, length, "--rate", "5000")}},
 		{"DNS, 32 clients", []tool{dnsperf("-q", "32"), lagwhy(dnsURL, length, "-c", "32")}},
 		{"DNS, 20,000/s", []tool{dnsperf("-Q", "20000"), lagwhy(dnsURL, length, "--rate", "20000")}},
@@ -124,7 +160,7 @@ func contests(dir string, nginx, nsd *loadtest.Server) ([]contest, error) {
 
 func lagwhy(url, length string, pace ...string) tool {
 	args := append([]string{*binary, "load", url, "--duration", length, "--warmup", "0s", "--threads", "1", "--format", "json"}, pace...)
-	return tool{"lagwhy", args, figure(`"(?:200|NOERROR)": (\d+)`)}
+	return tool{"lagwhy", args, figure(`"(?:200|OK|NOERROR)": (\d+)`)}
 }
 
 func findVegeta(dir string) (string, error) {
