@@ -21,9 +21,6 @@ var (
 	errLoadEnded = errors.New("the load has ended")
 )
 
-// graceLimit bounds all that is still fetched after Ctrl-C.
-const graceLimit = 3 * time.Second
-
 // A collection is one subject's share of a window.
 type collection struct {
 	Subject
@@ -62,7 +59,11 @@ func newCollection(ctx context.Context, options Options, subject Subject) *colle
 	go func() {
 		select {
 		case <-ctx.Done():
-			time.AfterFunc(graceLimit, c.abandon)
+			if subject.Exited != nil {
+				time.AfterFunc(graceLimit, c.abandon) // its recordings come only at the end, however busy it is
+			} else {
+				subject.Target.Grace(c.abandon)
+			}
 		case <-subject.Exited:
 			c.lose()
 		case <-c.usable.Done():

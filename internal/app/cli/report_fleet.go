@@ -15,7 +15,7 @@ import (
 // presentFleet diagnoses a folder of captures, prints the report and applies --fail-on.
 func (f *reportFlags) presentFleet(cmd *cobra.Command, folder string, justCollected bool) error {
 	ctx := cmd.Context()
-	if justCollected {
+	if justCollected && ctx.Err() != nil {
 		ctx = context.WithoutCancel(ctx) // Ctrl-C ends the collection, and what there is is still diagnosed
 	}
 	r, tally, err := fleet.Diagnose(ctx, folder, fleet.Reading{Options: f.Options, KeepSource: justCollected, Progress: terminal.NewProgress(cmd.ErrOrStderr())})

@@ -1,10 +1,10 @@
 package fleet
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +19,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/collect/load"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -169,7 +170,9 @@ func (s *sweep) together(ctx context.Context) {
 		if c := result.Capture; c != nil {
 			// The load's rate and latency are the fleet's: an instance would be misjudged by them.
 			if parts := c.Of(capture.Load); len(parts) > 0 {
-				s.index.Load, _ = io.ReadAll(parts[0].Open()) // it is in memory
+				var saved bytes.Buffer
+				_ = loadresult.Redact(&saved, parts[0].Open()) // it is our own, and in memory
+				s.index.Load = saved.Bytes()
 			}
 			c.Remove(capture.Load)
 		}

@@ -127,10 +127,9 @@ func (w *Watcher) complete(r *recording) bool {
 func (w *Watcher) record(ctx context.Context, r *recording) {
 	w.options.Tell(locked(w, func() string { return r.Fired() }) + ": recording")
 	// After Ctrl-C the evidence is still fetched, for a moment.
-	const grace = 3 * time.Second
 	usable, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, abandon) })()
+	defer context.AfterFunc(ctx, func() { w.options.Target.Grace(abandon) })()
 
 	g := w.beginGathering(usable, r)
 	defer g.capture.Close()

@@ -24,8 +24,8 @@ func hasPort(pid int) bool {
 	}
 	open, _ := process.FileDescriptorTargets()
 	// Either family may be absent.
-	four, _ := proc.NetUDP() //nolint:staticcheck // netlink would be one more dependency
-	six, _ := proc.NetUDP6() //nolint:staticcheck // likewise
+	four, _ := proc.NetUDP()
+	six, _ := proc.NetUDP6()
 	for _, socket := range append(four, six...) {
 		if socket.RemPort == 0 && slices.Contains(open, fmt.Sprintf("socket:[%d]", socket.Inode)) {
 			return true
