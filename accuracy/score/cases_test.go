@@ -58,9 +58,9 @@ func TestRoundThreeChecksCountsControlsAndEstimates(t *testing.T) {
 	var out strings.Builder
 	marks := newTally(&out)
 	for i, findings := range []string{
-		`{` + fault + `, "calls_per_request": 25, "cost": {"of": "latency"}}`,
+		`{` + fault + `, "calls_per_request": 18, "cost": {"of": "latency"}}`,
 		`{"check": "slow-wait", "severity": "note"}`,
-		`{` + fault + `, "calls_per_request": 50, "cost": {"of": "tail"}}`,
+		`{` + fault + `, "calls_per_request": 36, "cost": {"of": "tail"}}`,
 		`{"check": "slow-wait", "severity": "problem"}`,
 	} {
 		r := new(report)

@@ -4,7 +4,7 @@ CREATE TABLE products AS SELECT i AS id, 'Product ' || i AS name, 199 + i % 50 *
 CREATE TABLE orders AS
   SELECT i AS id, 1 + i * 37 % 5000 AS customer_id, 'ORD-' || upper(md5(i::text)) AS reference, 500 + i % 9000 AS cents
   FROM generate_series(1, 900000) i;
-CREATE TABLE cart_items AS SELECT 7 AS cart_id, i * 31 AS product_id, 1 + i % 3 AS quantity FROM generate_series(1, 25) i;
+CREATE TABLE cart_items AS SELECT 7 AS cart_id, i * 31 AS product_id, 1 + i % 3 AS quantity FROM generate_series(1, 18) i;
 CREATE TABLE invoices (id serial PRIMARY KEY, customer_id int, cents int);
 ALTER TABLE customers ADD PRIMARY KEY (id);
 ALTER TABLE products ADD PRIMARY KEY (id);
