@@ -47,6 +47,9 @@ func (t *Target) connectionFailure(err error) *Failure {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err // the wrapper quotes the URL's query
 	}
+	if tunnels, ok := errors.AsType[*Failure](err); ok {
+		return &Failure{tunnels.Cause, tunnels.Next, broken}
+	}
 	fail := func(cause, next string) *Failure { return &Failure{t.name + " " + cause, next, broken} }
 	operation, _ := errors.AsType[*net.OpError](err)
 	network, _ := errors.AsType[net.Error](err)

@@ -2,6 +2,7 @@ package collect
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"time"
 
@@ -48,6 +49,8 @@ func (c *collection) answersWithin(ctx context.Context, endpoint string, limit t
 	defer cancel()
 	response, err := c.Target.Request(ctx, http.MethodGet, endpoint)
 	if err == nil {
+		// kubectl port-forward drops all its connections when one is left in mid-reply.
+		_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, smallReply))
 		response.Body.Close()
 	}
 	return !failedAs(err, broken)

@@ -16,10 +16,16 @@ func DescribeProgram(binary string, environment []string) (capture.Process, erro
 	if err != nil {
 		return capture.Process{}, err
 	}
-	process := capture.Process{GoVersion: build.GoVersion, Main: describeModule(&build.Main)}
+	process := DescribeEnvironment(environment)
+	process.GoVersion, process.Main = build.GoVersion, describeModule(&build.Main)
 	for _, dep := range build.Deps {
 		process.Deps = append(process.Deps, describeModule(dep))
 	}
+	return process, nil
+}
+
+// DescribeEnvironment returns the collector's settings among NAME=VALUE entries.
+func DescribeEnvironment(environment []string) (process capture.Process) {
 	for _, entry := range environment {
 		switch name, value, _ := strings.Cut(entry, "="); name {
 		case "GOGC":
@@ -30,7 +36,7 @@ func DescribeProgram(binary string, environment []string) (capture.Process, erro
 			process.MemoryLimit = memoryLimit(value)
 		}
 	}
-	return process, nil
+	return process
 }
 
 // describeModule gives a version only where it is that of the code in the binary.

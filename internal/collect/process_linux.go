@@ -14,8 +14,8 @@ import (
 // identify finds the target's process on this machine, and reads what /proc knows of it.
 // arguments is the target's own account of its command line, or nil.
 func (c *collection) identify(arguments []string) error {
-	if c.Exited != nil {
-		return nil // whoever started it has described it
+	if c.Exited != nil || c.Target.tunnel {
+		return nil // whoever started it, or made the tunnel, describes it
 	}
 	if c.PID != 0 {
 		process, err := procfs.NewProc(c.PID)

@@ -37,6 +37,7 @@ type Target struct {
 	name   string  // without credentials
 	index  url.URL // ends in a slash
 	socket string
+	tunnel bool // the index's host and port are not those of this machine
 	header http.Header
 	client *http.Client
 }
@@ -85,6 +86,23 @@ func NewTarget(address string, access Access) (*Target, error) {
 	return t, nil
 }
 
+// NewTunnel is NewTarget for a process that is reached through connect, whatever
+// host and port its address has. A *Failure from connect is passed on as it is.
+func NewTunnel(name, address string, access Access, connect func(context.Context) (net.Conn, error)) (*Target, error) {
+	t, err := NewTarget(address, access)
+	if err != nil {
+		return nil, err
+	}
+	t.name, t.tunnel = name, true
+	transport := t.client.Transport.(*http.Transport)
+	transport.Proxy = nil
+	transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
+		conn, err := connect(ctx)
+		return relayIfAsked(ctx, conn), err
+	}
+	return t, nil
+}
+
 // unreadLimit is how long a trace may queue in the target's memory. The agent has the same limit.
 const unreadLimit = 10 * time.Second
 
@@ -96,10 +114,14 @@ func Relayed(ctx context.Context) context.Context { return context.WithValue(ctx
 
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: connectLimit}).DialContext(ctx, network, address)
-	if err == nil && ctx.Value(relayedKey{}) != nil {
-		conn = relay.Through(conn, unreadLimit)
+	return relayIfAsked(ctx, conn), err
+}
+
+func relayIfAsked(ctx context.Context, conn net.Conn) net.Conn {
+	if conn == nil || ctx.Value(relayedKey{}) == nil {
+		return conn
 	}
-	return conn, err
+	return relay.Through(conn, unreadLimit)
 }
 
 // String names the target, without credentials.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/base/wholefile"
 	"github.com/lagwhy/lagwhy/internal/collect"
+	"github.com/lagwhy/lagwhy/internal/collect/kube"
 	"github.com/lagwhy/lagwhy/internal/collect/load"
 	"github.com/lagwhy/lagwhy/internal/collect/load/dnsload"
 	"github.com/lagwhy/lagwhy/internal/collect/load/httpload"
@@ -24,8 +26,9 @@ import (
 
 // fleetFlags make diagnose cover many instances.
 type fleetFlags struct {
-	window *windowFlags
-	access *accessFlags
+	window  *windowFlags
+	access  *accessFlags
+	cluster *kubeFlags
 
 	file, prometheus, job, pprofURL string
 	prometheusAccess                collect.Access
@@ -35,12 +38,13 @@ type fleetFlags struct {
 	instances    []fleet.Instance
 	picked       *report.FleetSample
 	loadTemplate string
+	name         string // of the first k8s: target
 }
 
 const maxParallel = 1000
 
-func addFleetFlags(cmd *cobra.Command, window *windowFlags, access *accessFlags) *fleetFlags {
-	f, flags := &fleetFlags{window: window, access: access}, cmd.Flags()
+func addFleetFlags(cmd *cobra.Command, window *windowFlags, access *accessFlags, cluster *kubeFlags) *fleetFlags {
+	f, flags := &fleetFlags{window: window, access: access, cluster: cluster}, cmd.Flags()
 	flags.StringVar(&f.file, "instances", "", "diagnose the targets in this `FILE`, one a line; - for standard input")
 	flags.StringVar(&f.prometheus, "prometheus", "", "diagnose the instances that the Prometheus server at this `URL` scrapes for --job")
 	flags.StringVar(&f.job, "job", "", "the `NAME` of the job in Prometheus")
@@ -57,7 +61,7 @@ func addFleetFlags(cmd *cobra.Command, window *windowFlags, access *accessFlags)
 
 // wanted reports whether the command line is for a fleet, even one that turns out to have one instance.
 func (f *fleetFlags) wanted(cmd *cobra.Command, args []string) bool {
-	return len(args) != 1 || fleet.ParseListing(args[0], "").Name != "" || fleet.IsTemplate(f.window.load.url) ||
+	return len(args) != 1 || (kube.IsRef(args[0]) && !isOnePod(args[0])) || fleet.ParseListing(args[0], "").Name != "" || fleet.IsTemplate(f.window.load.url) ||
 		slices.ContainsFunc([]string{"instances", "prometheus", "job", "pprof-url", "sample"}, cmd.Flags().Changed)
 }
 
@@ -97,6 +101,11 @@ func (f *fleetFlags) find(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	for _, arg := range args {
+		if err := f.addPods(cmd, arg); err != nil {
+			return err
+		}
+	}
 	if f.sample > 0 && f.sample < len(f.instances) {
 		f.picked = &report.FleetSample{Size: f.sample, Of: len(f.instances), Seed: f.window.load.seed}
 		f.instances = fleet.Sample(f.instances, f.sample, f.window.load.seed)
@@ -110,9 +119,31 @@ func (f *fleetFlags) find(cmd *cobra.Command, args []string) error {
 	return err
 }
 
+// addPods adds the instances of a k8s: target, and does nothing for any other.
+func (f *fleetFlags) addPods(cmd *cobra.Command, target string) error {
+	if !kube.IsRef(target) {
+		return nil
+	}
+	if strings.Contains(f.window.load.url, "{port}") {
+		return errors.New("in --load, {host} is a pod's address and {port} is not known: write the port's number")
+	}
+	endpoints, err := f.cluster.endpoints(cmd, target, f.pprofURL, f.access.resolve(f.window.load.http.insecure))
+	if ref, err := kube.ParseRef(target); err == nil {
+		f.name = cmp.Or(f.name, ref.Name)
+	}
+	for _, e := range endpoints {
+		if !slices.ContainsFunc(f.instances, func(in fleet.Instance) bool { return in.Target.String() == e.Target.String() }) {
+			f.instances = append(f.instances, fleet.OfPod(e))
+		}
+	}
+	return err
+}
+
 func (f *fleetFlags) listings(cmd *cobra.Command, args []string) (listings []fleet.Listing, err error) {
 	for i, arg := range args {
-		listings = append(listings, fleet.ParseListing(arg, fmt.Sprintf("argument %d", i+1)))
+		if !kube.IsRef(arg) {
+			listings = append(listings, fleet.ParseListing(arg, fmt.Sprintf("argument %d", i+1)))
+		}
 	}
 	if f.file != "" {
 		listed, err := readLoadFile("--instances", f.file, cmd.InOrStdin(), func(r io.Reader) ([]fleet.Listing, error) {
@@ -141,7 +172,7 @@ func (f *fleetFlags) run(cmd *cobra.Command, window collect.Options) error {
 	folder := f.window.output
 	if folder == "" {
 		var err error
-		if folder, err = wholefile.NewFolder(capture.DefaultStem(cmp.Or(f.job, "fleet"), time.Now())); err != nil {
+		if folder, err = wholefile.NewFolder(capture.DefaultStem(cmp.Or(f.job, f.name, "fleet"), time.Now())); err != nil {
 			return fmt.Errorf("cannot make a folder for the captures: %w. Choose another place with -o", err)
 		}
 		defer os.Remove(folder) // which succeeds only if nothing was saved

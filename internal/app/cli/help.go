@@ -18,6 +18,7 @@ var flagGroups = []struct {
 	{"Values that vary", append(slices.Clone(varyFlagNames), "seed")},
 	{"DNS load", dnsFlagNames},
 	{"Reaching the pprof endpoints", []string{"target", "target-header", "target-cacert", "target-cert", "target-key"}},
+	{"Kubernetes", []string{"namespace", "context"}},
 	{"Many instances", []string{
 		"instances", "prometheus", "job", "pprof-url", "sample", "parallel",
 		"prometheus-header", "prometheus-cacert", "prometheus-cert", "prometheus-key",

@@ -34,6 +34,7 @@ Triggers, which need quotes in a shell:
   ` + strings.Join(watch.TriggerExamples[:5], "  ") + "\n  " + strings.Join(watch.TriggerExamples[5:], "  "),
 		Example: `  lagwhy watch localhost:6060
   lagwhy watch localhost:6060 --trigger 'latency>300ms' --trigger 'heap>2GB'
+  lagwhy watch k8s:pod/shop-0 --trigger 'latency>300ms'
   lagwhy watch localhost:6060 --metrics http://localhost:8080/metrics
   lagwhy watch localhost:6061 --trigger 'pause>10ms' --dir /var/lib/lagwhy --listen :7070 --no-open`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -47,6 +48,9 @@ Triggers, which need quotes in a shell:
 	f := addWatchFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options, err := f.options(cmd, args[0])
+		if f.pod != nil {
+			defer f.pod.Close()
+		}
 		if err != nil {
 			return err
 		}

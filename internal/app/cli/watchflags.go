@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -12,13 +13,16 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/app/watch"
 	"github.com/lagwhy/lagwhy/internal/collect"
+	"github.com/lagwhy/lagwhy/internal/collect/kube"
 )
 
 type watchFlags struct {
 	watch.Options
-	serve  *serveFlags
-	access *accessFlags
-	report *reportFlags
+	serve   *serveFlags
+	access  *accessFlags
+	report  *reportFlags
+	cluster *kubeFlags
+	pod     *kube.Endpoint // nil for any other target
 
 	triggers              []string
 	metrics, skipHandler  string
@@ -28,7 +32,7 @@ type watchFlags struct {
 }
 
 func addWatchFlags(cmd *cobra.Command) *watchFlags {
-	f, flags := &watchFlags{serve: addServeFlags(cmd), access: addAccessFlags(cmd), report: addReportFlags(cmd)}, cmd.Flags()
+	f, flags := &watchFlags{serve: addServeFlags(cmd), access: addAccessFlags(cmd), report: addReportFlags(cmd), cluster: addKubeFlags(cmd)}, cmd.Flags()
 	flags.StringSliceVar(&f.triggers, "trigger", nil, "save a capture when this `'CONDITION'` holds, such as 'latency>300ms'; may be repeated")
 	flags.StringVar(&f.Dir, "dir", "lagwhy-captures", "save captures in this `DIR`")
 	flags.DurationVar(&f.duration, "duration", 0, "end the watch after this long (default: at Ctrl-C)")
@@ -60,7 +64,7 @@ func (f *watchFlags) options(cmd *cobra.Command, address string) (options watch.
 		}
 		options.Triggers = append(options.Triggers, trigger)
 	}
-	if err := f.check(cmd); err != nil {
+	if err := cmp.Or(f.check(cmd), f.cluster.check([]string{address})); err != nil {
 		return options, err
 	}
 	if f.skipHandler != "" {
@@ -68,7 +72,12 @@ func (f *watchFlags) options(cmd *cobra.Command, address string) (options watch.
 			return options, fmt.Errorf("--skip-handler: %w", err)
 		}
 	}
-	if options.Target, err = f.access.target(address, f.insecure); err != nil {
+	if kube.IsRef(address) {
+		if f.pod, err = f.cluster.openOne(cmd, address, f.access.resolve(f.insecure)); err != nil {
+			return options, err
+		}
+		options.Target, options.Describe = f.pod.Target, f.pod.Describe
+	} else if options.Target, err = f.access.target(address, f.insecure); err != nil {
 		return options, err
 	}
 	options.Metrics, err = f.endpoint(options.Target)

@@ -33,6 +33,9 @@ type Options struct {
 	Sample   *report.FleetSample               // how the instances were picked; nil if they are all
 }
 
+// shared reports whether one load is for all instances.
+func (o Options) shared() bool { return o.Load != nil && o.LoadOf == nil }
+
 const (
 	// knocksAtOnce bounds the first requests, which cost an instance next to nothing.
 	knocksAtOnce = 128
@@ -54,8 +57,7 @@ type sweep struct {
 // Collect saves a capture of each instance that answers, for Diagnose to read.
 // When ctx ends it keeps what there is. It fails only if it has no capture.
 func Collect(ctx context.Context, instances []Instance, options Options) error {
-	shared := options.Load != nil && options.LoadOf == nil
-	if shared && len(instances) > options.Parallel {
+	if options.shared() && len(instances) > options.Parallel {
 		return fmt.Errorf("one load for all %d instances needs them recorded at once: add --parallel %[1]d or --sample %d, or give each its own load with {host} in --load",
 			len(instances), options.Parallel)
 	}
@@ -68,7 +70,7 @@ func Collect(ctx context.Context, instances []Instance, options Options) error {
 	if err != nil {
 		return err
 	}
-	if shared {
+	if s.shared() {
 		s.together(ctx)
 	} else {
 		s.inTurn(ctx)
@@ -106,9 +108,7 @@ func (s *sweep) knock(ctx context.Context, answered func(i int)) {
 	knocks.SetLimit(knocksAtOnce)
 	for i, in := range s.instances {
 		knocks.Go(func() error {
-			limited, cancel := context.WithTimeout(ctx, max(s.Duration, shortestKnock))
-			defer cancel()
-			if err := in.Target.Check(limited); ctx.Err() != nil {
+			if err := s.reach(ctx, in); ctx.Err() != nil {
 				s.keep(i, nil, collect.ErrInterrupted)
 			} else if err != nil {
 				s.keep(i, nil, err)
@@ -119,6 +119,18 @@ func (s *sweep) knock(ctx context.Context, answered func(i int)) {
 		})
 	}
 	_ = knocks.Wait()
+}
+
+func (s *sweep) reach(ctx context.Context, in Instance) error {
+	switch {
+	case in.Pod == nil:
+		ctx, cancel := context.WithTimeout(ctx, max(s.Duration, shortestKnock))
+		defer cancel()
+		return in.Target.Check(ctx)
+	case s.shared():
+		return in.Pod.Open(ctx)
+	}
+	return nil // each forward is a process, so a pod is opened only in its turn
 }
 
 // inTurn gives each instance a window of its own. One that does not answer never takes a turn.
@@ -153,7 +165,13 @@ func (s *sweep) window(ctx context.Context, in Instance) (c *capture.Capture, er
 			return nil, err
 		}
 	}
-	return collect.Window(ctx, options)
+	if in.Pod == nil {
+		return collect.Window(ctx, options)
+	}
+	if err := in.Pod.Open(ctx); err != nil {
+		return nil, err
+	}
+	return in.Pod.Window(ctx, options)
 }
 
 // together records all instances over one window of one load.
@@ -166,7 +184,15 @@ func (s *sweep) together(ctx context.Context) {
 			subjects, answered = append(subjects, collect.Subject{Target: in.Target}), append(answered, i)
 		}
 	}
-	for n, result := range collect.Windows(ctx, s.Options.Options, subjects) {
+	results := collect.Windows(ctx, s.Options.Options, subjects)
+	var describing sync.WaitGroup
+	for n, result := range results {
+		if pod := s.instances[answered[n]].Pod; pod != nil && result.Capture != nil {
+			describing.Go(func() { pod.Describe(ctx, result.Capture) })
+		}
+	}
+	describing.Wait()
+	for n, result := range results {
 		if c := result.Capture; c != nil {
 			// The load's rate and latency are the fleet's: an instance would be misjudged by them.
 			if parts := c.Of(capture.Load); len(parts) > 0 {
@@ -183,6 +209,9 @@ func (s *sweep) together(ctx context.Context) {
 // keep saves and releases an instance's capture, or records why there is none.
 func (s *sweep) keep(i int, c *capture.Capture, err error) {
 	e := &s.index.Instances[i]
+	if pod := s.instances[i].Pod; pod != nil {
+		pod.Close()
+	}
 	if c != nil {
 		err = c.Save(filepath.Join(s.Folder, e.Capture))
 		c.Close()

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"net/url"
 	"regexp"
 	"slices"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/collect"
+	"github.com/lagwhy/lagwhy/internal/collect/kube"
 	"github.com/lagwhy/lagwhy/internal/format/logtext"
 )
 
@@ -123,6 +125,14 @@ func (l Listing) Expand(template string) (string, error) {
 type Instance struct {
 	Listing // with a Name that no other has
 	Target  *collect.Target
+	Pod     *kube.Endpoint // nil unless Target works only while that is open
+}
+
+// OfPod returns the instance of a pod, whose {host} is its address in the cluster.
+func OfPod(pod *kube.Endpoint) Instance {
+	// One that has no address yet is not running, and so gets no load.
+	address := net.JoinHostPort(cmp.Or(pod.IP(), "0.0.0.0"), "80")
+	return Instance{Listing{Name: pod.Name(), Address: address, Place: pod.Name()}, pod.Target, pod}
 }
 
 // Resolve finds each listing's pprof endpoints, at pprofURL if that is set, and drops repeats. It makes no connection.
@@ -149,7 +159,7 @@ func Resolve(listings []Listing, pprofURL string, connect func(address string) (
 			l.Name += " (" + plain + ")"
 		}
 		names[l.Name] = true
-		instances = append(instances, Instance{l, target})
+		instances = append(instances, Instance{Listing: l, Target: target})
 	}
 	return instances, nil
 }

@@ -140,6 +140,9 @@ func (w *Watcher) record(ctx context.Context, r *recording) {
 	w.recording, w.quietUntil = nil, time.Now().Add(w.options.Cooldown)
 	w.mu.Unlock()
 	g.finish(usable)
+	if w.options.Describe != nil {
+		w.options.Describe(ctx, g.capture)
+	}
 	w.save(context.WithoutCancel(ctx), r.Incident, g.capture)
 }
 

@@ -41,6 +41,7 @@ type Options struct {
 	MaxDisk int64 // bytes
 
 	Diagnosis diagnosis.Options
+	Describe  func(context.Context, *capture.Capture) // adds to each capture what only the caller knows; may be nil
 
 	// Tell gets each piece of news as a sentence, and Saved each incident, with its
 	// report if it has one. Its Capture is empty if that could not be saved. Both must be set.

@@ -64,6 +64,7 @@ type Manifest struct {
 
 	Shortfalls []Shortfall `json:"shortfalls,omitempty"` // read them with AllShortfalls
 	Footprint  Footprint   `json:"footprint,omitzero"`
+	Pod        Pod         `json:"pod,omitzero"`
 }
 
 // A Footprint is what recording cost the target. Unknown fields are zero.
