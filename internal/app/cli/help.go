@@ -18,7 +18,7 @@ var flagGroups = []struct {
 	{"Values that vary", append(slices.Clone(varyFlagNames), "seed")},
 	{"DNS load", dnsFlagNames},
 	{"Reaching the pprof endpoints", []string{"target", "target-header", "target-cacert", "target-cert", "target-key"}},
-	{"Kubernetes", []string{"namespace", "context"}},
+	{"Kubernetes", []string{"namespace", "context", "kubernetes", "image"}},
 	{"Many instances", []string{
 		"instances", "prometheus", "job", "pprof-url", "sample", "parallel",
 		"prometheus-header", "prometheus-cacert", "prometheus-cert", "prometheus-key",

@@ -89,6 +89,7 @@ func (k kubernetes) noForwardIsLeft() {
 }
 
 func TestKubernetes(t *testing.T) {
+	testenv.Lagwhy(t)
 	k := kubernetes{kubetest.Start(t), testenv.Build(t, fleettest.Dir(), ".")}
 	k.Kubectl(workload("Deployment", "shop", "app: shop", "replicas: 3")+workload("Deployment", "shop-canary", "app: shop", "replicas: 1")+
 		workload("StatefulSet", "db", "app: db", "replicas: 3\n  podManagementPolicy: Parallel")+workload("DaemonSet", "logs", "app: logs", "")+serviceAndRole,
@@ -104,6 +105,7 @@ func TestKubernetes(t *testing.T) {
 	all.Wait()
 	k.noForwardIsLeft()
 	t.Run("watch", func(t *testing.T) { testWatchPod(t, k) })
+	t.Run("a Job of load, from the image", func(t *testing.T) { testLoadJob(t, k) })
 }
 
 func testSlowPod(t *testing.T, k kubernetes) {

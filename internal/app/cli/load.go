@@ -25,6 +25,7 @@ const rampStep = 3 * time.Second
 type loadCommand struct {
 	*loadFlags
 	slo, maxRate, output, format string
+	job                          *jobFlags
 }
 
 func newLoad() *cobra.Command {
@@ -44,10 +45,11 @@ waits for its reply: that finds the top throughput, and hides queueing.`,
   lagwhy load http://localhost:8080/search --slo 'p99<50ms'
   lagwhy load 'http://localhost:8080/users/{{id}}' --var id=random:1..100000
   lagwhy load grpc://localhost:50051/shop.Orders/Get --body '{"id": 7}' --rate 500
+  lagwhy load http://shop:8080/search --rate 20000 --kubernetes 4 | kubectl create -f -
   lagwhy load dns://127.0.0.1:5353 --queries queries.txt --rate 20000`,
 		RunE: func(_ *cobra.Command, args []string) error { return c.run(args) },
 	}
-	c.loadFlags = addLoadFlags(cmd)
+	c.loadFlags, c.job = addLoadFlags(cmd), addJobFlags(cmd)
 	flags := cmd.Flags()
 	_ = flags.MarkHidden("load") // the URL is the argument here
 	flags.StringVar(&c.slo, "slo", "", "ramp up from --rate to find the highest rate that meets this `GOAL`, such as 'p99<50ms,errors<0.1%'")
@@ -66,6 +68,9 @@ func (c *loadCommand) run(args []string) error {
 	}
 	if c.url == "" && c.http.targets == "" && c.command == "" {
 		return errors.New("load needs a URL, such as: lagwhy load http://localhost:8080/ --rate 500")
+	}
+	if c.job.wanted(c.cmd) {
+		return c.job.run(c.loadFlags)
 	}
 	if c.format != "text" && c.format != "json" && c.format != "markdown" {
 		return fmt.Errorf("load prints text, json or markdown, not %q: for a page, save with -o and give the file to analyze --format html", c.format)

@@ -11,7 +11,6 @@ import (
 	"maps"
 	"net/http"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -100,10 +99,7 @@ func (f *httpFlags) readTargets(url string, stdin io.Reader) ([]httpload.Target,
 	}
 	return readLoadFile("--targets", f.targets, stdin, func(r io.Reader) ([]httpload.Target, error) {
 		return httpload.ReadTargets(r, func(path string) ([]byte, error) {
-			if _, err := os.Stat(path); err != nil && !filepath.IsAbs(path) {
-				path = filepath.Join(filepath.Dir(f.targets), path)
-			}
-			return httpload.ReadBody(path)
+			return httpload.ReadBody(bodyPath(f.targets, path))
 		})
 	})
 }

@@ -37,6 +37,9 @@ func Of(c *capture.Capture, result *diagnosis.Result) Tally {
 	if set := result.Evidence.Benchmarks; set != nil && len(set.Failed) > 0 {
 		t.FallShort(capture.TargetEnded, "%s failed: mend it, and run the benchmarks again", set.Failed[0])
 	}
+	if load := result.Evidence.Load; load != nil && load.Shares.Missing() != "" {
+		t.FallShort(capture.EvidenceMissing, "%s", load.Shares.Missing())
+	}
 	switch {
 	case len(t.Shortfalls) > 0:
 	case r.Load != nil && r.Load.Interrupted && len(c.Of(capture.Trace)) == 0:

@@ -17,6 +17,7 @@ func Merge(results ...*Result) *Result {
 	}
 	results = slices.Clone(results)
 	slices.SortStableFunc(results, func(a, b *Result) int { return a.Start.Compare(b.Start) })
+	results = slices.CompactFunc(results, sameShare)
 
 	var recorder Recorder
 	var covered, overrun time.Duration
@@ -38,6 +39,7 @@ func Merge(results ...*Result) *Result {
 	merged := recorder.Finish(covered)
 	merged.ReplySpan = covered + overrun
 	describeMerged(merged, results)
+	mergeShares(merged, results)
 	return merged
 }
 

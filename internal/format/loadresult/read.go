@@ -45,6 +45,9 @@ func formatOf(head []byte) format {
 	if vegetaGobStart.Match(head) {
 		return format{0, readVegetaGob}
 	}
+	if at := bytes.Index(head, ownLine); at >= 0 && bytes.IndexByte(head[:at], 0) < 0 {
+		return format{0, readLog}
+	}
 	start := 0
 	for range mostLines {
 		rest := head[start:]

@@ -30,6 +30,7 @@ type Result struct {
 	Protocol string `json:"protocol,omitempty"`
 	Target   string `json:"target,omitempty"`
 	Merged   int    `json:"merged,omitempty"` // the number of runs, if more than one
+	Shares   Shares `json:"shares,omitzero"`
 
 	Start       time.Time     `json:"start,omitzero"` // of the window; zero if unknown
 	Duration    time.Duration `json:"duration_ns"`

@@ -39,6 +39,13 @@ func readFiles(from string, paths []string) (*schema, error) {
 	return r.schema, nil
 }
 
+// add keeps the file as it was read, too. Encoded sets can be joined end to end.
+func (r fileReader) add(file *descriptorpb.FileDescriptorProto) {
+	set := &descriptorpb.FileDescriptorSet{File: []*descriptorpb.FileDescriptorProto{file}}
+	r.schema.encoded, _ = proto.MarshalOptions{AllowPartial: true}.MarshalAppend(r.schema.encoded, set) // nothing else can fail
+	r.schema.add(file)
+}
+
 func (r fileReader) read(path string) error {
 	info, err := os.Stat(path)
 	switch {
@@ -66,7 +73,7 @@ func (r fileReader) read(path string) error {
 		return fmt.Errorf("%s holds no protobuf types: give a .proto file, a folder of them, a descriptor set, or the server's Go binary", path)
 	}
 	for _, file := range set.File {
-		r.schema.add(file)
+		r.add(file)
 	}
 	return nil
 }
@@ -116,7 +123,7 @@ func (r fileReader) readSource(path string) error {
 	if _, err := options.InterpretUnlinkedOptions(parsed); err != nil {
 		return err
 	}
-	r.schema.add(parsed.FileDescriptorProto())
+	r.add(parsed.FileDescriptorProto())
 	for _, imported := range parsed.FileDescriptorProto().Dependency {
 		if found := findImport(filepath.Dir(absolute), imported); found != "" {
 			err = errors.Join(err, r.readSource(found))

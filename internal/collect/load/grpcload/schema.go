@@ -29,8 +29,9 @@ import (
 // on: many supply only options, and generated code often registers a file under
 // another path than the one it is imported by. Any goroutine may use it.
 type schema struct {
-	from  string            // says where it came from, for messages
-	fetch func(name string) // adds the file that defines a name, if it can; may be nil
+	from    string            // says where it came from, for messages
+	fetch   func(name string) // adds the file that defines a name, if it can; may be nil
+	encoded []byte            // a descriptor set, if it came from files
 
 	mu       sync.Mutex
 	services map[string]*descriptorpb.ServiceDescriptorProto

@@ -37,6 +37,9 @@ func (t *Types) ReadFiles(paths []string) (err error) {
 	return err
 }
 
+// DescriptorSet returns all that ReadFiles read, as one file.
+func (t *Types) DescriptorSet() []byte { return t.given.encoded }
+
 // Prepare encodes each target's body, which is JSON, as its method's request.
 // Besides reflection it makes no call. The types may be nil.
 func Prepare(ctx context.Context, options httpload.Options, types *Types, timeout time.Duration) (exchange.Service, error) {

@@ -19,10 +19,11 @@ import (
 
 // A Set is the variables of a load. Once they are defined, any goroutine may use it.
 type Set struct {
-	seed      uint64
-	variables map[string]*variable
-	rows      int // of the CSV file
-	taken     atomic.Int64
+	seed        uint64
+	variables   map[string]*variable
+	rows        int // of the CSV file
+	taken       atomic.Int64
+	first, step int64 // of the rows that this Set gives
 }
 
 type kind int
@@ -52,11 +53,14 @@ const (
 )
 
 // NewSet returns a Set without variables.
-func NewSet(seed uint64) *Set { return &Set{seed: seed, variables: map[string]*variable{}} }
+func NewSet(seed uint64) *Set { return &Set{seed: seed, step: 1, variables: map[string]*variable{}} }
 
 // Next returns a row that no request has had. Later runs go on where the last
 // stopped, so that a repeat does not find the caches that it warmed.
-func (s *Set) Next() Row { return Row(s.taken.Add(1) - 1) }
+func (s *Set) Next() Row { return Row(s.first + (s.taken.Add(1)-1)*s.step) }
+
+// Share leaves this Set one row in every so many, so that no two machines of a load give the same.
+func (s *Set) Share(index, of int) { s.first, s.step = int64(index), int64(of) }
 
 // Samples yields the rows with which to try a request before the load: the ends
 // of each range, and then the CSV file's. With each comes its name for a message.
