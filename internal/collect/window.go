@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -289,6 +290,8 @@ func (c *collection) result(ctx context.Context) Result {
 	switch {
 	case ctx.Err() != nil:
 		err = ErrInterrupted
+	case c.Exited != nil && errors.Is(err, errGone):
+		return Result{c.capture, fmt.Errorf("%w before the measured window began: it has ended, or is stuck or overloaded. See its output, and try a lighter load or a quieter machine", err)}
 	case c.Exited != nil:
 		return Result{c.capture, err}
 	case errors.Is(err, errGone):
