@@ -33,6 +33,7 @@ const (
 	Host          Kind = "host"
 	Kernel        Kind = "kernel"
 	Source        Kind = "source"
+	Inspection    Kind = "inspection"
 )
 
 // A Phase places a snapshot in a collection. Loose files have none.

@@ -17,6 +17,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/format/dump"
 	"github.com/lagwhy/lagwhy/internal/format/escape"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
+	"github.com/lagwhy/lagwhy/internal/format/inspection"
 	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 	"github.com/lagwhy/lagwhy/internal/format/profile"
 	"github.com/lagwhy/lagwhy/internal/format/runtimelog"
@@ -48,6 +49,8 @@ func (x *redaction) writerOf(kind Kind) (write func(io.Writer, io.Reader) error,
 		return escape.Redact, ".txt"
 	case Load:
 		return loadresult.Redact, ".json"
+	case Inspection:
+		return inspection.Redact, ".json"
 	case Metrics, Host:
 		return redactReadings, ""
 	}
