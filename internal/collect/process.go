@@ -16,12 +16,17 @@ func DescribeProgram(binary string, environment []string) (capture.Process, erro
 	if err != nil {
 		return capture.Process{}, err
 	}
+	return DescribeBuild(build, environment), nil
+}
+
+// DescribeBuild is DescribeProgram for a binary that has been read.
+func DescribeBuild(build *debug.BuildInfo, environment []string) capture.Process {
 	process := DescribeEnvironment(environment)
 	process.GoVersion, process.Main = build.GoVersion, describeModule(&build.Main)
 	for _, dep := range build.Deps {
 		process.Deps = append(process.Deps, describeModule(dep))
 	}
-	return process, nil
+	return process
 }
 
 // DescribeEnvironment returns the collector's settings among NAME=VALUE entries.
