@@ -93,6 +93,7 @@ func newRoot() *cobra.Command {
 		newDisasm(),
 		newExplain(),
 		newExport(),
+		newInspect(),
 		newList(),
 		newLoad(),
 		newProbe(),
