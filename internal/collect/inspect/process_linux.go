@@ -45,7 +45,7 @@ func Process(ctx context.Context, pid int, options Options) (result *Result, err
 	err = guard(func() error {
 		binary, err := files.find(p, path, options.Binary)
 		if errors.Is(err, program.ErrNotGo) && options.Binary == "" {
-			return fmt.Errorf("it runs %s, which is not a Go program%s", name, goChildren(p.PID))
+			return fmt.Errorf("it runs %s, which is not a Go program%s", name, goChild(p.PID))
 		} else if err != nil {
 			return err
 		}
@@ -154,8 +154,8 @@ func touch(size int) {
 	runtime.GC()
 }
 
-// goChildren suggests the Go program that a shell or an init has started.
-func goChildren(pid int) string {
+// goChild suggests the Go program that a shell or an init has started.
+func goChild(pid int) string {
 	all, _ := procfs.AllProcs() // it is only a hint
 	for _, child := range all {
 		if stat, err := child.Stat(); err == nil && stat.PPID == pid && child.PID != os.Getpid() {

@@ -114,6 +114,7 @@ func wantHolders(t *testing.T, in *inspection.Inspection) {
 		"main.server.backend.(*main.archive).pages": inspection.Slice,
 		"main.server.current.pages":                 inspection.Slice,
 		"main.server.history.slots":                 inspection.Slice,
+		"main.tickets[].catalog.pages":              inspection.Slice,
 		"main.batches":                              inspection.Slice,
 		"main.boxed":                                inspection.Slice,
 		"main.callbacks":                            inspection.Slice,
@@ -349,8 +350,8 @@ func wantHeapProfile(t *testing.T, p *profile.Profile) {
 			inUse += sample.Values[p.Column("inuse_space")]
 		}
 	}
-	// Seventeen holders' blocks come from there, in about 2,000 samples: the margin is ten standard deviations.
-	if !near(inUse, 17*kept, 0.25) {
-		t.Errorf("the profile has %d bytes of blocks in use, want %d", inUse, 17*kept)
+	// Eighteen holders' blocks come from there, in about 2,000 samples: the margin is ten standard deviations.
+	if !near(inUse, 18*kept, 0.25) {
+		t.Errorf("the profile has %d bytes of blocks in use, want %d", inUse, 18*kept)
 	}
 }

@@ -92,7 +92,9 @@ func (w *walker) next(e *edge, t *gotype.Type, elements bool, shape inspection.S
 func (w *walker) followPointer(e *edge, span *snapshot.Span, address uint64) {
 	if w.isNews(span, address, e.typ.Elem.Size) {
 		t := w.next(e, e.typ.Elem, false, "")
-		w.count(e, t)
+		if w.isFirst(span, address) {
+			w.count(e, t)
+		}
 		w.reach(span, one(address), t)
 	}
 }
@@ -107,9 +109,11 @@ func (w *walker) followString(e *edge, span *snapshot.Span, address, length uint
 
 func (w *walker) followSlice(e *edge, span *snapshot.Span, x extent) {
 	if w.isNews(span, x.address, min(x.length, small)*e.typ.Elem.Size) {
-		t := w.next(e, e.typ.Elem, true, inspection.Slice)
-		w.count(e, t)
-		t.view.owner.entries += int64(w.reach(span, x, t))
+		t, first := w.next(e, e.typ.Elem, true, inspection.Slice), w.isFirst(span, x.address)
+		if length := w.reach(span, x, t); first {
+			w.count(e, t)
+			t.view.owner.entries += int64(length)
+		}
 	}
 }
 
@@ -262,9 +266,7 @@ func (w *walker) followInterface(e *edge, r region, at uint64) {
 		t = e.remember(key, w.dynamicTarget(w.nodeOf(e), w.Types.InInterface(e.typ.Kind, key)))
 	}
 	if t.typ != nil && t.typ.Direct {
-		if t.view.node != e.node {
-			w.count(e, t)
-		} else if e.counts() {
+		if e.counts() && w.isFirst(span, address) {
 			e.node.count++
 		}
 		w.scan(t.view, r, at+word)

@@ -129,7 +129,11 @@ func (w *walker) drain() {
 }
 
 func (w *walker) scanLarge(rest item) {
-	for size := w.views[rest.view&^claimer].typ.Size; rest.count > 0; {
+	size := w.views[rest.view&^claimer].typ.Size
+	if rest.view&claimer == 0 && !w.hasUnseen(w.Find(rest.address), rest.address, small*size) {
+		return // many slices share it
+	}
+	for rest.count > 0 {
 		part := rest
 		if part.count > small {
 			part.count, part.view = small, part.view&^claimer
@@ -233,9 +237,16 @@ func (w *walker) claim(span *snapshot.Span, address uint64, n *node) bool {
 // isNews reports whether size bytes at address have anything to offer: their object, or pointers.
 // It looks only at the start of a long run, and leaves the rest to whoever claimed it.
 func (w *walker) isNews(span *snapshot.Span, address, size uint64) bool {
-	if w.unclaimed(span, address) {
-		return true
-	} else if span.Data == nil {
+	return w.unclaimed(span, address) || w.hasUnseen(span, address, size)
+}
+
+// isFirst reports whether no other pointer has yet been counted for what is at address.
+func (w *walker) isFirst(span *snapshot.Span, address uint64) bool {
+	return span.ObjectSize == 0 || w.unclaimed(span, address)
+}
+
+func (w *walker) hasUnseen(span *snapshot.Span, address, size uint64) bool {
+	if span.Data == nil {
 		return false
 	}
 	end := span.Bit(address + min(size, 4<<10, span.Base+uint64(len(span.Data))-address))
@@ -326,6 +337,6 @@ func (w *walker) settlePieces() {
 		}
 		w.keepRest(p.span, p.base, p.first)
 	}
-	w.pieces = slices.Delete(w.pieces, 0, len(w.pieces))
+	w.pieces = nil
 	clear(w.partial)
 }

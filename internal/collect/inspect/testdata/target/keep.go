@@ -27,6 +27,9 @@ type store struct {
 	byID map[int]*session
 }
 
+// A ticket leads to a catalog that all share, and that nothing else keeps.
+type ticket struct{ catalog *archive }
+
 type link struct {
 	next *link
 	data []byte
@@ -70,6 +73,7 @@ var (
 	byName    map[string]int
 	plain     map[int32][31]int32
 	batches   [][]byte
+	tickets   []ticket
 	boxed     []any
 	callbacks []func() int
 	buffers   sync.Pool
@@ -87,7 +91,7 @@ func keep() {
 	runtime.MemProfileRate = 16 << 10
 	server = &service{sessions: &store{byID: map[int]*session{}}, queue: make(chan []byte, count), recent: list.New()}
 	byName, plain, lineage = map[string]int{}, map[int32][31]int32{}, context.Background()
-	pages, current, hidden := new(archive), new(archive), new(archive)
+	pages, current, hidden, catalog := new(archive), new(archive), new(archive), new(archive)
 	j := &janitor{swept: map[int][]byte{}}
 	for i := range server.shards {
 		server.shards[i].items = map[int][]byte{}
@@ -102,6 +106,7 @@ func keep() {
 		pages.pages = append(pages.pages, block())
 		current.pages = append(current.pages, block())
 		hidden.pages = append(hidden.pages, block())
+		catalog.pages, tickets = append(catalog.pages, block()), append(tickets, ticket{catalog})
 		byName[text(i)] = i
 		batches = append(batches, block())
 		boxed = append(boxed, guarded{block()})
@@ -111,7 +116,7 @@ func keep() {
 		titles = append(titles, text(i)[:16])
 		time.AfterFunc(time.Hour, expire(block()))
 		j.swept[i] = block()
-		for n := range 16 { // 8,192 entries fill 16,384 slots in both kinds of map
+		for n := range 16 { // 8,192 entries take 16,384 slots in both kinds of map
 			plain[int32(16*i+n)] = [31]int32{}
 		}
 		watched = append(watched, finalized(block()))
