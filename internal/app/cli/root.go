@@ -14,6 +14,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/base/addressspace"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/collect/labels"
 )
 
 // Exit statuses.
@@ -30,6 +31,8 @@ func (e failOnError) Error() string { return e.reason }
 
 // Main runs lagwhy with the process's arguments and returns its exit status.
 func Main() int {
+	labels.ServeGoCommand()
+
 	// The first Ctrl-C lets a command keep what it has. The second ends the process.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

@@ -21,7 +21,7 @@ import (
 type runFlags struct {
 	window       *windowFlags
 	access       *accessFlags
-	build        []string
+	build        launch.BuildOptions
 	waitFor      string
 	target       string
 	startTimeout time.Duration
@@ -48,7 +48,8 @@ gives the runtime's log, and profiles if it serves them.`,
 		Annotations: map[string]string{passesArguments: "the program"},
 	}
 	f, flags := &runFlags{window: addWindowFlags(cmd), access: addAccessFlags(cmd)}, cmd.Flags()
-	flags.StringArrayVar(&f.build, "build-flag", nil, "pass this `FLAG` to go build; may be repeated")
+	flags.StringArrayVar(&f.build.Flags, "build-flag", nil, "pass this `FLAG` to go build; may be repeated")
+	flags.BoolVar(&f.build.NoLabels, "no-labels", false, "do not record queries, hosts, commands and route patterns")
 	flags.StringVar(&f.waitFor, "wait-for", "", "open the window once this `host:port` accepts, or this URL succeeds (default the load's address)")
 	flags.DurationVar(&f.startTimeout, "start-timeout", 30*time.Second, "how long the program may take to come up")
 	flags.StringVar(&f.target, "target", "", "the `TARGET` at which a built binary serves pprof (on Linux it is looked for)")

@@ -17,7 +17,10 @@ import (
 
 	"golang.org/x/mod/module"
 
+	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/collect/gocommand"
+	"github.com/lagwhy/lagwhy/internal/collect/labels"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 // A builder runs the go command for one program.
@@ -30,6 +33,7 @@ type builder struct {
 	env     struct{ GOVERSION, GOFLAGS, GOMODCACHE, GOMOD string }
 
 	outsideWorkspace bool
+	version          string // of the main module, if it was downloaded
 }
 
 // A listing is what go list says of a package.
@@ -41,7 +45,7 @@ type listing struct {
 type listedModule struct{ Path, Version, Dir string }
 
 // build compiles p's binary, with the agent in it, from a package or from files.
-func (p *Program) build(ctx context.Context, what, flags []string) error {
+func (p *Program) build(ctx context.Context, what []string, options BuildOptions) error {
 	if _, err := exec.LookPath("go"); err != nil {
 		return errors.New("building needs the go command on PATH: install Go, or give a built binary")
 	}
@@ -49,7 +53,7 @@ func (p *Program) build(ctx context.Context, what, flags []string) error {
 	if err := b.readEnv(ctx); err != nil {
 		return err
 	}
-	if err := b.takeFlags(flags); err != nil {
+	if err := b.takeFlags(options.Flags); err != nil {
 		return err
 	}
 	pkg, err := b.locate(ctx)
@@ -81,20 +85,47 @@ func (p *Program) build(ctx context.Context, what, flags []string) error {
 		b.what = append(b.what, importer)
 	}
 	if pkg.Module != nil {
-		p.module = pkg.Module.Path
+		p.module = stack.Module{Path: pkg.Module.Path, Version: b.version}
 	}
 	p.Binary = filepath.Join(p.scratch, "bin", p.Name)
 	if runtime.GOOS == "windows" {
 		p.Binary += ".exe"
 	}
-	if _, err := b.withFlags(ctx, "build", append([]string{"-o", p.Binary}, b.what...)...); err != nil {
+	target := append([]string{"-o", p.Binary}, b.what...)
+	if !options.NoLabels {
+		var built bool
+		if built, p.unlabelled = b.buildWithLabels(ctx, target); built {
+			return nil
+		}
+	}
+	// If the program itself is at fault, it is this build whose message says so.
+	if _, _, err := b.withFlags(ctx, "build", b.flags, target...); err != nil {
 		return fmt.Errorf("%s does not build:\n%w", strings.Join(what, " "), err)
 	}
 	return nil
 }
 
+// allLabels is what a program without labels does not tell.
+const allLabels = "queries, hosts and route patterns"
+
+// buildWithLabels reports whether it made the binary, and which labels the program will lack.
+func (b *builder) buildWithLabels(ctx context.Context, target []string) (built bool, lacks capture.Missing) {
+	flags, err := labels.Flags(b.flags)
+	if err != nil {
+		return false, capture.Missing{What: allLabels, How: err.Error()}
+	}
+	_, messages, err := b.withFlags(ctx, "build", flags, target...)
+	if err != nil {
+		return false, capture.Missing{What: allLabels, How: "the program does not build with the code that records them: try a newer lagwhy"}
+	}
+	if skipped := labels.Skipped(messages); len(skipped) > 0 {
+		lacks = capture.Missing{What: "labels from " + strings.Join(skipped, ", "), How: "lagwhy does not know the version in this program"}
+	}
+	return true, lacks
+}
+
 func (b *builder) readEnv(ctx context.Context) error {
-	out, err := b.run(ctx, "env", "-json", "GOVERSION", "GOFLAGS", "GOMODCACHE", "GOMOD")
+	out, _, err := b.run(ctx, "env", "-json", "GOVERSION", "GOFLAGS", "GOMODCACHE", "GOMOD")
 	if err != nil {
 		return err
 	}
@@ -161,10 +192,10 @@ func (b *builder) download(ctx context.Context, name string) (pkg listing, err e
 	importPath, _, _ := strings.Cut(name, "@")
 	b.dir, b.what = b.scratch, []string{importPath}
 	b.outsideWorkspace = true
-	if _, err = b.run(ctx, "mod", "init", "download"); err != nil {
+	if _, _, err = b.run(ctx, "mod", "init", "download"); err != nil {
 		return pkg, err
 	}
-	if _, err = b.run(ctx, "get", name); err != nil {
+	if _, _, err = b.run(ctx, "get", name); err != nil {
 		return pkg, err
 	}
 	if pkg, err = b.list(ctx, importPath); err != nil {
@@ -173,13 +204,14 @@ func (b *builder) download(ctx context.Context, name string) (pkg listing, err e
 	if pkg.Module == nil {
 		return pkg, errors.New("it is in no module")
 	}
+	b.version = pkg.Module.Version
 	// Laid out as in the cache, the copy's paths still tell the module and its version.
 	b.dir = filepath.Join(b.scratch, "pkg", "mod", filepath.FromSlash(pkg.Module.Path)+"@"+pkg.Module.Version)
 	if err := os.CopyFS(b.dir, os.DirFS(pkg.Module.Dir)); err != nil {
 		return pkg, err
 	}
 	if _, err := os.Stat(filepath.Join(b.dir, "go.mod")); err != nil {
-		if _, err = b.run(ctx, "mod", "init", pkg.Module.Path); err != nil {
+		if _, _, err = b.run(ctx, "mod", "init", pkg.Module.Path); err != nil {
 			return pkg, err
 		}
 	}
@@ -188,7 +220,7 @@ func (b *builder) download(ctx context.Context, name string) (pkg listing, err e
 }
 
 func (b *builder) list(ctx context.Context, args ...string) (pkg listing, err error) {
-	out, err := b.withFlags(ctx, "list", append([]string{"-find", "-json=Dir,ImportPath,Name,Module"}, args...)...)
+	out, _, err := b.withFlags(ctx, "list", b.flags, append([]string{"-find", "-json=Dir,ImportPath,Name,Module"}, args...)...)
 	if err != nil {
 		return pkg, err
 	}
@@ -200,29 +232,29 @@ func (b *builder) list(ctx context.Context, args ...string) (pkg listing, err er
 }
 
 // withFlags runs a go command that takes build flags.
-func (b *builder) withFlags(ctx context.Context, verb string, args ...string) ([]byte, error) {
+func (b *builder) withFlags(ctx context.Context, verb string, flags []string, args ...string) (stdout, stderr []byte, err error) {
 	file, err := b.overlay.save()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return b.run(ctx, slices.Concat([]string{verb, "-overlay", file}, b.flags, args)...)
+	return b.run(ctx, slices.Concat([]string{verb, "-overlay", file}, flags, args)...)
 }
 
 // run returns the go command's output, or its own words as the error.
-func (b *builder) run(ctx context.Context, args ...string) ([]byte, error) {
+func (b *builder) run(ctx context.Context, args ...string) (stdout, stderr []byte, err error) {
 	const mostLines = 30
 	command := gocommand.Go{Dir: b.dir}
 	if b.outsideWorkspace {
 		command.Env = []string{"GOWORK=off"}
 	}
-	out, _, err := command.Run(ctx, args...)
+	stdout, stderr, err = command.Run(ctx, args...)
 	if err == nil || ctx.Err() != nil {
-		return out, err
+		return stdout, stderr, err
 	}
 	lines := strings.Split(err.Error(), "\n")
 	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "go: downloading ") })
 	if len(lines) > mostLines {
 		lines = append(lines[:mostLines], "and more")
 	}
-	return nil, errors.New(strings.Join(lines, "\n"))
+	return nil, nil, errors.New(strings.Join(lines, "\n"))
 }

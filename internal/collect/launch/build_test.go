@@ -12,6 +12,7 @@ import (
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/zip"
 
+	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
 	"github.com/lagwhy/lagwhy/internal/collect/launch"
 )
@@ -166,7 +167,10 @@ go 1.22
 	t.Setenv("GOSUMDB", "off")
 	t.Setenv("GOMODCACHE", t.TempDir())
 	t.Setenv("GOFLAGS", "-modcacherw")
-	wantRuns(t, "published", "example.com/tool/cmd/tool@v1.0.0")
+	r := wantRuns(t, "published", "example.com/tool/cmd/tool@v1.0.0")
+	if want := (stack.Module{Path: "example.com/tool", Version: "v1.0.0"}); r.Process.Main != want || len(r.Process.Deps) > 0 {
+		t.Errorf("got %+v, want %v as the main module", r.Process, want)
+	}
 }
 
 func TestWhatCannotBeRun(t *testing.T) {
@@ -195,7 +199,7 @@ package lib
 		"./broken -o=app": "-o has no place",
 	} {
 		words := strings.Fields(args)
-		_, err := launch.Prepare(t.Context(), words[:1], words[1:])
+		_, err := launch.Prepare(t.Context(), words[:1], launch.BuildOptions{Flags: words[1:]})
 		collecttest.WantText(t, err, want)
 	}
 	if left, _ := os.ReadDir(temporary); len(left) > 0 {

@@ -14,7 +14,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/collect"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 // A Program is a binary that is ready to start. Close removes what was made for it.
@@ -23,8 +25,15 @@ type Program struct {
 	Binary string
 	Dir    string // of the main package; empty for a binary that came built
 
-	module  string // that holds the main package, if it was built here
-	scratch string
+	module     stack.Module    // that holds the main package, if it was built here
+	unlabelled capture.Missing // the labels that it should have and lacks, if any
+	scratch    string
+}
+
+// BuildOptions say how a program is built.
+type BuildOptions struct {
+	Flags    []string // for go build
+	NoLabels bool     // leave libraries as they are: see package labels
 }
 
 // Options describe one run of a program.
@@ -44,17 +53,18 @@ func IsBinary(name string) bool {
 }
 
 // Prepare builds a main package (a folder, an import path, path@version, or Go
-// files) with the agent added, or takes a built binary as it is.
-func Prepare(ctx context.Context, what, buildFlags []string) (*Program, error) {
+// files) with the agent and labels added, or takes a built binary as it is.
+// Labels need the calling program to have called labels.ServeGoCommand.
+func Prepare(ctx context.Context, what []string, options BuildOptions) (*Program, error) {
 	scratch, err := makeScratch()
 	if err != nil {
 		return nil, fmt.Errorf("%w: point TMPDIR at a folder that can be written", err)
 	}
 	p := &Program{scratch: scratch}
 	if IsBinary(what[0]) {
-		err = p.adopt(what[0], buildFlags)
+		err = p.adopt(what[0], options)
 	} else {
-		err = p.build(ctx, what, buildFlags)
+		err = p.build(ctx, what, options)
 	}
 	if ctx.Err() != nil {
 		err = collect.ErrInterrupted
@@ -78,8 +88,8 @@ func makeScratch() (string, error) {
 	return os.MkdirTemp(parent, "lagwhy-run-")
 }
 
-func (p *Program) adopt(binary string, buildFlags []string) (err error) {
-	if len(buildFlags) > 0 {
+func (p *Program) adopt(binary string, options BuildOptions) (err error) {
+	if len(options.Flags) > 0 {
 		return fmt.Errorf("%s is already built, so build flags would do nothing: drop them, or give its package", binary)
 	}
 	if _, err := collect.DescribeProgram(binary, nil); err != nil {
@@ -91,6 +101,9 @@ func (p *Program) adopt(binary string, buildFlags []string) (err error) {
 	p.Name = strings.TrimSuffix(filepath.Base(binary), ".exe")
 	if _, err := exec.LookPath(p.Binary); err != nil {
 		return fmt.Errorf("%s may not be executed: run chmod +x on it", binary)
+	}
+	if !options.NoLabels {
+		p.unlabelled = capture.Missing{What: allLabels, How: "give run the package, in place of the binary"}
 	}
 	return nil
 }

@@ -84,23 +84,24 @@ func forGo122(code []byte) []byte {
 
 // takeFlags sets the build flags from the user's, joining to its value each flag that run must see.
 func (b *builder) takeFlags(flags []string) error {
-	// Flags on the command line replace those in GOFLAGS, and run adds these two.
+	// Flags on the command line replace those in GOFLAGS, and run adds these.
+	added := []string{"gcflags", "ldflags", "overlay", "toolexec"}
 	var inherited []string
 	for _, flag := range splitGOFLAGS(b.env.GOFLAGS) {
-		if name, _, _ := cutFlag(flag); name == "ldflags" || name == "overlay" {
+		if name, _, _ := cutFlag(flag); slices.Contains(added, name) {
 			inherited = append(inherited, flag)
 		}
 	}
 	flags = slices.Concat(inherited, flags)
 	for i := 0; i < len(flags); i++ {
 		name, value, joined := cutFlag(flags[i])
-		if (name == "ldflags" || name == "overlay") && !joined && i+1 < len(flags) {
+		if slices.Contains(added, name) && !joined && i+1 < len(flags) {
 			i++
 			value = flags[i]
 		}
 		switch name {
-		case "ldflags":
-			b.flags = append(b.flags, "-ldflags="+value)
+		case "gcflags", "ldflags", "toolexec":
+			b.flags = append(b.flags, "-"+name+"="+value)
 		case "overlay":
 			if err := b.overlay.merge(value); err != nil {
 				return err
@@ -114,8 +115,8 @@ func (b *builder) takeFlags(flags []string) error {
 	return nil
 }
 
-// allowLinknames lets the agent reach the runtime's exit hooks. Only the last
-// -ldflags that matches the package counts, so each one must say so.
+// allowLinknames lets the agent reach the runtime's exit hooks, and the hooks for labels
+// their recorder. Only the last -ldflags that matches the package counts, so each one must say so.
 func (b *builder) allowLinknames() {
 	const allow = "-checklinkname=0"
 	for i, flag := range b.flags {

@@ -253,10 +253,13 @@ func (r *run) describe(c *capture.Capture, log *os.File) {
 	if c.Process.GoVersion == "" {
 		c.Process, _ = collect.DescribeProgram(r.Binary, r.child.cmd.Env) // it was read, or built, a moment ago
 	}
-	if c.Process.Main.Path == "" {
-		// A program built from files has its own module among its dependencies.
-		c.Process.Main.Path = r.module
-		c.Process.Deps = slices.DeleteFunc(c.Process.Deps, func(m stack.Module) bool { return m.Path == r.module })
+	// A program built from files has its own module among its dependencies, and a copy of a download knows no version.
+	if c.Process.Main.Path == "" || r.module.Version != "" {
+		c.Process.Main = r.module
+		c.Process.Deps = slices.DeleteFunc(c.Process.Deps, func(m stack.Module) bool { return m.Path == r.module.Path })
+	}
+	if r.unlabelled.What != "" && len(c.Of(capture.Trace)) > 0 {
+		c.Missing = append(c.Missing, r.unlabelled)
 	}
 	c.Name, c.Process.Started = r.Name, r.child.started
 	if _, err := c.Spool(capture.Part{Name: "runtime.log", Kind: capture.RuntimeLog}, io.NewSectionReader(log, 0, 1<<62)); err != nil {

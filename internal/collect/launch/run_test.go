@@ -20,6 +20,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/code/executable/builds"
 	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
+	"github.com/lagwhy/lagwhy/internal/collect/labels"
 	"github.com/lagwhy/lagwhy/internal/collect/launch"
 	"github.com/lagwhy/lagwhy/internal/collect/load"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
@@ -28,15 +29,16 @@ import (
 	"github.com/lagwhy/lagwhy/internal/format/metrics"
 )
 
-// The tests' builds must not push the user's own out of the cache.
 func TestMain(m *testing.M) {
+	labels.ServeGoCommand()
+	// The tests' builds must not push the user's own out of the cache.
 	os.Setenv(builds.Variable, "off")
 	m.Run()
 }
 
 func prepare(t *testing.T, what string, flags ...string) *launch.Program {
 	t.Helper()
-	program, err := launch.Prepare(t.Context(), strings.Fields(what), flags)
+	program, err := launch.Prepare(t.Context(), strings.Fields(what), launch.BuildOptions{Flags: flags})
 	if err != nil {
 		t.Fatal(err)
 	}
