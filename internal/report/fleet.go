@@ -21,7 +21,6 @@ type Fleet struct {
 	Unanswered []Unanswered       `json:"unanswered"`
 
 	Tellers map[string]string `json:"-"` // by a finding's ID, the instance whose figures it gives
-	Health  string            `json:"-"` // the Verdict of most instances' own reports
 }
 
 // A FleetSample says that only some instances were asked, picked at random.

@@ -1,11 +1,9 @@
 package report
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -173,15 +171,9 @@ func NewLoad(r *loadresult.Result) *Load {
 }
 
 func loadCauses(t *loadresult.Tally) (causes []LoadCause) {
-	for _, status := range t.Statuses {
-		if status.Error {
-			causes = append(causes, LoadCause{Cause: "status " + status.Name, Count: status.Count})
-		}
+	for _, c := range t.Causes() {
+		causes = append(causes, LoadCause{c.Name, c.Count, loadresult.Cause(c.Name).Ours()})
 	}
-	for _, failure := range t.Failures {
-		causes = append(causes, LoadCause{failure.Name, failure.Count, loadresult.Cause(failure.Name).Ours()})
-	}
-	slices.SortStableFunc(causes, func(a, b LoadCause) int { return cmp.Compare(b.Count, a.Count) })
 	return causes
 }
 
@@ -314,35 +306,7 @@ func (l *Load) MostlyFailed() (why string, failed bool) {
 	if top.Count < l.Errors {
 		mostly = "mostly "
 	}
-	return fmt.Sprintf("%s of %s failed (%s%s). %s", units.Count(l.Errors), units.Plural(l.Requests, "request"), mostly, top.Cause, top.advice()), true
-}
-
-func (c LoadCause) advice() string {
-	switch cause := loadresult.Cause(c.Cause); {
-	case cause == loadresult.BadValue:
-		return "Give --var and --csv values that fit the request's fields."
-	case c.Generator:
-		return "The load generator is at fault, not the service: lower the load."
-	case cause == "status 401" || cause == "status 403" || cause == "status UNAUTHENTICATED" || cause == "status PERMISSION_DENIED":
-		return "Give credentials with -H."
-	case cause == "status 404" || cause == "status 405" || cause == "status 400" || cause == "status 415":
-		return "Check the URL, --method, --body and -H."
-	case cause == "status UNIMPLEMENTED" || cause == "status HTTP 404":
-		return "Check the URL's port, service and method."
-	case cause == "status INVALID_ARGUMENT" || cause == "status NOT_FOUND":
-		return "Check the request in --body."
-	case cause == "status 429":
-		return "The service limits its rate: lower the load, or lift the limit."
-	case cause == "status REFUSED":
-		return "Ask for names that the server answers, in the URL or with --queries."
-	case cause == loadresult.Refused || cause == loadresult.Unreachable:
-		return "Check that the service is running, and the URL's port."
-	case cause == loadresult.Malformed || cause == loadresult.TLS:
-		return "Check the URL's scheme and port."
-	case cause.GivenUp():
-		return "The service is stuck or cannot keep up: lower the load, or raise --timeout."
-	}
-	return "See the service's log for the reason."
+	return fmt.Sprintf("%s of %s failed (%s%s). %s", units.Count(l.Errors), units.Plural(l.Requests, "request"), mostly, top.Cause, loadresult.Cause(top.Cause).Advice()), true
 }
 
 func (l *Load) notes(r *loadresult.Result) []string {

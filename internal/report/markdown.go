@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/lagwhy/lagwhy/internal/base/markdown"
-	"github.com/lagwhy/lagwhy/internal/base/units"
 )
 
 // WriteMarkdown writes the report for a pull request or an incident's notes.
@@ -18,21 +17,18 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	name, what, how := r.Heading()
 	fmt.Fprintf(&out, "## lagwhy: %s\n\n%s\n", markdown.Text(name), markdown.Text(strings.Join(append(what, how...), " · ")))
 	if r.Requests != nil {
-		fmt.Fprintf(&out, "\n| Where a request's time goes | typical | %s |\n|---|--:|--:|\n", r.Requests.TailName())
-		for _, row := range r.Requests.Rows() {
-			fmt.Fprintf(&out, "| %s | %s | %s |\n", row.Label, tableTime(row.Typical), tableTime(row.Slowest))
-		}
-		if len(r.Requests.Handlers) > 1 {
-			out.WriteString("\n| Handler | requests | p50 | p99 |\n|---|--:|--:|--:|\n")
-			for _, h := range r.Requests.Handlers {
-				fmt.Fprintf(&out, "| %s | %s | %s | %s |\n", markdown.Text(h.Name()), units.Count(h.Count), tableTime(h.P50), tableTime(h.P99))
+		for i := range r.Requests.Handlers {
+			h := &r.Requests.Handlers[i]
+			fmt.Fprintf(&out, "\n| %s, %s | | | typical | %s |\n|---|---|--:|--:|--:|\n", markdown.Text(h.Name()), h.Tally(), r.Requests.tailName(h.TailShare))
+			for _, row := range h.Steps(8) {
+				fmt.Fprintf(&out, "| %s | %s | %s | %s | %s |\n", markdown.Text(row.Label), markdown.Text(row.Position), row.Count, row.TypicalText(), when(h.AtLeast, "≥ ")+tableTime(row.Slowest))
 			}
 		}
 	}
 	r.Fleet.writeMarkdown(&out)
 	r.Benchmarks.writeMarkdown(&out)
-	if verdict := r.Verdict(); verdict != "" {
-		fmt.Fprintf(&out, "\n%s\n", verdict)
+	if r.Verdict != "" {
+		fmt.Fprintf(&out, "\n%s\n", markdown.Text(r.Verdict))
 	}
 	for i := range r.Findings {
 		r.Findings[i].writeMarkdown(&out, i+1)
@@ -60,6 +56,9 @@ func (f *Finding) writeMarkdown(out *strings.Builder, number int) {
 	for _, sentence := range f.Evidence {
 		fmt.Fprintf(out, "- %s\n", markdown.Text(sentence))
 	}
+	if f.Call != nil {
+		fmt.Fprintf(out, "- %s %s\n", f.Call.Kind, markdown.Code(f.Call.Text))
+	}
 	for _, place := range f.Places() {
 		fmt.Fprintf(out, "- %s %s %s%s%s\n", markdown.Text(place.Role), markdown.Code(place.Short()), markdown.Text(place.Position()),
 			when(place.Dependency() != "", " ("+markdown.Text(place.Dependency())+")"), when(place.Source != "", ": "+markdown.Code(place.Source)))
@@ -67,7 +66,9 @@ func (f *Finding) writeMarkdown(out *strings.Builder, number int) {
 	if f.Estimate != nil {
 		fmt.Fprintf(out, "- %s\n", f.Estimate.Sentence())
 	}
-	fmt.Fprintf(out, "\n**Fix:** %s\n", markdown.Text(f.Fix))
+	if f.Fix != "" {
+		fmt.Fprintf(out, "\n**Fix:** %s\n", markdown.Text(f.Fix))
+	}
 }
 
 func markdownList(out *strings.Builder, title string, items []string) {

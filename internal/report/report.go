@@ -7,6 +7,9 @@ import "github.com/lagwhy/lagwhy/internal/code/stack"
 // Schema is the number of the JSON layout.
 const Schema = 1
 
+// NoFault starts the verdict of a report that could judge, and found no problem.
+const NoFault = "No fault found."
+
 // A Report is everything that a diagnosis says. A section without evidence is nil.
 type Report struct {
 	Schema      int             `json:"schema"`
@@ -27,8 +30,11 @@ type Report struct {
 	Workers     []GoroutineTime `json:"goroutine_time,omitempty"` // for a program that serves no requests
 	Benchmarks  *Benchmarks     `json:"benchmarks,omitempty"`
 	Fleet       *Fleet          `json:"fleet,omitempty"`
-	Findings    []Finding       `json:"findings"`
-	Capture     string          `json:"capture,omitempty"` // where the evidence was saved
+	Recording   *Recording      `json:"recording,omitempty"`
+	// Verdict says, for a report without a problem, what was found instead and how much that means.
+	Verdict  string    `json:"verdict,omitempty"`
+	Findings []Finding `json:"findings"`
+	Capture  string    `json:"capture,omitempty"` // where the evidence was saved
 }
 
 // Problems returns the findings that hurt now and have not been accepted.
@@ -89,12 +95,18 @@ type Finding struct {
 	Culprit  *Frame    `json:"culprit,omitempty"`
 	Caller   *Frame    `json:"caller,omitempty"`
 	Related  []Related `json:"related,omitempty"`
-	Stack    []Frame   `json:"stack"`
-	Evidence []string  `json:"evidence"`
-	Estimate *Estimate `json:"estimate,omitempty"`
-	Fix      string    `json:"fix"`
-	Role     string    `json:"role,omitempty"`    // what the culprit does, such as "held by"
-	Ignored  bool      `json:"ignored,omitempty"` // accepted with --ignore
+	Call     *Call     `json:"call,omitempty"`
+	// CallsPerRequest is for repeated-calls.
+	CallsPerRequest float64   `json:"calls_per_request,omitempty"`
+	Stack           []Frame   `json:"stack"`
+	Evidence        []string  `json:"evidence"`
+	Estimate        *Estimate `json:"estimate,omitempty"`
+	Fix             string    `json:"fix"`
+	Role            string    `json:"role,omitempty"`    // what the culprit does, such as "held by"
+	Detail          bool      `json:"detail,omitempty"`  // a note that only the long report shows
+	Answer          bool      `json:"answer,omitempty"`  // a note that says where the time goes, as the verdict does
+	Symptom         bool      `json:"symptom,omitempty"` // a problem that an earlier one makes, if there is one
+	Ignored         bool      `json:"ignored,omitempty"` // accepted with --ignore
 
 	Instances []string `json:"instances,omitempty"` // of a fleet, those that have it
 }
@@ -121,14 +133,29 @@ func (f *Frame) Short() string { return stack.Frame{Function: f.Function}.Short(
 // Position returns the file's base name and the line.
 func (f *Frame) Position() string { return stack.Frame{File: f.File, Line: f.Line}.Position() }
 
+// A Call is what a finding's culprit asks of a backend, without any of its values.
+type Call struct {
+	Kind string `json:"kind"` // query, command, method or request
+	Text string `json:"text"`
+}
+
+// Recording is what lagwhy's own recording cost the target.
+type Recording struct {
+	Cycles           int   `json:"gc_cycles,omitempty"` // that it caused, and that no other figure counts
+	Allocated        int64 `json:"allocated_bytes,omitempty"`
+	TargetAllocated  int64 `json:"target_allocated_bytes,omitempty"` // by the program itself, in the same time
+	SnapshotsSkipped int   `json:"snapshots_skipped,omitempty"`      // of goroutines, because of their number
+}
+
 // Related is another place that takes part in a finding, such as where the waiters wait.
 type Related struct {
 	Role string `json:"role"`
 	Frame
 }
 
-// Estimate is the latency that the traced requests would have had without a finding's wait.
+// Estimate is the latency that the traced requests would have had after a finding's fix.
 type Estimate struct {
-	P50 float64 `json:"p50_ms"`
-	P99 float64 `json:"p99_ms"`
+	With string  `json:"with"` // what is taken to have changed, as the start of a sentence
+	P50  float64 `json:"p50_ms"`
+	P99  float64 `json:"p99_ms"`
 }

@@ -2,19 +2,21 @@ package report
 
 // Requests are the requests as the trace saw them, without those to pprof.
 type Requests struct {
-	Count   int64              `json:"count"`
-	Rate    float64            `json:"rate"`
-	P50     float64            `json:"p50_ms"`
-	P99     float64            `json:"p99_ms"`
-	Max     float64            `json:"max_ms"`
-	Typical map[string]float64 `json:"typical_ms"`
-	Slowest map[string]float64 `json:"slowest_ms"`
+	// Count is the requests that began and ended in the window, and Unfinished those that only began in it.
+	Count      int64              `json:"count"`
+	Unfinished int64              `json:"unfinished"`
+	Rate       float64            `json:"rate"`
+	P50        float64            `json:"p50_ms"`
+	P99        float64            `json:"p99_ms"`
+	Max        float64            `json:"max_ms"`
+	Typical    map[string]float64 `json:"typical_ms"`
+	Slowest    map[string]float64 `json:"slowest_ms"`
 	// TailShare is the share of requests in Slowest: 0.01, or more when there are few.
 	TailShare float64 `json:"tail_share"`
 	// TailAbove is set where Slowest is the requests above the limit of a watch's trigger.
 	TailAbove float64   `json:"tail_above_ms,omitempty"`
 	Unseen    *Unseen   `json:"unseen,omitempty"`
-	Handlers  []Handler `json:"handlers,omitempty"`
+	Handlers  []Handler `json:"handlers,omitempty"` // the one that the findings speak of first, then by their time in all
 }
 
 // Unseen is how much longer the load's clients waited than the trace saw: in the
@@ -24,15 +26,42 @@ type Unseen struct {
 	P99 float64 `json:"p99_ms"`
 }
 
-// A Handler is the requests that one function served.
+// A Handler is one route: the requests that do one job.
 type Handler struct {
-	Function string             `json:"function"` // empty for requests whose handler left no stack
-	Protocol string             `json:"protocol"`
-	Count    int64              `json:"count"`
-	P50      float64            `json:"p50_ms"`
-	P99      float64            `json:"p99_ms"`
-	Typical  map[string]float64 `json:"typical_ms"`
-	Slowest  map[string]float64 `json:"slowest_ms"`
+	Function   string `json:"function"`        // empty for requests whose handler left no stack
+	Route      string `json:"route,omitempty"` // its pattern or its task's name
+	Protocol   string `json:"protocol"`
+	Count      int64  `json:"count"`
+	Unfinished int64  `json:"unfinished,omitempty"`
+	Stream     bool   `json:"stream,omitempty"` // its requests last for as long as their clients listen
+	Job        bool   `json:"job,omitempty"`    // they are work that other requests pass on, and are not in the count of all
+
+	P50     float64            `json:"p50_ms"`
+	P99     float64            `json:"p99_ms"`
+	Typical map[string]float64 `json:"typical_ms"`
+	Slowest map[string]float64 `json:"slowest_ms"`
+	// TailShare is the share of its requests in Slowest. AtLeast says that most of those had not ended.
+	TailShare float64 `json:"tail_share"`
+	AtLeast   bool    `json:"at_least,omitempty"`
+	Tree      Node    `json:"tree"`
+}
+
+// A Node of a route's call tree is a line of the application and all that requests do under it.
+// A leaf has a Kind, and any other node's times are the sums of its children's.
+type Node struct {
+	Frame *Frame `json:"frame,omitempty"`
+	Kind  string `json:"kind,omitempty"`
+	Label string `json:"label,omitempty"` // what lagwhy run recorded of a call
+
+	Typical float64 `json:"typical_ms"`
+	Slowest float64 `json:"slowest_ms"`
+	// TypicalRange is set where the typical requests differ so much that Typical is a mean which none pays.
+	TypicalRange []float64 `json:"typical_range_ms,omitempty"`
+	TypicalCount float64   `json:"typical_count,omitempty"` // how often a request makes the step
+	SlowestCount float64   `json:"slowest_count,omitempty"`
+	P10          float64   `json:"p10_ms"` // among the requests that come to it
+	P90          float64   `json:"p90_ms"`
+	Children     []Node    `json:"children,omitempty"`
 }
 
 // CPU is the processor time that the service used.

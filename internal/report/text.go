@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -25,13 +26,9 @@ func (r *Report) WriteText(w io.Writer, screen terminal.Screen, verbose bool) er
 		return WriteLoadText(w, screen, r.Load)
 	}
 	p.heading(r)
-	if why, failed := r.Load.MostlyFailed(); failed {
-		p.paragraph("", terminal.Plain, why, terminal.Red)
-	}
 	p.fleet(r.Fleet)
-	if r.Requests != nil {
-		p.timeTable(r.Requests)
-		p.handlers(r.Requests.Handlers)
+	if r.Requests != nil && (len(r.Workers) == 0 || verbose) {
+		p.routes(r)
 	}
 	p.benchmarks(r.Benchmarks)
 	p.workers(r.Workers)
@@ -87,33 +84,66 @@ func (p *page) heading(r *Report) {
 
 const figureWidth = 11
 
-var shortLabels = strings.NewReplacer("waiting on a ", "", "waiting for a ", "", " for the GC", "", " with the world", "", "seen only by the ", "", "in system", "system")
-
-func (p *page) timeTable(r *Requests) {
-	title := "Where a request's time goes"
-	rows := r.Rows()
-	labelWidth := min(31, p.Width-2*figureWidth-2)
-	if terminal.Len(title) > labelWidth {
-		title = "Request time"
+// routes writes the call tree of the slow routes, and a line for each of the others.
+func (p *page) routes(r *Report) {
+	all, trees := r.Requests.Handlers, p.limit(1)
+	if len(r.Problems()) > 1 {
+		trees = p.limit(2)
 	}
+	type line struct {
+		StepRow
+		heads, tail string
+	}
+	var lines []line
+	for i := range all[:min(len(all), p.limit(4))] {
+		h := &all[i]
+		if i == trees {
+			lines = append(lines, line{StepRow: StepRow{Label: "Other routes"}, heads: "typical", tail: "slowest"})
+		}
+		if i >= trees || h.Stream {
+			lines = append(lines, line{StepRow: StepRow{Label: "  " + h.Name(), Position: h.Tally(), Typical: h.Tree.Typical, Slowest: h.Tree.Slowest}})
+			continue
+		}
+		lines = append(lines, line{StepRow: StepRow{Label: h.Name(), Position: h.Tally()}, heads: "typical", tail: r.Requests.tailName(h.TailShare)})
+		steps := h.Steps(p.limit(5))
+		if unseen, ok := r.Requests.UnseenRow(); ok && len(all) == 1 {
+			steps = append(steps, unseen)
+		}
+		for _, step := range steps {
+			if step.Label = "  " + step.Label; h.AtLeast {
+				step.Slowest = -step.Slowest
+			}
+			lines = append(lines, line{StepRow: step})
+		}
+	}
+	var labelWidth, positionWidth, countWidth int
 	longest := 0.0
-	for _, row := range rows {
-		longest = max(longest, row.Slowest)
+	for _, l := range lines {
+		labelWidth, positionWidth = max(labelWidth, terminal.Len(l.Label)+2), max(positionWidth, terminal.Len(l.Position))
+		countWidth, longest = max(countWidth, terminal.Len(l.Count)+2), max(longest, math.Abs(l.Slowest))
 	}
-	p.line()
-	p.line(p.Paint(terminal.Bold, terminal.Pad(title, labelWidth)),
-		p.Paint(terminal.Dim, terminal.PadLeft("typical", figureWidth)+terminal.PadLeft(r.TailName(), figureWidth+2)))
-	for _, row := range rows {
-		style := terminal.Blue
-		if row.Slowest-row.Typical > longest/2 {
+	room := p.Width - countWidth - 2*figureWidth - 2
+	if room-positionWidth < min(labelWidth, 28) {
+		positionWidth = 0
+	}
+	labelWidth = min(labelWidth, room-positionWidth)
+	for _, l := range lines {
+		name := terminal.Pad(terminal.Truncate(terminal.Clean(l.Label), labelWidth-1), labelWidth)
+		position := terminal.Pad(when(positionWidth > 0, terminal.Clean(l.Position)), positionWidth) + terminal.PadLeft(l.Count, countWidth)
+		if l.heads != "" {
+			p.line()
+			p.line(p.Paint(terminal.Bold, name), p.Paint(terminal.Dim, position+terminal.PadLeft(l.heads, figureWidth)+terminal.PadLeft(l.tail, figureWidth+2)))
+			continue
+		}
+		slowest, style := math.Abs(l.Slowest), terminal.Blue
+		if slowest-l.Typical > longest/2 {
 			style = terminal.Yellow
 		}
-		if terminal.Len(row.Label)+2 > labelWidth {
-			row.Label = shortLabels.Replace(row.Label)
-		}
-		p.line(terminal.Pad(terminal.Truncate("  "+row.Label, labelWidth), labelWidth),
-			terminal.PadLeft(tableTime(row.Typical), figureWidth), terminal.PadLeft(tableTime(row.Slowest), figureWidth+2), "  ",
-			p.Paint(style, terminal.Bar(row.Slowest/longest, min(p.Width-labelWidth-2*figureWidth-4, 24))))
+		p.line(name, p.Paint(terminal.Dim, position), terminal.PadLeft(l.TypicalText(), figureWidth), terminal.PadLeft(when(l.Slowest < 0, "≥ ")+tableTime(slowest), figureWidth+2),
+			"  ", p.Paint(style, terminal.Bar(slowest/longest, min(room-positionWidth-labelWidth-2, 16))))
+	}
+	if more := len(all) - p.limit(4); more > 0 {
+		p.line(p.Paint(terminal.Dim, "and "+units.Plural(more, "more route")+": see --verbose"))
 	}
 }
 
@@ -126,28 +156,6 @@ func tableTime(ms float64) string {
 		return fmt.Sprintf("%.2f ms", ms)
 	}
 	return fmt.Sprintf("%.1f ms", ms)
-}
-
-func (p *page) handlers(handlers []Handler) {
-	if len(handlers) < 2 {
-		return
-	}
-	rows := [][]string{{"Handler", "requests", "p50", "p99"}}
-	for _, h := range handlers[:min(len(handlers), p.limit(5))] {
-		rows = append(rows, []string{"  " + h.Name(), units.Count(h.Count), tableTime(h.P50), tableTime(h.P99)})
-	}
-	p.table(rows)
-}
-
-// Name returns what a reader calls the handler.
-func (h *Handler) Name() string {
-	if h.Function == "" {
-		return "(left no stack)"
-	}
-	if h.Protocol == "task" {
-		return h.Function
-	}
-	return (&Frame{Function: h.Function}).Short()
 }
 
 func (p *page) workers(groups []GoroutineTime) {
@@ -197,22 +205,26 @@ func (p *page) footer(r *Report) {
 	labelled := func(label, text string, style terminal.Style) {
 		p.paragraph(terminal.Pad(label, footerWidth), style, text, terminal.Plain)
 	}
+	// Beside the routes' figures the rest are background, unless recording shaped them.
 	for _, v := range r.Vitals() {
-		labelled(v.Label, v.Text, terminal.Dim)
+		if p.verbose || r.Requests == nil || len(r.Workers) > 0 || (v.Label == "Recording" && r.Recording.Allocated > r.Recording.TargetAllocated && r.Recording.Cycles > 0) || v.Label == "Kernel" {
+			labelled(v.Label, v.Text, terminal.Dim)
+		}
 	}
 	if text := p.ruledOut(r); text != "" {
 		labelled("Ruled out", text, terminal.Green)
 	}
 	label := "Not measured"
-	for _, n := range r.NotMeasured {
+	for i, n := range r.NotMeasured {
+		if rest := len(r.NotMeasured) - i; i == p.limit(2) && rest > 1 {
+			labelled(label, "and "+units.Count(rest)+" more: see --verbose", terminal.Dim)
+			break
+		}
 		labelled(label, n.What+": "+n.How, terminal.Dim)
 		label = ""
 	}
-	failure, _ := r.Load.MostlyFailed()
 	for _, warning := range r.Warnings {
-		if warning != failure { // it heads the page
-			labelled("Warning", warning, terminal.Yellow)
-		}
+		labelled("Warning", warning, terminal.Yellow)
 	}
 	if r.Capture != "" {
 		labelled("Saved", r.Capture, terminal.Dim)
@@ -220,21 +232,20 @@ func (p *page) footer(r *Report) {
 	}
 }
 
-// firstSuspects are the causes that an engineer thinks of first, so the short report gives their reasons.
-var firstSuspects = []string{"slow-wait", "gc-assist", "cpu-hotspot"}
+// firstSuspects are the causes that an engineer thinks of first, so the short report says which of them it is not.
+var firstSuspects = []string{"slow-wait", "lock-contention", "gc-assist", "cpu-hotspot", "blocking-io", "scheduler-delay", "cpu-throttling"}
 
 func (p *page) ruledOut(r *Report) string {
-	// A check with a note is ruled out as a problem, but saying so beside its note would puzzle.
-	all := slices.DeleteFunc(slices.Clone(r.RuledOut), func(ruled RuledOut) bool {
-		return !p.verbose && slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Check == ruled.Check })
-	})
-	var explained, named []string
-	for _, ruled := range all {
-		if p.verbose || len(all) <= 6 || slices.Contains(firstSuspects, ruled.Check) {
-			explained = append(explained, fmt.Sprintf("%s (%s)", ruled.Check, ruled.Why))
-		} else {
-			named = append(named, ruled.Check)
+	var all []string
+	for _, ruled := range r.RuledOut {
+		// A check with a note is ruled out as a problem, but saying so beside its note would puzzle.
+		noted := slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Check == ruled.Check && !f.Detail })
+		switch {
+		case p.verbose || (r.Requests == nil && len(r.RuledOut) <= len(firstSuspects) && !noted):
+			all = append(all, fmt.Sprintf("%s (%s)", ruled.Check, ruled.Why))
+		case !noted && len(r.Problems()) > 0 && slices.Contains(firstSuspects, ruled.Check):
+			all = append(all, ruled.Check)
 		}
 	}
-	return strings.Join(append(explained, named...), ", ")
+	return strings.Join(all, ", ")
 }

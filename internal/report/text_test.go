@@ -21,7 +21,16 @@ func shop(text string) *Report {
 		Requests: &Requests{
 			Count: 5000, P50: 41, P99: 127, TailShare: 0.01,
 			Typical: map[string]float64{"network": 40.4, "running": 0.2}, Slowest: map[string]float64{"lock": 84.9, "network": 40.6, "running": 0.3},
-			Handlers: []Handler{{Function: "main.forward" + text, Count: 4900, P50: 41, P99: 127}, {Count: 100, P50: 0.1, P99: 0.4}},
+			Handlers: []Handler{
+				{Function: "main.forward" + text, Route: "GET /orders" + text, Count: 4900, P50: 41, P99: 127, TailShare: 0.01, Tree: Node{Typical: 40.6, Slowest: 125.8, Children: []Node{
+					{Frame: forward, Typical: 40.4, Slowest: 125.5, Children: []Node{
+						{Frame: &Frame{Function: "main.price" + text, File: "price.go", Line: 45}, Kind: "call", Label: "sql SELECT 1" + text, Typical: 40.4, Slowest: 40.6, TypicalCount: 2, SlowestCount: 2},
+						{Frame: &Frame{Function: "example.com/limits.(*store).Take", File: "store.go", Line: 120}, Kind: "lock", Slowest: 84.9, SlowestCount: 1},
+					}},
+					{Kind: "running", Typical: 0.2, Slowest: 0.3},
+				}}},
+				{Count: 100, P50: 0.1, P99: 0.4, TailShare: 0.1, Tree: Node{Typical: 0.1, Slowest: 0.4, Children: []Node{{Kind: "running", Typical: 0.1, Slowest: 0.4}}}},
+			},
 		},
 		GC: &GC{},
 		Findings: []Finding{{
@@ -29,7 +38,7 @@ func shop(text string) *Report {
 			Culprit:  &Frame{Function: "example.com/limits.(*store).purge", File: "store.go" + text, Line: 239, Module: "example.com/limits" + text, Version: "v1.0.0"},
 			Caller:   forward,
 			Evidence: []string{"290 of 5,000 requests waited for it, up to 122 ms. It comes back every 2 s." + text},
-			Estimate: &Estimate{P50: 41, P99: 42}, Fix: "Do the work in small batches, or on a copy." + text, Stack: []Frame{*forward},
+			Estimate: &Estimate{P50: 41, P99: 42, With: "Without this wait"}, Fix: "Do the work in small batches, or on a copy." + text, Stack: []Frame{*forward},
 		}, {ID: "cpu-hotspot-72faee", Severity: Note, Summary: "31% of the CPU time goes to main.forward" + text, Culprit: forward}},
 		RuledOut:    []RuledOut{{"gc-assist", "no cycle ran" + text}},
 		NotMeasured: []NotMeasured{{"CPU throttling" + text, "run lagwhy on the service's host"}},

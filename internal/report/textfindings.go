@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,20 +12,25 @@ import (
 
 const findingIndent = "   "
 
-// findings writes problems in full. Notes get a line each, but for the first when there is no problem.
+// findings writes the first findings in full, and a line for each of the next few.
 func (p *page) findings(r *Report) {
-	if verdict := r.Verdict(); verdict != "" {
+	const mostInFull, mostInBrief = 2, 3
+	if r.Verdict != "" {
 		p.line()
-		p.paragraph("", terminal.Plain, verdict, terminal.Green)
+		p.paragraph("", terminal.Plain, r.Verdict, terminal.Green)
 	}
 	brief := 0
 	for i := range r.Findings {
 		f := &r.Findings[i]
 		switch {
-		case p.verbose || i == 0 || (f.Severity == Problem && !f.Ignored):
+		case i == 0 && f.Answer && !p.verbose:
+			p.body(f) // the verdict is its title
+		case p.verbose || i == 0 || (f.Severity == Problem && !f.Ignored && !f.Symptom && i < mostInFull):
 			p.line()
 			p.finding(i+1, f)
-		case brief == 3:
+		case f.Detail:
+			return
+		case brief >= mostInBrief && f.Severity != Problem:
 			p.line(findingIndent, p.Paint(terminal.Dim, "and "+units.Count(len(r.Findings)-i)+" more: see --verbose"))
 			return
 		default:
@@ -64,6 +70,10 @@ func (p *page) title(number int, f *Finding, brief bool) {
 
 func (p *page) finding(number int, f *Finding) {
 	p.title(number, f, false)
+	p.body(f)
+}
+
+func (p *page) body(f *Finding) {
 	for _, sentence := range f.Evidence {
 		p.paragraph(findingIndent, terminal.Plain, sentence, terminal.Plain)
 	}
@@ -72,13 +82,26 @@ func (p *page) finding(number int, f *Finding) {
 	for _, place := range places {
 		roleWidth = max(roleWidth, terminal.Len(place.Role)+2)
 	}
-	for _, place := range places {
+	if f.Call != nil {
+		roleWidth = max(roleWidth, len(f.Call.Kind)+2)
+		p.paragraph(findingIndent+terminal.Pad(f.Call.Kind, roleWidth), terminal.Dim, terminal.Truncate(f.Call.Text, p.limit(2*p.Width-40)), terminal.Plain)
+	}
+	for i, place := range places {
+		// A module is named once, and a caller's line adds little to its position.
+		if slices.ContainsFunc(places[:i], func(earlier Related) bool { return earlier.Module == place.Module }) {
+			place.Version = ""
+		}
+		if (place.Role == "called by" || place.Role == "through") && !p.verbose {
+			place.Source = ""
+		}
 		p.place(place, roleWidth)
 	}
 	if f.Estimate != nil {
 		p.paragraph(findingIndent, terminal.Plain, f.Estimate.Sentence(), terminal.Plain)
 	}
-	p.paragraph(findingIndent+"Fix: ", terminal.Green, f.Fix, terminal.Plain)
+	if f.Fix != "" {
+		p.paragraph(findingIndent+"Fix: ", terminal.Green, f.Fix, terminal.Plain)
+	}
 	if p.verbose {
 		for _, frame := range f.Stack {
 			p.line(findingIndent, "  ", p.Paint(terminal.Dim, frame.Function+"  "+frame.Position()))

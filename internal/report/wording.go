@@ -28,6 +28,7 @@ var Activities = []struct{ Key, Label string }{
 	{"gc_assist", "marking for the GC"},
 	{"sweep", "sweeping for the GC"},
 	{"stop_the_world", "stopped with the world"},
+	{"unexplained", "unexplained"},
 }
 
 // A TimeRow is one line of the table of where a request's time goes.
@@ -57,10 +58,14 @@ func (r *Requests) Rows() []TimeRow {
 
 // TailName heads the column of the slowest requests.
 func (r *Requests) TailName() string {
+	return r.tailName(r.TailShare)
+}
+
+func (r *Requests) tailName(share float64) string {
 	if r.TailAbove > 0 {
-		return "over " + units.Duration(time.Duration(r.TailAbove*float64(time.Millisecond)))
+		return "over " + millis(r.TailAbove)
 	}
-	return "slowest " + units.Percent(r.TailShare)
+	return "slowest " + units.Percent(share)
 }
 
 // Heading returns what was measured, and how it fared, each as a few short phrases.
@@ -88,7 +93,7 @@ func (r *Report) Heading() (name string, what, how []string) {
 	case r.Load.HasFigures():
 		what = append(what, r.Load.Headline())
 	case r.Requests != nil:
-		what = append(what, fmt.Sprintf("%s in %s", units.Plural(r.Requests.Count, "request"), millis(1000*r.Service.Seconds)))
+		what = append(what, fmt.Sprintf("%s in %s", units.Plural(r.Requests.Count+r.Requests.Unfinished, "request"), millis(1000*r.Service.Seconds)))
 	case r.Service != nil && r.Service.Seconds > 0:
 		what = append(what, millis(1000*r.Service.Seconds))
 	}
@@ -98,7 +103,7 @@ func (r *Report) Heading() (name string, what, how []string) {
 	switch {
 	case r.Load.HasLatency():
 		how = []string{"p50 " + millis(r.Load.P50), "p99 " + millis(r.Load.P99)}
-	case r.Requests != nil:
+	case r.Requests != nil && r.Requests.Count > 0:
 		how = []string{"p50 " + millis(r.Requests.P50), "p99 " + millis(r.Requests.P99)}
 	}
 	if r.Load.HasFigures() {
@@ -130,7 +135,7 @@ func (r *Report) Vitals() []Vital {
 	if gc := r.GC; gc != nil && gc.Cycles == 0 {
 		add("GC", "no cycle ran")
 	} else if gc != nil {
-		add("GC", units.Plural(gc.Cycles, "cycle")+when(gc.Runs > 1, fmt.Sprintf(" in %d runs", gc.Runs)), when(gc.Cycles > 1, "every "+millis(gc.Interval)),
+		add("GC", units.Plural(gc.Cycles, "cycle")+when(gc.Runs > 1, fmt.Sprintf(" in %d runs", gc.Runs)), when(gc.Interval > 0, "every "+millis(gc.Interval)),
 			units.Percent(gc.CPUShare)+" of the CPU", "marking "+millis(gc.Mark), "pauses up to "+millis(gc.PauseMax),
 			"live heap "+bytes(gc.LiveFirst)+when(bytes(gc.LiveFirst) != bytes(gc.LiveLast), " → "+bytes(gc.LiveLast)), gc.worstWindow())
 	}
@@ -147,9 +152,21 @@ func (r *Report) Vitals() []Vital {
 		add("Goroutines", phrases...)
 		add("Dumped by", g.Crash)
 	}
+	add("Recording", r.Recording.phrases()...)
 	add("Host", r.Host.phrases()...)
 	add("Kernel", r.Kernel.phrases()...)
 	return vitals
+}
+
+func (r *Recording) phrases() []string {
+	if r == nil {
+		return nil
+	}
+	return []string{
+		when(r.Cycles > 0, "caused "+units.Plural(r.Cycles, "GC cycle")+" that no other figure counts"),
+		when(r.Allocated > 0, "allocated "+units.Bytes(float64(r.Allocated))+" beside the program's "+units.Bytes(float64(r.TargetAllocated))),
+		when(r.SnapshotsSkipped > 0, "skipped "+units.Plural(r.SnapshotsSkipped, "goroutine snapshot")+" to spare it"),
+	}
 }
 
 // worstWindow gives the minimum mutator utilisation over 100 ms, about the longest that passes unnoticed.
@@ -184,30 +201,11 @@ func (f *Finding) Places() []Related {
 
 // Sentence says what the estimate is.
 func (e *Estimate) Sentence() string {
-	return fmt.Sprintf("Estimate without this wait: p50 about %s and p99 about %s, inside the service.", millis(e.P50), millis(e.P99))
+	return fmt.Sprintf("%s, p50 would be about %s and p99 about %s.", e.With, millis(e.P50), millis(e.P99))
 }
 
 // Dependency returns the module and version of a frame that is in a dependency, or "".
 func (f *Frame) Dependency() string { return when(f.Version != "", f.Module+" "+f.Version) }
-
-const noProblem = "No problem found."
-
-// Verdict says, for a report without a problem, how much that means.
-func (r *Report) Verdict() string {
-	switch {
-	case slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == Problem }):
-		return ""
-	case r.Fleet != nil && len(r.Fleet.Outliers) > 0 && r.Fleet.Health == noProblem:
-		return "Apart from these differences, no problem was found."
-	case r.Fleet != nil:
-		return r.Fleet.Health
-	case len(r.RuledOut) <= len(r.NotMeasured):
-		return "No problem shows in this evidence, but it covers little: see what was not measured."
-	case r.Requests == nil && r.Load == nil && r.CPU != nil && r.CPU.Busy > 0 && r.CPU.Busy < 0.02:
-		return "The program was idle, so there was little to judge: put load on with --load."
-	}
-	return noProblem
-}
 
 // shellWord quotes a path for a command that the reader may paste.
 func shellWord(path string) string {

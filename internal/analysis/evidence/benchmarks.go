@@ -28,7 +28,7 @@ func (g *gathering) joinBenchmarks() {
 		}
 		subject := key
 		one := &gathering{
-			Evidence: &Evidence{Manifest: g.Manifest, Procs: g.Procs, Escapes: g.Escapes, Source: g.Source, Subject: &subject},
+			Evidence: &Evidence{Manifest: g.Manifest, Program: g.Program, Procs: g.Procs, Escapes: g.Escapes, Source: g.Source, Subject: &subject},
 			profiles: map[capture.Kind][]snapshot{},
 		}
 		if part := cpu[key]; part != nil {

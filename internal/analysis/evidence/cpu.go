@@ -3,7 +3,6 @@ package evidence
 import (
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
@@ -21,6 +20,9 @@ type CPU struct {
 	// Busy is the share of GOMAXPROCS in use; 0 if unknown.
 	Busy float64
 
+	// Used is all the CPU time that the program took. It is Total, unless the samples are a trace's and cover only a part of it.
+	Used time.Duration
+
 	benchmark bool
 }
 
@@ -32,7 +34,7 @@ func (c *CPU) Cores() float64 {
 	if c.Span == 0 {
 		return 0
 	}
-	return c.Total.Seconds() / c.Span.Seconds()
+	return c.Used.Seconds() / c.Span.Seconds()
 }
 
 // Share returns the share of all samples that are the given ones.
@@ -70,6 +72,9 @@ func (g *gathering) joinCPU() {
 		}
 	}
 	cpu.Samples, cpu.Total = kept, time.Duration(kept.Total())
+	if cpu.Used = cpu.Total; len(profiles) == 0 && g.Manifest.Command == "" {
+		cpu.Used = time.Duration(g.Trace.Scheduler.Busy * float64(g.Procs) * float64(g.Trace.Duration))
+	}
 	cpu.Count = int(cpu.Total / SamplePeriod)
 	if g.Trace != nil {
 		cpu.Busy = g.Trace.Scheduler.Busy
@@ -88,12 +93,7 @@ func (g *gathering) warnOfStarvation() {
 	if g.Trace == nil || g.CPU.Span < time.Second {
 		return
 	}
-	var running time.Duration
-	for _, group := range g.Trace.Groups {
-		running += group.Time[traced.Running]
-	}
-	running -= g.Trace.GC.Idle
-	if held := running.Seconds() / g.Trace.Duration.Seconds(); held >= 0.5 && g.CPU.Cores() < held/2 {
+	if held := g.CPU.Busy * float64(g.Procs); held >= 0.5 && g.CPU.Cores() < held/2 {
 		g.warn("goroutines ran on %s processors but got only %s of CPU: other processes or a quota took the rest, and that lengthens every wait",
 			units.Number(held), units.Number(g.CPU.Cores()))
 	}

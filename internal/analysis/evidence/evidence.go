@@ -3,10 +3,12 @@
 package evidence
 
 import (
-	"regexp"
+	"strings"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/route"
+	"github.com/lagwhy/lagwhy/internal/analysis/traced"
+	"github.com/lagwhy/lagwhy/internal/code/source"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/benchmark"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
@@ -21,12 +23,13 @@ type Evidence struct {
 	Used     []capture.Part // the parts that could be read
 	Warnings []string
 
-	Window time.Duration // 0 if unknown
-	Procs  int           // GOMAXPROCS; 0 if unknown
+	Program stack.Program
+	Window  time.Duration // 0 if unknown
+	Procs   int           // GOMAXPROCS; 0 if unknown
 
 	Load       *loadresult.Result
 	Trace      *traced.Summary
-	Requests   *Requests
+	Requests   *route.Set
 	CPU        *CPU
 	Heap       *Heap
 	GC         *GC
@@ -45,17 +48,14 @@ type Evidence struct {
 	EachBenchmark []*Evidence
 	Subject       *Subject
 
-	// Source returns the text of a frame's line, or "".
-	Source func(stack.Frame) string
-
-	skipped *regexp.Regexp
+	Source *source.Finder // nil where source is switched off
 }
 
 // Rate returns the requests served in a second, or 0 if that is unknown.
 func (ev *Evidence) Rate() float64 {
 	switch {
-	case ev.Requests != nil && ev.Trace.Duration > 0:
-		return ev.Requests.Count / ev.Trace.Duration.Seconds()
+	case ev.Serves() && ev.Trace.Duration > 0:
+		return ev.Requests.Finished.Count / ev.Trace.Duration.Seconds()
 	case ev.Load != nil:
 		return ev.Load.Rate()
 	}
@@ -73,7 +73,19 @@ func (ev *Evidence) Benchmark() bool {
 	return ev.Manifest.Command == "bench" || (ev.Benchmarks != nil && ev.Load == nil) || (ev.CPU != nil && ev.CPU.benchmark)
 }
 
-// Serves reports whether the process served enough requests to be judged by them.
+// Serves reports whether the trace holds requests whose latency can be judged.
+// A batch job or a test that answers a few in passing is no server.
 func (ev *Evidence) Serves() bool {
-	return ev.Requests != nil && (ev.Requests.Count >= fewestRequests || ev.Requests.Limit > 0)
+	const few, inPassing = 20, 0.01
+	if ev.Requests == nil || ev.Requests.Served.Count == 0 {
+		return false
+	}
+	served, running := &ev.Requests.Served, ev.Trace.Scheduler.Busy*float64(ev.Procs)*float64(ev.Trace.Duration)
+	return served.Count >= few || served.Count*float64(served.All.MeanLatency()) >= inPassing*running
+}
+
+// Line returns the text of a frame's line, without its indentation, or "".
+func (ev *Evidence) Line(f stack.Frame) string {
+	line, _ := ev.Source.Line(f)
+	return strings.TrimSpace(line)
 }

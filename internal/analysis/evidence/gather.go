@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/code/source"
 	"github.com/lagwhy/lagwhy/internal/format/benchmark"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/format/dump"
@@ -26,7 +26,7 @@ import (
 type Options struct {
 	// Prepare, if set, sees each profile before it is used, and may name its addresses.
 	Prepare func(*profile.Profile) error
-	Source  func(stack.Frame) string
+	Source  *source.Finder
 }
 
 // A gathering holds what has been read until it is joined.
@@ -39,7 +39,6 @@ type gathering struct {
 	logs     []*runtimelog.Log
 	dumps    []dump.Dump
 	loads    []*loadresult.Result
-	mmu      []Utilisation
 }
 
 // A snapshot is a profile and its place in the collection.
@@ -54,9 +53,6 @@ func Gather(ctx context.Context, c *capture.Capture, options Options) (*Evidence
 		Evidence: &Evidence{Manifest: c.Manifest, Warnings: slices.Clone(c.Warnings), Source: options.Source},
 		options:  options,
 		profiles: map[capture.Kind][]snapshot{},
-	}
-	if g.Source == nil {
-		g.Source = func(stack.Frame) string { return "" }
 	}
 	for _, part := range c.Parts {
 		err := g.read(ctx, part)
@@ -188,6 +184,7 @@ func (g *gathering) join() {
 			g.profiles[kind] = g.inOrder(g.profiles[kind])
 		}
 	}
+	g.joinProgram()
 	g.joinLoad()
 	g.joinScheduler()
 	g.joinWindow()

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/format/runtimelog"
 )
 
@@ -24,13 +24,8 @@ type GC struct {
 	CPU                          time.Duration // without marking on idle processors
 	PauseTotal, PauseMax, Assist time.Duration
 	Procs                        int
-	MMU                          []Utilisation
-}
-
-// Utilisation is the least share of the processors left to the program in any window of one length.
-type Utilisation struct {
-	Window time.Duration
-	Share  float64
+	// Allocated is the bytes from the end of one cycle to the end of the next, over the last run. The trace does not give it.
+	Allocated float64
 }
 
 // Share returns the share of GOMAXPROCS that collection took.
@@ -41,12 +36,17 @@ func (gc *GC) Share() float64 {
 	return min(gc.CPU.Seconds()/gc.Span.Seconds()/float64(gc.Procs), 1)
 }
 
-// Interval returns the mean time from one cycle to the next, or 0 without cycles.
+// Interval returns the mean time from one cycle to the next, or 0 if that is unknown.
 func (gc *GC) Interval() time.Duration {
-	if gc.Count == 0 {
+	// Without a window the span runs from each run's first cycle to its last.
+	gaps := gc.Count
+	if !gc.InWindow {
+		gaps -= gc.Runs
+	}
+	if gaps <= 0 {
 		return 0
 	}
-	return gc.Span / time.Duration(gc.Count)
+	return gc.Span / time.Duration(gaps)
 }
 
 // Median returns the median over the cycles of one of their figures, or 0 without cycles.
@@ -88,7 +88,6 @@ func (g *gathering) joinGC() {
 		}
 	}
 	if g.GC != nil {
-		g.GC.MMU = g.mmu
 		if g.Trace != nil {
 			g.GC.Unfinished = g.Trace.GC.Unfinished
 		}
@@ -148,7 +147,11 @@ func (gc *GC) addRun(cycles []runtimelog.Cycle) {
 	gc.Runs++
 	gc.Count += len(cycles)
 	gc.Cycles, gc.Young = nil, len(cycles) > 0 && cycles[0].Number <= firstCycles
-	for _, c := range cycles {
+	gc.Allocated = 0
+	for i, c := range cycles {
+		if i > 0 {
+			gc.Allocated += float64(max(c.HeapAtEnd-cycles[i-1].Live, 0))
+		}
 		gc.Cycles = append(gc.Cycles, traced.Cycle{Start: c.At, Mark: c.Mark, Goal: c.Goal, Live: c.Live})
 		gc.CPU += c.PauseCPU + c.AssistCPU + c.BackgroundCPU
 		gc.Assist += c.AssistCPU

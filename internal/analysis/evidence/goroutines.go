@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
@@ -27,7 +27,9 @@ type Place struct {
 	Stack   stack.Stack
 	Creator stack.Stack // from a dump or the trace; may be nil
 	Traits  known.Traits
-	Counts  []int // at each snapshot
+	// InRequest says that they serve requests, and Plumbing that they are there only for a client's connection or for lagwhy.
+	InRequest, Plumbing bool
+	Counts              []int // at each snapshot
 	// From a dump: the runtime's word for the wait, and the longest and shortest, in whole minutes.
 	State             string
 	Longest, Shortest time.Duration
@@ -117,6 +119,7 @@ func (c census) place(s stack.Stack) *Place {
 	place := c.places[key]
 	if place == nil {
 		place = &Place{Stack: s, Traits: known.Of(s), Counts: make([]int, len(c.Totals))}
+		place.InRequest, place.Plumbing = known.InRequest(s), known.ServerPlumbing(s) || place.Traits.Any(known.Footprint)
 		c.places[key] = place
 		c.Places = append(c.Places, place)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/trend"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
@@ -45,6 +46,15 @@ type HeapSite struct {
 
 // Growth returns the bytes in use that the site gained.
 func (s *HeapSite) Growth() float64 { return s.InUse[len(s.InUse)-1] - s.InUse[0] }
+
+// Trend returns how the bytes in use at a site of this heap moved.
+func (h *Heap) Trend(site *HeapSite) trend.Trend {
+	points := make([]trend.Point, len(h.Moments))
+	for i, m := range h.Moments {
+		points[i] = trend.Point{At: m.Progress, Value: site.InUse[i]}
+	}
+	return trend.Of(points)
+}
 
 // Rate returns how much of samples, which are of this heap, was allocated in a second; 0 if unknown.
 func (h *Heap) Rate(amount float64) float64 {

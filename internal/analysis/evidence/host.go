@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/trend"
 	"github.com/lagwhy/lagwhy/internal/format/host"
 )
 
@@ -107,9 +108,13 @@ func (h *Host) Others() float64 {
 	return shareOf(h.MachineBusy.Gain()-h.CPU.Gain(), h.MachineTotal.Gain())
 }
 
-// Contended reports whether other processes kept tasks waiting for the machine's processors.
-func (h *Host) Contended() bool {
-	return h.Others() >= 0.5 && h.OfMachine(h.MachineBusy) >= 0.9 && (len(h.CPUPressure) == 0 || h.CPUPressure.Rate() >= 0.5)
+// Trend returns how one of the host's series moved.
+func Trend(s host.Series) trend.Trend {
+	points := make([]trend.Point, len(s))
+	for i, p := range s {
+		points[i] = trend.Point{At: p.Time.Sub(s[0].Time).Seconds(), Value: p.Value}
+	}
+	return trend.Of(points)
 }
 
 func shareOf(part, whole float64) float64 {

@@ -1,7 +1,7 @@
 package evidence
 
 import (
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/format/runtimelog"
 )
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/sched"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 )
 
@@ -45,13 +46,7 @@ type Accumulator struct {
 	charges []int32 // by processor
 	charged int     // processors with any charge
 	pauses  map[exectrace.Slot]bool
-	markers map[exectrace.Slot]marker
-}
-
-// A marker is a goroutine that is doing the collector's work.
-type marker struct {
-	on     int32 // the processor that it is charged to, or NoProc
-	worker bool
+	markers map[exectrace.Slot]int32 // goroutines that mark, and the processor that each has, or NoProc
 }
 
 const (
@@ -65,7 +60,7 @@ const (
 func New(text func(exectrace.StringID) string, costs Costs, windows ...time.Duration) *Accumulator {
 	return &Accumulator{
 		wanted: alwaysWanted, costs: costs, text: text, curve: newCurve(windows),
-		pauses: map[exectrace.Slot]bool{}, markers: map[exectrace.Slot]marker{},
+		pauses: map[exectrace.Slot]bool{}, markers: map[exectrace.Slot]int32{},
 	}
 }
 
@@ -81,11 +76,11 @@ func Windows() []time.Duration {
 	return append(windows, 100*time.Second)
 }
 
-// Add takes the next event. It is inlined, and for most events tests one bit.
-func (a *Accumulator) Add(e *exectrace.Event) {
+// Add takes the next event, which m has applied. It is inlined, and for most events tests one bit.
+func (a *Accumulator) Add(e *exectrace.Event, m *sched.Machine) {
 	a.last = e.Time
 	if a.wanted>>(e.Kind&63)&1 != 0 {
-		a.add(e)
+		a.add(e, m)
 	}
 }
 
@@ -95,7 +90,7 @@ func (a *Accumulator) Points() []Point { return a.curve.points(a.last) }
 // Mean returns the utilisation over the whole trace so far.
 func (a *Accumulator) Mean() float64 { return a.curve.mean(a.last) }
 
-func (a *Accumulator) add(e *exectrace.Event) {
+func (a *Accumulator) add(e *exectrace.Event, m *sched.Machine) {
 	switch e.Kind {
 	case exectrace.Gomaxprocs:
 		a.procs = int(e.Value)
@@ -116,29 +111,17 @@ func (a *Accumulator) add(e *exectrace.Event) {
 		a.charge(e.P, e.Kind == exectrace.SweepBegin)
 	case exectrace.AssistBegin:
 		if a.costs&Assists != 0 {
-			a.mark(e.G, marker{on: e.P})
+			a.follow(e.G, &m.Goroutines[e.G])
 		}
 	case exectrace.Label:
 		if label := a.text(e.Text); a.costs&Workers != 0 && strings.HasPrefix(label, "GC (") && label != "GC (idle)" {
-			a.mark(e.G, marker{on: e.P, worker: true})
+			a.follow(e.G, &m.Goroutines[e.G])
 		}
-	case exectrace.AssistEnd, exectrace.GoDestroy:
-		a.unmark(e.G)
-	case exectrace.GoStart, exectrace.GoStop, exectrace.GoBlock:
-		m, ok := a.markers[e.G]
-		if !ok {
+	default:
+		if _, marks := a.markers[e.G]; !marks {
 			return
 		}
-		// A worker that is preempted carries on when it runs again. One that
-		// blocks has finished.
-		if m.on = exectrace.NoProc; e.Kind == exectrace.GoStart {
-			m.on = e.P
-		}
-		if m.worker && e.Kind == exectrace.GoBlock {
-			a.unmark(e.G)
-		} else {
-			a.mark(e.G, m)
-		}
+		a.follow(e.G, &m.Goroutines[e.G])
 	}
 	a.curve.set(e.Time, a.lost())
 }
@@ -155,20 +138,18 @@ func (a *Accumulator) lost() float64 {
 	return min(1, float64(a.charged)/float64(a.procs))
 }
 
-func (a *Accumulator) mark(g exectrace.Slot, m marker) {
-	a.unmark(g)
-	a.markers[g] = m
-	a.charge(m.on, true)
-	a.wanted |= wantedWhileMarking
-}
-
-func (a *Accumulator) unmark(g exectrace.Slot) {
-	if m, ok := a.markers[g]; ok {
-		a.charge(m.on, false)
-		delete(a.markers, g)
+// follow charges the processor that g has, for as long as g is marking.
+func (a *Accumulator) follow(slot exectrace.Slot, g *sched.Goroutine) {
+	if on, marks := a.markers[slot]; marks {
+		a.charge(on, false)
+		delete(a.markers, slot)
 	}
-	if len(a.markers) == 0 {
-		a.wanted = alwaysWanted
+	if g.Live && (g.Resumes == sched.Assist || g.Resumes == sched.Worker) {
+		a.markers[slot] = g.Proc
+		a.charge(g.Proc, true)
+	}
+	if a.wanted = alwaysWanted; len(a.markers) > 0 {
+		a.wanted |= wantedWhileMarking
 	}
 }
 

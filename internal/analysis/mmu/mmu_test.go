@@ -12,16 +12,25 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/sched"
 	"github.com/lagwhy/lagwhy/internal/base/testenv"
+	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace/tracetest"
 )
 
+type texts []string
+
+func (t texts) String(id exectrace.StringID) string { return t[id] }
+func (texts) Stack(exectrace.StackID) stack.Stack   { return nil }
+
 func TestEachCost(t *testing.T) {
-	texts := []string{"", "GC mark termination", "read mem stats", "GC (dedicated)", "GC (idle)"}
+	texts := texts{"", "GC mark termination", "read mem stats", "GC (dedicated)", "GC (idle)"}
 	events := []exectrace.Event{
 		{Time: 0, Kind: exectrace.Generation},
 		{Time: 0, Kind: exectrace.Gomaxprocs, Value: 4},
+		{Time: 0, Kind: exectrace.GoStatus, Target: 1, State: exectrace.Running},
+		{Time: 0, Kind: exectrace.GoStatus, Target: 2, State: exectrace.Running, P: 2},
 		{Time: 100, Kind: exectrace.PauseBegin, G: 1, Text: 1},
 		{Time: 110, Kind: exectrace.PauseEnd, G: 1},
 		{Time: 200, Kind: exectrace.PauseBegin, G: 1, Text: 2},
@@ -40,9 +49,10 @@ func TestEachCost(t *testing.T) {
 		{Time: 1000, Kind: exectrace.HeapAlloc},
 	}
 	for costs, lost := range map[Costs]float64{Pauses: 10, OtherPauses: 20, Assists: 10, Workers: 20, Sweep: 15} {
-		a := New(func(id exectrace.StringID) string { return texts[id] }, costs, 100, time.Second)
+		a, m := New(texts.String, costs, 100, time.Second), sched.New(texts, 0)
 		for i := range events {
-			a.Add(&events[i])
+			m.Step(&events[i])
+			a.Add(&events[i], m)
 		}
 		if p := a.Points(); math.Abs(p[0].Utilization-(1-lost/100))+math.Abs(p[1].Utilization-(1-lost/1000)) > 1e-9 {
 			t.Errorf("costs %05b: got %+v, want %v ns lost", costs, p, lost)
@@ -131,10 +141,11 @@ func TestAgreesWithGoTool(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				a := New(r.String, costs, windows...)
+				a, m := New(r.String, costs, windows...), sched.New(r, 0)
 				for batch, err := r.Next(); err == nil; batch, err = r.Next() {
 					for i := range batch {
-						a.Add(&batch[i])
+						m.Step(&batch[i])
+						a.Add(&batch[i], m)
 					}
 				}
 				for i, p := range a.Points() {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/sched"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 )
 
@@ -87,7 +88,7 @@ func (c *canvas) draw(t *track, s *Span) {
 
 // count takes the counters up to the end of a reading.
 func (c *canvas) count(r reading) {
-	late := int64(len(c.timeline.names.elders)) - r.reported
+	late := int64(len(c.timeline.names.inherited)) - r.reported
 	r.peaks[alive] += late
 	r.levels[alive] += late
 	if r.end >= c.From {
@@ -124,7 +125,7 @@ func (c *canvas) goroutineSpan(slot exectrace.Slot, s *Span) {
 		_, track := c.shared.of(s)
 		c.draw(track, s)
 	}
-	c.bySlot = grown(c.bySlot, int(slot))
+	c.bySlot = sched.Grown(c.bySlot, int(slot))
 	chosen := &c.bySlot[slot]
 	if chosen.id != s.Goroutine {
 		*chosen = slotLane{id: s.Goroutine}
@@ -167,7 +168,7 @@ func (c *canvas) otherSpan(s *Span, e *exectrace.Event) {
 	}
 	if s.Activity == Region && s.Row < maxRows-1 && c.wants(s.Goroutine, s.Group) {
 		if lane := c.lane(s); lane != nil {
-			lane.regions = grown(lane.regions, int(s.Row))
+			lane.regions = sched.Grown(lane.regions, int(s.Row))
 			c.draw(&lane.regions[s.Row], s)
 		}
 	}
@@ -185,7 +186,7 @@ func (c *canvas) started(a Arrow) {
 	}
 }
 
-func (c *canvas) ended(exectrace.Slot, *goroutine, int64) {}
+func (c *canvas) ended(exectrace.Slot, goroutine, int64) {}
 
 // drawSummary draws the summary's cells from first to last.
 func (c *canvas) drawSummary(first, last int) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/sched"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 )
@@ -61,21 +62,21 @@ type group struct {
 	leastTimes Times
 }
 
-func (s *summary) ended(slot exectrace.Slot, g *goroutine, now int64) {
-	s.groups = grown(s.groups, int(g.group))
+func (s *summary) ended(slot exectrace.Slot, g goroutine, now int64) {
+	s.groups = sched.Grown(s.groups, int(g.group))
 	group, l := &s.groups[g.group], &s.lives[slot]
 	group.Count++
 	if !l.crowded {
 		s.groups[l.among].detailed--
 	}
-	notable := now-g.born > group.leastLife
+	notable := now-g.Born > group.leastLife
 	for a, time := range &l.times {
 		group.Times[a] += time
 		notable = notable || time > group.leastTimes[a]
 	}
 	if notable {
 		group.notable = append(group.notable,
-			&Goroutine{ID: g.id, Group: g.group, Start: g.born, End: now, Times: l.times, track: l.track})
+			&Goroutine{ID: g.ID, Group: g.group, Start: g.Born, End: now, Times: l.times, track: l.track})
 		*l = life{}
 		if len(group.notable) >= 2*(keptByLife+goroutineActivities*keptByActivity) {
 			s.spans -= group.prune()

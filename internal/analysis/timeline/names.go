@@ -1,7 +1,7 @@
 package timeline
 
 import (
-	"github.com/lagwhy/lagwhy/internal/code/known"
+	"github.com/lagwhy/lagwhy/internal/analysis/sched"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 )
 
@@ -17,10 +17,8 @@ type names struct {
 	functions []string // by group
 	groups    map[string]GroupID
 	byStack   []GroupID
-	byReason  []Activity
-	syncAt    []Activity         // by stack
 	learned   map[uint64]GroupID // of goroutines that came without a stack
-	elders    []goroutine        // from before the trace, as they were reported
+	inherited []goroutine        // from before the trace, as they were reported
 }
 
 func newNames(r *exectrace.Reader) *names {
@@ -42,24 +40,7 @@ func (n *names) groupOf(id exectrace.StackID) GroupID {
 		group = GroupID(len(n.functions))
 		n.functions, n.groups[function] = append(n.functions, function), group
 	}
-	n.byStack = grown(n.byStack, int(id))
+	n.byStack = sched.Grown(n.byStack, int(id))
 	n.byStack[id] = group
 	return group
-}
-
-func (n *names) waitFor(reason exectrace.StringID, at exectrace.StackID) Activity {
-	if int(reason) >= len(n.byReason) || n.byReason[reason] == Running {
-		n.byReason = grown(n.byReason, int(reason))
-		n.byReason[reason] = waitFor(n.reader.String(reason))
-	}
-	if n.byReason[reason] != Sync {
-		return n.byReason[reason]
-	}
-	// The collector's own semaphores give the same reason as a program's locks.
-	if n.syncAt = grown(n.syncAt, int(at)); n.syncAt[at] == Running {
-		if n.syncAt[at] = Sync; known.Of(n.reader.Stack(at)).Any(known.GCPhase | known.GCForced) {
-			n.syncAt[at] = GCWait
-		}
-	}
-	return n.syncAt[at]
 }

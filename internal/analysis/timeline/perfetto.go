@@ -66,11 +66,11 @@ func WritePerfetto(w io.Writer, file *io.SectionReader, from, to time.Duration) 
 			t = newTracker(p.names, batch[0].Time)
 			t.sink = p
 		}
-		for rest := t.feed(batch, until); len(rest) > 0; rest = t.feed(rest, until) {
+		for rest := t.feed(batch, until, nil); len(rest) > 0; rest = t.feed(rest, until, nil) {
 			p.count(t.read())
-			next := rest[0].Time - t.origin
+			next := rest[0].Time - t.machine.Origin
 			if next > p.to {
-				t.now = p.to
+				t.machine.Skip(p.to)
 				return false
 			}
 			until = min(next+counterStep-1, p.to) + 1
@@ -80,8 +80,8 @@ func WritePerfetto(w io.Writer, file *io.SectionReader, from, to time.Duration) 
 	if err != nil {
 		return nil, err
 	}
-	if t.now < p.from {
-		return nil, fmt.Errorf("the trace ends at %v, before the part asked for", time.Duration(t.now))
+	if t.machine.Now < p.from {
+		return nil, fmt.Errorf("the trace ends at %v, before the part asked for", time.Duration(t.machine.Now))
 	}
 	for c := range p.levels {
 		p.levels[c] = -1 // a viewer may draw a counter only as far as its last value
@@ -249,10 +249,10 @@ func (p *perfetto) started(a Arrow) {
 }
 
 // ended names a goroutine's tracks, since its function may not be known before.
-func (p *perfetto) ended(_ exectrace.Slot, g *goroutine, _ int64) {
-	name := fmt.Sprintf("G%d %s", g.id, stack.Frame{Function: p.names.functions[g.group]}.Short())
-	p.nameTrack(trackKey{goroutineTracks, g.id}, name)
-	p.nameTrack(trackKey{regionTracks, g.id}, name)
+func (p *perfetto) ended(_ exectrace.Slot, g goroutine, _ int64) {
+	name := fmt.Sprintf("G%d %s", g.ID, stack.Frame{Function: p.names.functions[g.group]}.Short())
+	p.nameTrack(trackKey{goroutineTracks, g.ID}, name)
+	p.nameTrack(trackKey{regionTracks, g.ID}, name)
 }
 
 func (p *perfetto) count(r reading) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/sched"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 	"github.com/lagwhy/lagwhy/internal/format/profile"
@@ -41,7 +42,7 @@ func Profiles(file *io.SectionReader) (map[ProfileKind]*profile.Profile, error) 
 	if err != nil {
 		return nil, err
 	}
-	d := &delays{reader: reader, waits: make([]wait, 1), reasons: map[exectrace.StringID]uint8{}, first: -1}
+	d := &delays{reader: reader}
 	if err := each(reader.Next, d.add); err != nil {
 		return nil, err
 	}
@@ -53,89 +54,67 @@ func Profiles(file *io.SectionReader) (map[ProfileKind]*profile.Profile, error) 
 }
 
 type delays struct {
-	reader      *exectrace.Reader
-	waits       []wait // by slot
-	reasons     map[exectrace.StringID]uint8
-	sums        [inSched + 1][][2]int64 // count and delay, by stack
-	first, last int64
-}
-
-type wait struct {
-	since   int64
-	stack   exectrace.StackID
-	profile uint8
-	hasRun  bool
+	reader  *exectrace.Reader
+	machine *sched.Machine
+	hasRun  []bool                  // by slot
+	sums    [inSched + 1][][2]int64 // count and delay, by stack
 }
 
 func (d *delays) add(batch []exectrace.Event) bool {
-	if d.last = batch[len(batch)-1].Time; d.first < 0 {
-		d.first = batch[0].Time
+	if d.machine == nil {
+		d.machine = sched.New(d.reader, batch[0].Time)
 	}
 	for i := range batch {
-		switch e := &batch[i]; e.Kind {
-		case exectrace.GoStatus, exectrace.GoCreate:
-			d.waits = grown(d.waits, int(e.Target))
-			w := wait{since: e.Time, stack: e.TargetStack, hasRun: e.State == exectrace.Running || e.State == exectrace.Syscall}
-			if e.State == exectrace.Syscall {
-				w.profile = inSyscall
+		e := &batch[i]
+		ended := d.machine.Step(e)
+		switch {
+		case e.Kind == exectrace.GoStatus || e.Kind == exectrace.GoCreate:
+			d.hasRun = sched.Grown(d.hasRun, int(e.Target))
+			d.hasRun[e.Target] = e.State == exectrace.Running || e.State == exectrace.Syscall
+		case ended != nil:
+			if d.hasRun[ended.Slot] {
+				d.count(ended)
 			}
-			d.waits[e.Target] = w
-		case exectrace.GoStart, exectrace.GoDestroy:
-			d.turn(e.G, e, noProfile)
-			d.waits[e.G].hasRun = true
-		case exectrace.GoStop:
-			d.turn(e.G, e, inSched)
-		case exectrace.GoBlock:
-			d.turn(e.G, e, d.profileOf(e.Text))
-		case exectrace.GoUnblock:
-			d.turn(e.Target, e, inSched)
-		case exectrace.SyscallBegin:
-			d.turn(e.G, e, inSyscall)
-		case exectrace.SyscallEnd:
-			if e.State == exectrace.Runnable {
-				d.turn(e.G, e, inSched)
-			} else {
-				d.turn(e.G, e, noProfile)
-			}
+			d.hasRun[ended.Slot] = d.hasRun[ended.Slot] || e.Kind == exectrace.GoStart
 		}
 	}
 	return true
 }
 
-func (d *delays) turn(slot exectrace.Slot, e *exectrace.Event, next uint8) {
-	w := &d.waits[slot]
-	if w.profile != noProfile && w.hasRun {
-		sums := &d.sums[w.profile]
-		if int(w.stack) >= len(*sums) {
-			*sums = grown(*sums, int(w.stack))
-		}
-		(*sums)[w.stack][0]++
-		(*sums)[w.stack][1] += e.Time - w.since
-	}
-	w.since, w.stack, w.profile = e.Time, e.Stack, next
-}
-
-func (d *delays) profileOf(text exectrace.StringID) uint8 {
-	kind, ok := d.reasons[text]
-	if !ok {
-		switch reason := d.reader.String(text); {
-		case waitFor(reason) == Network:
-			kind = inNet
-		case waitFor(reason) == Channel || strings.HasPrefix(reason, "sync"):
+func (d *delays) count(s *sched.Segment) {
+	kind, at := noProfile, s.Stack
+	switch s.Activity {
+	case sched.Network:
+		kind = inNet
+	case sched.Sync, sched.Channel:
+		kind = inSync
+	case sched.GCWait, sched.Waiting:
+		// go tool trace goes by the runtime's word, which the collector's semaphores and synctest share.
+		if strings.HasPrefix(d.reader.String(s.Reason), "sync") {
 			kind = inSync
 		}
-		d.reasons[text] = kind
+	case sched.Syscall:
+		kind = inSyscall
+	case sched.Runnable:
+		// Only a goroutine that was stopped has a reason, and its own stack then stands for the waker's.
+		if kind = inSched; s.Reason == 0 {
+			at = s.WakerStack
+		}
 	}
-	return kind
+	if kind != noProfile {
+		d.sums[kind] = sched.Grown(d.sums[kind], int(at))
+		d.sums[kind][at][0]++
+		d.sums[kind][at][1] += s.End - s.Since
+	}
 }
 
 func (d *delays) profile(sums [][2]int64) *profile.Profile {
 	p := &profile.Profile{
 		Kind:    profile.Other,
 		Types:   []profile.SampleType{{Name: "contentions", Unit: "count"}, {Name: "delay", Unit: "nanoseconds"}},
-		Default: 1, Period: 1, Duration: time.Duration(d.last - d.first), Warnings: d.reader.Warnings(),
+		Default: 1, Period: 1, Duration: time.Duration(d.machine.Now), Warnings: d.reader.Warnings(),
 	}
-	p.Time, _ = d.reader.WallClock(d.first)
+	p.Time, _ = d.reader.WallClock(d.machine.Origin)
 	indexes := map[stack.Frame]int32{}
 	for id, sum := range sums {
 		if sum[0] == 0 {

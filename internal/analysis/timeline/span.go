@@ -1,30 +1,31 @@
 package timeline
 
 import (
-	"strings"
-
+	"github.com/lagwhy/lagwhy/internal/analysis/sched"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 )
 
 // An Activity is what a Span is spent on. In JSON it is its name.
 type Activity uint8
 
-// The activities. A goroutine is always at exactly one of those before GC.
+// The activities. Those before GC are the scheduler's, and a goroutine is always at exactly one of them.
 const (
-	Running  Activity = iota
-	Assist            // marking for the collector, because it allocated
-	Sweep             // sweeping for the collector
-	Worker            // as a background worker of the collector
-	Syscall           // in a system call or in C
-	Runnable          // waiting for a processor
-	Network
-	Sync    // waiting for a lock, a condition or a wait group
-	Channel // or select
-	Sleep
-	GCWait
-	Waiting // for any other reason, or since before the trace
+	Running  = Activity(sched.Running)
+	Assist   = Activity(sched.Assist)
+	Sweep    = Activity(sched.Sweep)
+	Worker   = Activity(sched.Worker)
+	Syscall  = Activity(sched.Syscall)
+	Runnable = Activity(sched.Runnable)
+	Network  = Activity(sched.Network)
+	Sync     = Activity(sched.Sync)
+	Channel  = Activity(sched.Channel)
+	Sleep    = Activity(sched.Sleep)
+	GCWait   = Activity(sched.GCWait)
+	Waiting  = Activity(sched.Waiting)
+)
 
-	GC // a cycle's mark phase
+const (
+	GC = Activity(sched.Activities) + iota // a cycle's mark phase
 	Pause
 	Task
 	Region
@@ -43,23 +44,6 @@ func (a Activity) String() string { return activityNames[a] }
 
 // MarshalText gives the activity's name.
 func (a Activity) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
-
-// waitFor sorts the runtime's reason for a wait.
-func waitFor(reason string) Activity {
-	switch {
-	case reason == "network":
-		return Network
-	case reason == "sync" || strings.HasPrefix(reason, "sync."):
-		return Sync
-	case reason == "select" || strings.HasPrefix(reason, "chan "):
-		return Channel
-	case reason == "sleep":
-		return Sleep
-	case strings.Contains(reason, "GC"):
-		return GCWait
-	}
-	return Waiting
-}
 
 // A Span is a stretch of time spent on one thing. Where several are too short
 // to tell apart, one Span covers them all and describes the longest.

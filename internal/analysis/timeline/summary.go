@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/sched"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 )
 
@@ -45,7 +46,7 @@ func (s *summary) cell() int32 { return int32(len(s.readings)) }
 
 func (s *summary) goroutineSpan(slot exectrace.Slot, span *Span) {
 	if int(slot) >= len(s.lives) {
-		s.lives = grown(s.lives, int(slot))
+		s.lives = sched.Grown(s.lives, int(slot))
 	}
 	l := &s.lives[slot]
 	l.times[span.Activity] += span.Longest
@@ -69,7 +70,7 @@ func (s *summary) goroutineSpan(slot exectrace.Slot, span *Span) {
 // admit decides whether a life is drawn span by span. Only a few of a group are
 // kept in the end, so past a limit the members of a crowd get one span each.
 func (s *summary) admit(l *life, id GroupID) {
-	s.groups = grown(s.groups, int(id))
+	s.groups = sched.Grown(s.groups, int(id))
 	if l.among, l.crowded = id, s.groups[id].detailed >= s.mostDetailed; !l.crowded {
 		s.groups[id].detailed++
 	}
@@ -77,7 +78,7 @@ func (s *summary) admit(l *life, id GroupID) {
 
 func (s *summary) procSpan(span *Span) {
 	if int(span.Proc) >= len(s.procs) {
-		s.procs = grown(s.procs, int(span.Proc))
+		s.procs = sched.Grown(s.procs, int(span.Proc))
 	}
 	s.procs[span.Proc].add(span, s.cell(), never)
 }

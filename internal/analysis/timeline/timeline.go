@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/mmu"
+	"github.com/lagwhy/lagwhy/internal/analysis/sched"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 	"github.com/lagwhy/lagwhy/internal/format/profile"
@@ -95,7 +96,7 @@ func (t *Timeline) summarize(ctx context.Context, duration int64) error {
 	s := newSummary(duration, t.limits)
 	tracker := newTracker(t.names, t.info.Origin)
 	t.summary = s
-	t.checkpoints = []checkpoint{{place{comeBack: t.replay.rewind}, 0, tracker.withoutGoroutines(), packGoroutines(tracker.goroutines)}}
+	t.checkpoints = []checkpoint{tracker.checkpointAt(place{comeBack: t.replay.rewind}, 0)}
 	tracker.sink = s
 	utilization := mmu.New(t.names.reader.String, mmu.GC, mmu.Windows()...)
 
@@ -105,17 +106,14 @@ func (t *Timeline) summarize(ctx context.Context, duration int64) error {
 	// its bytes keeps all the checkpoints within their budget.
 	spacing := float64(t.file.Size()) / bytesPerEvent / checkpointBudget
 	err := each(t.replay.Next, func(batch []exectrace.Event) bool {
-		for i := range batch {
-			utilization.Add(&batch[i])
-		}
 		events += int64(len(batch))
-		for rest := tracker.feed(batch, until); len(rest) > 0; rest = tracker.feed(rest, until) {
+		for rest := tracker.feed(batch, until, utilization); len(rest) > 0; rest = tracker.feed(rest, until, utilization) {
 			atCell, until = events-int64(len(rest)), rest[0].Time-t.info.Origin+step
 			s.nextCell(tracker.read(), atCell)
 		}
 		// Each processor keeps a span in every cell, so more of them get fewer cells.
 		if events-atCell >= t.limits.cellEvents*int64(1+len(s.procs)/6) {
-			atCell, until = events, tracker.now+step
+			atCell, until = events, tracker.machine.Now+step
 			s.nextCell(tracker.read(), events)
 		}
 		if events >= nextCheckpoint {
@@ -132,8 +130,8 @@ func (t *Timeline) summarize(ctx context.Context, duration int64) error {
 	tracker.finish()
 	s.nextCell(tracker.read(), events)
 	s.finish(t.names)
-	t.curves = map[mmu.Costs][]mmu.Point{mmu.GC: t.relative(utilization.Points(), tracker.now)}
-	t.info.Duration, t.info.Events, t.info.Procs = tracker.now, events, len(s.procs)
+	t.curves = map[mmu.Costs][]mmu.Point{mmu.GC: t.relative(utilization.Points(), tracker.machine.Now)}
+	t.info.Duration, t.info.Events, t.info.Procs = tracker.machine.Now, events, len(s.procs)
 	for _, g := range s.groups {
 		t.info.Goroutines += g.Count
 	}
@@ -172,10 +170,12 @@ func (t *Timeline) Utilization(costs mmu.Costs) ([]mmu.Point, error) {
 	if err != nil {
 		return nil, err
 	}
+	machine := sched.New(reader, t.info.Origin)
 	utilization := mmu.New(reader.String, costs, mmu.Windows()...)
 	err = each(reader.Next, func(batch []exectrace.Event) bool {
 		for i := range batch {
-			utilization.Add(&batch[i])
+			machine.Step(&batch[i])
+			utilization.Add(&batch[i], machine)
 		}
 		return true
 	})

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/mmu"
+	"github.com/lagwhy/lagwhy/internal/analysis/sched"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace/tracetest"
 )
@@ -209,7 +210,7 @@ func TestSlowestSurviveTheCrowd(t *testing.T) {
 		if id == 5000 {
 			s.goroutineSpan(1, &Span{Longest: 1, Activity: Sync, Proc: exectrace.NoProc})
 		}
-		s.ended(1, &goroutine{id: uint64(id)}, life)
+		s.ended(1, goroutine{Goroutine: sched.Goroutine{ID: uint64(id)}}, life)
 	}
 	kept := (&Timeline{summary: s}).Slowest(unknownGroup)
 	if len(kept) > 1000 || kept[0].End != 10_999 || kept[keptByLife-1].End != 11_000-keptByLife ||
@@ -232,9 +233,9 @@ func TestACrowdLeavesOtherGroupsTheirDetail(t *testing.T) {
 		return drawn
 	}
 	got := [][2]int{live(1, 1), live(2, 1), live(3, 1), live(4, 2)}
-	s.ended(3, &goroutine{group: 1}, 30)
+	s.ended(3, goroutine{group: 1}, 30)
 	got = append(got, live(3, 1))
-	s.ended(1, &goroutine{group: 1}, 30)
+	s.ended(1, goroutine{group: 1}, 30)
 	got = append(got, live(1, 1), live(3, 2)) // the last turns out to be of another group
 	if want := [][2]int{{3, 3}, {3, 3}, {1, 3}, {3, 3}, {1, 3}, {3, 3}, {4, 6}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/sched"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 )
 
@@ -95,7 +96,7 @@ func (lane *Lane) pack() {
 spans:
 	for _, s := range lane.Spans {
 		for row := range maxRows {
-			rows = grown(rows, row)
+			rows = sched.Grown(rows, row)
 			at, _ := slices.BinarySearchFunc(rows[row], s.Start, func(taken [2]int64, start int64) int {
 				return cmp.Compare(taken[1], start+1)
 			})

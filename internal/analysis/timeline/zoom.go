@@ -38,9 +38,9 @@ const lookAhead = 20_000
 
 // checkpointBefore returns the latest place from which a view that begins at from can be read.
 func (t *Timeline) checkpointBefore(from int64) checkpoint {
-	after := sort.Search(len(t.checkpoints), func(i int) bool { return t.checkpoints[i].tracker.now >= from })
+	after := sort.Search(len(t.checkpoints), func(i int) bool { return t.checkpoints[i].tracker.machine.Now >= from })
 	start := t.checkpoints[max(after-1, 0)]
-	if t.nearby.events > start.events && t.nearby.tracker.now < from {
+	if t.nearby.events > start.events && t.nearby.tracker.machine.Now < from {
 		return t.nearby
 	}
 	return start
@@ -60,7 +60,7 @@ func (t *Timeline) reread(c *canvas, begins int64) error {
 		leaveAt = never
 	}
 	err = each(t.replay.Next, func(batch []exectrace.Event) bool {
-		for rest := tracker.feed(batch, until); len(rest) > 0; rest = tracker.feed(rest, until) {
+		for rest := tracker.feed(batch, until, nil); len(rest) > 0; rest = tracker.feed(rest, until, nil) {
 			c.count(tracker.read())
 			if next := rest[0].Time - t.info.Origin; next <= c.To {
 				until = c.after(next)

@@ -14,7 +14,7 @@ import (
 
 func newExplain() *cobra.Command {
 	var names []string
-	for _, c := range check.Documented() {
+	for _, c := range check.All {
 		names = append(names, cobra.CompletionWithDesc(c.Name, c.Doc.Title))
 	}
 	return &cobra.Command{
@@ -44,7 +44,7 @@ func newExplain() *cobra.Command {
 
 // checkOf takes a check's name, or a finding's ID, which starts with one.
 func checkOf(name string) *check.Check {
-	for _, c := range check.Documented() {
+	for _, c := range check.All {
 		if strings.HasPrefix(strings.ToLower(name)+"-", c.Name+"-") {
 			return c
 		}
@@ -54,7 +54,7 @@ func checkOf(name string) *check.Check {
 
 func unknownCheck(typed string) error {
 	var names []string
-	for _, c := range check.Documented() {
+	for _, c := range check.All {
 		names = append(names, c.Name)
 	}
 	if near := resembling(typed, names); len(near) > 0 {
@@ -71,7 +71,7 @@ func hang(label string, width int, text string, screen terminal.Screen) string {
 func listChecks(screen terminal.Screen) string {
 	const width = 20
 	var out strings.Builder
-	for _, c := range check.Documented() {
+	for _, c := range check.All {
 		out.WriteString(hang(screen.Paint(terminal.Bold, terminal.Pad(c.Name, width)), width, c.Doc.Title, screen))
 	}
 	return out.String()

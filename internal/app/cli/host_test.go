@@ -69,7 +69,7 @@ func TestHost(t *testing.T) {
 		{args: "backend", quota: true, check: "cpu-throttling", want: report.Note, says: "not why requests are slow"},
 		{args: "files", check: "descriptor-limit", want: report.Problem, says: "main.readSettings"},
 		{args: "files fixed", check: "descriptor-limit"},
-		{args: "mmap", check: "heap-leak", want: report.Problem, says: "outside the Go heap"},
+		{args: "mmap", check: "heap-leak", want: report.Note, says: "outside the Go heap"},
 		{args: "mmap fixed", check: "heap-leak"},
 		{args: "datagrams", check: "overload", says: "dropped at its UDP sockets"},
 		{args: "datagrams fixed", check: "overload"},
@@ -111,7 +111,7 @@ func TestHost(t *testing.T) {
 			}
 			text, _ := json.Marshal(found)
 			if c.want != "" && found.Severity != c.want || c.says == "" && found.Severity == report.Problem || !strings.Contains(string(text), c.says) {
-				t.Errorf("want %s %q, saying %q; got %s\n%s", c.check, c.want, c.says, text, &run.stdout)
+				t.Errorf("want %s %q, saying %q; got %s of %+v", c.check, c.want, c.says, text, got.Findings)
 			}
 		})
 	}

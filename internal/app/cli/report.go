@@ -17,6 +17,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/app/gate"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 // reportFlags are what every command that prints a diagnosis shares.
@@ -54,6 +55,7 @@ func addReportFlags(cmd *cobra.Command) *reportFlags {
 	flags.StringArrayVar(&f.SourceDirs, "source", nil, "look for source in this `DIR` too")
 	flags.StringVar(&f.Binary, "binary", "", "the program's `FILE`, for a profile that has no function names")
 	flags.BoolVar(&f.NoSource, "no-source", false, "keep source text out of the capture and the report")
+	flags.DurationVar(&f.Slow, "slow", policy.DefaultSlow, "a request that takes longer than this is a problem, whatever the reason")
 	flags.StringVar(&f.failOn, "fail-on", "", "exit 1 on a `problem`, and 2 if the evidence cannot tell, for CI")
 	flags.StringSliceVar(&f.Ignore, "ignore", nil, "accept the finding with this `ID`, or all of one check")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats(), cobra.ShellCompDirectiveNoFileComp))
@@ -63,6 +65,9 @@ func addReportFlags(cmd *cobra.Command) *reportFlags {
 
 // check finds mistakes in the flags before any time is spent collecting.
 func (f *reportFlags) check() error {
+	if f.Slow <= 0 {
+		return fmt.Errorf("--slow is %v: give a latency, such as 250ms", f.Slow)
+	}
 	if renderers[f.format] == nil {
 		return fmt.Errorf("there is no format %q: use %s", f.format, strings.Join(formats(), ", "))
 	}

@@ -2,26 +2,28 @@
 package diagnosis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"strings"
+	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
 	"github.com/lagwhy/lagwhy/internal/code/source"
-	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/format/profile"
 	"github.com/lagwhy/lagwhy/internal/judge/check"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
 // Options adjust a diagnosis.
 type Options struct {
 	SourceDirs []string
-	Binary     string   // names the addresses of a profile that has no names
-	NoSource   bool     // keep source text out of the report
-	Ignore     []string // IDs of findings, or names of checks, that are accepted
+	Binary     string        // names the addresses of a profile that has no names
+	NoSource   bool          // keep source text out of the report
+	Ignore     []string      // IDs of findings, or names of checks, that are accepted
+	Slow       time.Duration // the latency from which a request is a problem; 0 for the default
 	// Compile lets the compiler be run on the user's checkout, to say why a problem's values are on the heap.
 	Compile bool
 }
@@ -43,16 +45,13 @@ func Run(ctx context.Context, c *capture.Capture, options Options) (*Result, err
 	}
 	ev, err := evidence.Gather(ctx, c, evidence.Options{
 		Prepare: func(p *profile.Profile) error { return prepare(p, finder, options.Binary) },
-		Source: func(f stack.Frame) string {
-			line, _ := finder.Line(f)
-			return strings.TrimSpace(line)
-		},
+		Source:  finder,
 	})
 	if err != nil {
 		return nil, err
 	}
 	result := &Result{Evidence: ev, Source: finder}
-	verdict := check.Run(ev)
+	verdict := check.Run(ev, policy.Policy{Slow: cmp.Or(options.Slow, policy.DefaultSlow)})
 	if options.Compile && ev.Escapes == nil {
 		result.compileEscapes(ctx, verdict.Findings)
 	}

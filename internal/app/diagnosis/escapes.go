@@ -18,10 +18,10 @@ const compileLimit = 10 * time.Second
 // compileEscapes asks the compiler about the first problem that is an allocation, if its source is here.
 func (r *Result) compileEscapes(ctx context.Context, findings []check.Finding) {
 	for _, f := range findings {
-		if !f.Problem || !f.Allocates {
+		if !f.IsProblem() || !f.Allocates {
 			continue
 		}
-		caller, _ := f.Caller()
+		caller, _ := f.Caller(r.Evidence.Program)
 		callerPath, inCheckout := r.Source.Path(caller)
 		if !inCheckout {
 			return

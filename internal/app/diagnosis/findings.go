@@ -9,6 +9,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/judge/check"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -22,7 +23,7 @@ func findingID(checkName, function string) string {
 	return fmt.Sprintf("%s-%.3x", checkName, sha256.Sum256([]byte(function)))
 }
 
-func (r *Result) findings(all []check.Finding, load *report.Load, ignore []string) []report.Finding {
+func (r *Result) findings(all []check.Finding, ignore []string) []report.Finding {
 	findings := []report.Finding{}
 	taken := map[string]int{}
 	for _, f := range all {
@@ -30,30 +31,10 @@ func (r *Result) findings(all []check.Finding, load *report.Load, ignore []strin
 		if taken[finding.ID]++; taken[finding.ID] > 1 {
 			finding.ID = fmt.Sprintf("%s-%d", finding.ID, taken[finding.ID])
 		}
+		finding.Ignored = slices.Contains(ignore, finding.ID) || slices.Contains(ignore, finding.Check)
 		findings = append(findings, finding)
 	}
-	if why, failed := load.MostlyFailed(); failed {
-		at := 0
-		// Requests that were never answered are a symptom of whatever held them up.
-		for 2*load.GivenUp > load.Errors && at < len(findings) && findings[at].Severity == report.Problem {
-			at++
-		}
-		findings = slices.Insert(findings, at, failingRequests(load, why))
-	}
-	for i, f := range findings {
-		findings[i].Ignored = slices.Contains(ignore, f.ID) || slices.Contains(ignore, f.Check)
-	}
 	return findings
-}
-
-func failingRequests(load *report.Load, why string) report.Finding {
-	what, fix, _ := strings.Cut(why, "). ")
-	return report.Finding{
-		ID: check.Failing.Name, Check: check.Failing.Name, Severity: report.Problem, Stack: []report.Frame{},
-		Summary:  "Most requests failed, so the figures describe failing and not serving",
-		Cost:     report.Cost{Of: "errors", Share: round(float64(load.Errors) / float64(load.Requests))},
-		Evidence: []string{what + ")."}, Fix: fix,
-	}
 }
 
 func (r *Result) finding(f check.Finding) report.Finding {
@@ -61,18 +42,19 @@ func (r *Result) finding(f check.Finding) report.Finding {
 		ID: findingID(f.Check, f.Culprit.Function), Check: f.Check, Severity: report.Note, Summary: f.Summary,
 		Cost: report.Cost{Of: string(f.Cost.Of), Share: round(f.Cost.Share)},
 		Role: f.Role, Stack: []report.Frame{}, Evidence: append([]string{}, f.Evidence...), Fix: f.Fix,
+		CallsPerRequest: f.CallsPerRequest, Detail: f.Level == policy.Detail, Answer: f.Level == policy.Answer, Symptom: f.Level == policy.Symptom,
 	}
-	if f.Problem {
+	if f.IsProblem() {
 		out.Severity = report.Problem
 	}
 	if f.Culprit.Function != "" {
 		out.Culprit = new(r.frameWithSource(f.Culprit))
 	}
-	if caller, ok := f.Caller(); ok {
+	if caller, ok := f.Caller(r.Evidence.Program); ok {
 		out.Caller = new(r.frameWithSource(caller))
 	}
 	for _, related := range f.Related {
-		out.Related = append(out.Related, report.Related{Role: related.Role, Frame: r.frameWithSource(related.Stack.Culprit())})
+		out.Related = append(out.Related, report.Related{Role: related.Role, Frame: r.frameWithSource(related.Stack[0])})
 	}
 	for _, frame := range f.Stack {
 		out.Stack = append(out.Stack, r.frame(frame))
@@ -80,11 +62,11 @@ func (r *Result) finding(f check.Finding) report.Finding {
 	if why := r.whyOnHeap(f); why != "" {
 		out.Evidence = slices.Insert(out.Evidence, min(len(out.Evidence), 2), why)
 	}
-	if f.Estimate != nil {
-		out.Estimate = &report.Estimate{P50: ms(f.Estimate.P50), P99: ms(f.Estimate.P99)}
+	if e := f.Estimate; e != nil {
+		out.Estimate = &report.Estimate{With: e.With, P50: ms(e.P50), P99: ms(e.P99)}
 	}
-	if c := out.Culprit; c != nil && c.Version != "" && !f.Culprit.Own() {
-		out.Fix += fmt.Sprintf(" The code is in %s %s: see whether a newer release mends it with: go list -m -u %[1]s", c.Module, c.Version)
+	if f.Call.Text != "" {
+		out.Call = &report.Call{Kind: f.Call.Kind, Text: f.Call.Text}
 	}
 	return out
 }
@@ -96,8 +78,8 @@ func (r *Result) frame(f stack.Frame) report.Frame {
 
 func (r *Result) frameWithSource(f stack.Frame) report.Frame {
 	frame := r.frame(f)
-	frame.Source = r.Evidence.Source(f)
-	if f.Own() {
+	frame.Source = r.Evidence.Line(f)
+	if r.Evidence.Program.Owns(f) {
 		r.Source.Function(f) // so that the capture keeps the whole of it
 	} else {
 		r.Source.Around(f, sourceContext)

@@ -6,8 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
@@ -30,47 +31,16 @@ func service(ev *evidence.Evidence) *report.Service {
 	return &s
 }
 
-func breakdown(b traced.Breakdown) map[string]float64 {
-	times := map[string]float64{}
-	for activity, d := range b {
-		times[traced.Activity(activity).String()] = ms(d)
-	}
-	return times
-}
-
-func requestSection(ev *evidence.Evidence, load *report.Load) *report.Requests {
-	requests := ev.Requests
-	if requests == nil {
-		return nil
-	}
-	section := &report.Requests{
-		Count: int64(requests.Count), Rate: round(ev.Rate()), TailShare: requests.TailShare, TailAbove: ms(requests.Limit),
-		P50: ms(requests.All.Percentile(0.5)), P99: ms(requests.All.Percentile(0.99)), Max: ms(requests.All.Percentile(1)),
-		Typical: breakdown(requests.Typical.Breakdown()), Slowest: breakdown(requests.Slowest.Breakdown()),
-	}
-	if load.HasLatency() && ev.LoadIsAllTraffic() {
-		section.Unseen = &report.Unseen{P50: round(max(load.P50-section.P50, 0)), P99: round(max(load.P99-section.P99, 0))}
-	}
-	for _, h := range requests.Handlers {
-		section.Handlers = append(section.Handlers, report.Handler{
-			Function: h.Handler, Protocol: h.All[0].Protocol.String(), Count: int64(h.Count),
-			P50: ms(h.All.Percentile(0.5)), P99: ms(h.All.Percentile(0.99)),
-			Typical: breakdown(h.Typical.Breakdown()), Slowest: breakdown(h.Slowest.Breakdown()),
-		})
-	}
-	return section
-}
-
 func workerSection(ev *evidence.Evidence) []report.GoroutineTime {
 	const most = 20
 	if ev.Trace == nil || ev.Serves() {
 		return nil
 	}
 	active := func(g *traced.Group) time.Duration {
-		return g.Time.Total() - g.Time[traced.Channel] - g.Time[traced.Timer] - g.Time[traced.Network]
+		return g.Time.Total() - g.Time[critpath.Channel] - g.Time[critpath.Timer] - g.Time[critpath.Network]
 	}
 	groups := slices.DeleteFunc(slices.Clone(ev.Trace.Groups), func(g *traced.Group) bool {
-		return active(g) < ev.Window/1000 || known.OfFunction(g.Function).Any(known.Footprint|known.HTTP1Conn|known.HTTP1Watcher) ||
+		return active(g) < ev.Window/1000 || known.OfFunction(g.Function).Any(known.Footprint) || known.ServerPlumbing(stack.Stack{{Function: g.Function}}) ||
 			stack.Frame{Function: g.Function}.Runtime()
 	})
 	slices.SortStableFunc(groups, func(a, b *traced.Group) int { return cmp.Compare(active(b), active(a)) })
@@ -86,7 +56,10 @@ func cpuSection(ev *evidence.Evidence) *report.CPU {
 	if cpu == nil {
 		return nil
 	}
-	section := &report.CPU{Seconds: round(cpu.Total.Seconds()), Busy: round(cpu.Busy)}
+	section := &report.CPU{Seconds: round(cpu.Used.Seconds())}
+	if ev.Procs > 0 {
+		section.Busy = round(min(cpu.Cores()/float64(ev.Procs), 1))
+	}
 	if rate := ev.Rate(); rate > 0 {
 		section.PerRequest = round(cpu.Cores() * 1000 / rate)
 	}
@@ -111,10 +84,24 @@ func gcSection(ev *evidence.Evidence) *report.GC {
 	if n := len(gc.Cycles); n > 0 {
 		section.LiveFirst, section.LiveLast = gc.Cycles[0].Live, gc.Cycles[n-1].Live
 	}
-	for _, u := range gc.MMU {
-		section.MMU = append(section.MMU, report.Utilisation{Window: ms(u.Window), Share: round(u.Share)})
+	if ev.Trace != nil {
+		for _, u := range ev.Trace.GC.Utilisation {
+			section.MMU = append(section.MMU, report.Utilisation{Window: ms(u.Window), Share: round(u.Utilization)})
+		}
 	}
 	return section
+}
+
+func recordingSection(ev *evidence.Evidence) *report.Recording {
+	cost := ev.Manifest.Footprint
+	section := report.Recording{Allocated: cost.Allocated, TargetAllocated: cost.TargetAllocated, SnapshotsSkipped: cost.SnapshotsSkipped}
+	if ev.Trace != nil {
+		section.Cycles = len(ev.Trace.GC.Observed)
+	}
+	if section == (report.Recording{}) {
+		return nil
+	}
+	return &section
 }
 
 func (r *Result) memorySection() *report.Memory {

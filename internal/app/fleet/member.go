@@ -68,7 +68,7 @@ func newMember(name, path string, result *diagnosis.Result) *member {
 	m := &member{FleetInstance: report.FleetInstance{
 		Name: name, Target: service.Target, Capture: path, GoVersion: service.GoVersion, Procs: service.Procs, Seconds: service.Seconds,
 		Figures: map[string]float64{}, Findings: []string{},
-	}, verdict: r.Verdict(), stopped: capture.HasShortfall(ev.Manifest.AllShortfalls(), capture.TargetEnded)}
+	}, verdict: r.Verdict, stopped: capture.HasShortfall(ev.Manifest.AllShortfalls(), capture.TargetEnded)}
 	m.readFigures(r, ev)
 	m.readShares(r, ev)
 	m.readSettings(service, ev)

@@ -91,12 +91,17 @@ func (m *merger) report() *report.Report {
 	slices.SortStableFunc(m.findings, func(a, b *merged) int {
 		return cmp.Or(cmp.Compare(tier(a.Finding), tier(b.Finding)), cmp.Compare(a.position, b.position), cmp.Compare(costs[b.ID], costs[a.ID]))
 	})
-	r.Fleet.Tellers, r.Fleet.Health = map[string]string{}, m.commonestVerdict()
+	r.Fleet.Tellers = map[string]string{}
 	for _, f := range m.findings {
 		r.Fleet.Tellers[f.ID] = f.teller
 		finding := f.Finding
 		finding.Instances, finding.Evidence = f.instances, append([]string{f.where(n)}, f.Evidence...)
 		r.Findings = append(r.Findings, finding)
+	}
+	if !slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Severity == report.Problem }) {
+		if r.Verdict = m.commonestVerdict(); r.Verdict == report.NoFault && len(r.Fleet.Outliers) > 0 {
+			r.Verdict = "Apart from these differences, no fault was found."
+		}
 	}
 	return r
 }
@@ -105,8 +110,13 @@ func (m *merger) report() *report.Report {
 func (m *merger) commonestVerdict() (commonest string) {
 	counts := map[string]int{}
 	for _, member := range m.members {
-		if counts[member.verdict]++; counts[member.verdict] > counts[commonest] {
-			commonest = member.verdict
+		// Each says where its own time goes, in figures that differ.
+		verdict := member.verdict
+		if strings.HasPrefix(verdict, report.NoFault) {
+			verdict = report.NoFault
+		}
+		if counts[verdict]++; counts[verdict] > counts[commonest] {
+			commonest = verdict
 		}
 	}
 	return commonest

@@ -10,7 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/route"
+	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
@@ -55,11 +56,13 @@ func (s *sketch) result() *diagnosis.Result {
 	}
 	cpu := samples(s.cpu, requests*1e6)
 	ev := &evidence.Evidence{
-		Manifest: capture.Manifest{Process: s.process}, Trace: &traced.Summary{}, Requests: &evidence.Requests{Cohort: evidence.Cohort{Count: requests}},
-		CPU:  &evidence.CPU{Samples: cpu, Total: time.Duration(cpu.Total()), Span: window},
-		Heap: &evidence.Heap{Bytes: samples(s.bytes, requests), InUse: samples(s.heap, 1), Span: window},
+		Manifest: capture.Manifest{Process: s.process}, Trace: &traced.Summary{Duration: window},
+		Requests: &route.Set{Finished: route.Cohort{Count: requests}, Served: route.Cohort{Count: requests}},
+		CPU:      &evidence.CPU{Samples: cpu, Total: time.Duration(cpu.Total()), Used: time.Duration(cpu.Total()), Span: window},
+		Heap:     &evidence.Heap{Bytes: samples(s.bytes, requests), InUse: samples(s.heap, 1), Span: window},
 	}
 	r := &report.Report{
+		Verdict: report.NoFault,
 		Service: &report.Service{Name: "shop", Target: "http://shop", GoVersion: s.process.GoVersion, Procs: s.process.GOMAXPROCS, Seconds: window.Seconds()},
 		Requests: &report.Requests{Count: int64(requests), Rate: s.rate, P50: s.p50, P99: s.p99,
 			Typical: map[string]float64{"running": s.p50}, Slowest: map[string]float64{"network": s.tail, "gc_assist": s.assist}},
@@ -208,19 +211,18 @@ func TestAFleetThatVariesHasNoOutlier(t *testing.T) {
 }
 
 func TestMostInstancesGiveTheVerdict(t *testing.T) {
-	const idle, healthy = "The program was idle.", "No problem found."
+	const idle, healthy = "The program was idle.", report.NoFault
 	for want, verdicts := range map[string][]string{idle: {healthy, idle, idle}, healthy: {idle, healthy, healthy}} {
 		m := newMerger()
 		for _, verdict := range verdicts {
 			m.add(&member{verdict: verdict}, new(report.Report))
 		}
-		if got := m.report().Verdict(); got != want {
+		if got := m.report().Verdict; got != want {
 			t.Errorf("%q give %q", verdicts, got)
 		}
 	}
 	r := fleetOf(3, func(i int, s *sketch) { s.process.GOGC = []int{100, 100, 400}[i] })
-	r.Fleet.Health = healthy
-	collecttest.WantText(t, r.Verdict(), "Apart from these differences, no problem")
+	collecttest.WantText(t, r.Verdict, "Apart from these differences, no fault")
 }
 
 func TestARolloutIsMixed(t *testing.T) {

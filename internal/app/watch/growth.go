@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/trend"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
@@ -24,7 +25,7 @@ type Site struct {
 	Now      float64      `json:"now"` // bytes or goroutines
 	Gained   float64      `json:"gained"`
 	Seconds  float64      `json:"seconds"` // in which it did
-	// Steady says that it grew in each third of that time and is not slowing down, as a leak does.
+	// Steady says that it grew all that time and is not slowing down, as a leak does.
 	Steady bool      `json:"steady"`
 	Series []float64 `json:"series"`
 }
@@ -141,15 +142,8 @@ func (g *growth) growing() (sites []Site) {
 	return sites[:min(len(sites), sitesShown)]
 }
 
-// steady compares the least value of each third, because a snapshot also counts work in flight.
 func steady(values []float64) bool {
-	n := len(values)
-	if n < fewestMoments {
-		return false
-	}
-	first, second, third := slices.Min(values[:n/3]), slices.Min(values[n/3:2*n/3]), slices.Min(values[2*n/3:])
-	early, late := second-first, third-second
-	return early > 0 && late >= early/2 && values[n-1]-third >= late/4 && early+late >= (values[n-1]-values[0])/3
+	return len(values) >= fewestMoments && trend.Of(trend.Evenly(values)).Shape == trend.Steady
 }
 
 func readProfile(data []byte, kind capture.Kind) (*profile.Profile, error) {

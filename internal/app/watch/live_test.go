@@ -8,7 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
+	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 )
 
@@ -25,7 +26,7 @@ func TestGenerationsOneByOneAgreeWithTheWholeTrace(t *testing.T) {
 		}
 		return reader
 	}
-	whole, err := traced.Analyze(t.Context(), open(data), nil)
+	whole, err := traced.Analyze(t.Context(), open(data))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,10 +48,11 @@ func TestGenerationsOneByOneAgreeWithTheWholeTrace(t *testing.T) {
 		sum.Requests, sum.Cycles = sum.Requests+p.Requests, sum.Cycles+p.Cycles
 		sum.Worst, sum.Oldest = max(sum.Worst, p.Worst), max(sum.Oldest, p.Oldest)
 	}
-	if sum.Requests != int(whole.Requests.Count()) || sum.Cycles != len(whole.GC.Cycles) {
-		t.Errorf("%d requests and %d cycles, want %g and %d", sum.Requests, sum.Cycles, whole.Requests.Count(), len(whole.GC.Cycles))
+	ended := whole.Requests.Where(func(r *critpath.Request) bool { return !r.Unfinished })
+	if sum.Requests != int(ended.Count()) || sum.Cycles != len(whole.GC.Cycles) {
+		t.Errorf("%d requests and %d cycles, want %g and %d", sum.Requests, sum.Cycles, ended.Count(), len(whole.GC.Cycles))
 	}
-	if worst := whole.Requests.Percentile(1); (sum.Worst - worst).Abs() > worst/10 {
+	if worst := ended.Percentile(1); (sum.Worst - worst).Abs() > worst/10 {
 		t.Errorf("the slowest took %v, want %v", sum.Worst, worst)
 	}
 	if sum.Oldest < 500*time.Millisecond {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/collect/relay"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"

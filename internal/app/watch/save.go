@@ -1,14 +1,13 @@
 package watch
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/app/gate"
 	"github.com/lagwhy/lagwhy/internal/base/units"
@@ -73,48 +72,32 @@ func heads(r *report.Report) []Finding {
 	return heads
 }
 
-var doing = [traced.Activities]string{
-	traced.Running: "running", traced.Processor: "waiting for a processor", traced.Lock: "waiting on a lock",
-	traced.Channel: "waiting on a channel", traced.Network: "waiting on a call", traced.Timer: "waiting on a timer",
-	traced.Syscall: "in system calls", traced.Assist: "marking for the collector", traced.Sweep: "sweeping for the collector",
-	traced.Pause: "with the world stopped",
-}
-
-// slowest tells the story of the slowest request, which no check need have a name for.
+// slowest says where the slowest request's time went, which no check need have a name for.
 func slowest(ev *evidence.Evidence) string {
-	trace := ev.Trace
-	if trace == nil {
+	if !ev.Serves() {
 		return ""
 	}
-	all := slices.Concat(trace.Requests, trace.Unfinished.Where(func(r *traced.Request) bool { return r.Start > 0 }))
-	if all = all.Where(func(r *traced.Request) bool { return !ev.Skips(r) }); len(all) == 0 {
-		return ""
-	}
-	r := slices.MaxFunc(all, func(a, b traced.Request) int { return cmp.Compare(a.Latency, b.Latency) })
-	most := traced.Activity(slices.Index(r.Time[:], slices.Max(r.Time[:])))
+	r := ev.Requests.Served.All[len(ev.Requests.Served.All)-1]
 	took := units.Duration(r.Latency)
-	if r.Start+r.Latency >= trace.Duration {
+	if r.Unfinished {
 		took = "at least " + took
 	}
-	if frozen := trace.Frozen(&r); frozen > r.Latency/2 {
+	var frozen time.Duration
+	for _, f := range ev.Trace.Freezes {
+		frozen += max(min(f.Start+f.Duration, r.End())-max(f.Start, r.Start), 0)
+	}
+	if frozen > r.Latency/2 {
 		return fmt.Sprintf("The slowest request took %s: %s with the whole process frozen.", took, units.Duration(frozen))
 	}
 	if r.Latency <= ev.Manifest.Incident.LatencyLimit() {
 		return "" // the trigger fired on a freeze that caught none in flight
 	}
-	text := fmt.Sprintf("The slowest request took %s: %s %s", took, units.Duration(r.Time[most]), doing[most])
-
-	var cause *traced.Cause
-	lost := map[*traced.Cause]time.Duration{}
-	for _, span := range r.Spans {
-		if lost[span.Cause] += span.Duration; span.Cause.Activity == most && (cause == nil || lost[span.Cause] > lost[cause]) {
-			cause = span.Cause
-		}
+	cause := new(critpath.Folder).Largest(r.Path, r.Start, r.End())
+	text := fmt.Sprintf("The slowest request took %s: %s %s", took, units.Duration(r.Path.Breakdown()[cause.Activity]), report.Activities[cause.Activity].Label)
+	if len(cause.Site) > 0 {
+		text += " in " + place(cause.Site)
 	}
-	if cause != nil && len(cause.Place()) > 0 {
-		text += " in " + place(cause.Place())
-	}
-	if cause != nil && len(cause.By) > 0 {
+	if len(cause.By) > 0 {
 		text += ", because of " + place(cause.By)
 	}
 	return text + "."

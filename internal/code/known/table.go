@@ -1,8 +1,6 @@
 package known
 
-// table lists the functions that have each trait. A name stands for its closures
-// too. One that ends in ".func" stands for them alone, and one that ends in "…"
-// for every name that starts so.
+// table lists the functions that have each trait, as names.
 var table = []struct {
 	traits    Traits
 	functions string
@@ -13,30 +11,17 @@ var table = []struct {
 	{TraceEvent, `runtime.traceLocker.Go… runtime.traceLocker.Proc… runtime.traceLocker.Heap… runtime.traceLocker.GC…
 		runtime.traceLocker.STW… runtime.traceAcquireEnabled runtime.traceRelease`},
 
-	{HTTP1Conn, `net/http.(*conn).serve`},
-	{HTTP1Read, `net/http.(*connReader).Read`},
-	{HTTP1Handler, `net/http.serverHandler.ServeHTTP`},
-	{HTTP1Begins, `net/http.(*connReader).startBackgroundRead`},
-	{HTTP1Finish, `net/http.(*response).finishRequest`},
-	{HTTP1Abort, `net/http.(*connReader).abortPendingRead`},
-	{HTTP1Watcher, `net/http.(*connReader).backgroundRead`},
-	{HTTP2Conn, `net/http.(*http2serverConn).serve net/http/internal/http2.(*serverConn).serve golang.org/x/net/http2.(*serverConn).serve`},
-	{HTTP2Request, `net/http.(*http2serverConn).runHandler net/http/internal/http2.(*serverConn).runHandler
-		golang.org/x/net/http2.(*serverConn).runHandler`},
-	{GRPCRequest, `google.golang.org/grpc.(*Server).handleStream google.golang.org/grpc.(*Server).serveStreams.func1.1
-		google.golang.org/grpc.(*Server).serveStreams.func1.2 google.golang.org/grpc.(*Server).serveStreams.func2.1`},
-	{GRPCWorker, `google.golang.org/grpc.(*Server).serverWorker`},
-	{DNSRequest, `github.com/miekg/dns.(*Server).serveUDPPacket`},
-	{DNSConn, `github.com/miekg/dns.(*Server).serveTCPConn`},
-	{DNSRead, `github.com/miekg/dns.(*Server).readTCP`},
-	{DNSHandler, `github.com/miekg/dns.(*Server).serveDNS`},
-
 	{Mutex, `sync.(*Mutex).… sync.(*RWMutex).… internal/sync.(*Mutex).…`},
 	{DescriptorLock, `internal/poll.(*fdMutex).… internal/poll.(*FD).writeLock internal/poll.(*FD).readLock`},
 	{WaitGroup, `sync.(*WaitGroup).Wait`},
 	{PoolWait, `database/sql.(*DB).conn net/http.(*Transport).getConn`},
-	{RoundTrip, `net/http.(*persistConn).roundTrip net/http.(*http2ClientConn).roundTrip net/http.(*http2ClientConn).RoundTrip
-		net/http/internal/http2.(*ClientConn).roundTrip`},
+	{RoundTrip, `net/http.(*persistConn).roundTrip …ClientConn).roundTrip …ClientConn).RoundTrip google.golang.org/grpc.invoke`},
+	{ReadsReply, `…transportResponseBody.Read google.golang.org/grpc.(*clientStream).RecvMsg`},
+	{ConnReader, `net/http.(*persistConn).readLoop …ClientConn).readLoop google.golang.org/grpc/internal/transport.(*http2Client).reader`},
+	{CallsDriver, `database/sql.withLock database/sql.(*DB).conn net/http.send`},
+	{Query, `database/sql.(*DB).queryDC database/sql.(*DB).execDC database/sql.(*Stmt).QueryContext database/sql.(*Stmt).ExecContext`},
+	{Limiter, `golang.org/x/time/rate.… go.uber.org/ratelimit.… github.com/juju/ratelimit.…`},
+	{Process, `os/exec.(*Cmd).… os.StartProcess os.(*Process).Wait`},
 	{ChanSend, `runtime.chansend… runtime.selectnbsend`},
 	{ChanReceive, `runtime.chanrecv… runtime.selectnbrecv`},
 	{Select, `runtime.selectgo`},
@@ -46,6 +31,7 @@ var table = []struct {
 	{Dial, `net.(*Dialer).DialContext net.(*sysDialer).… net/http.(*Transport).dialConn database/sql.dsnConnector.Connect`},
 	{DialHelper, `net/http.(*Transport).dialConnFor`},
 	{Connect, `syscall.connect`},
+	{Accept, `net.(*netFD).accept`},
 	{Handshake, `crypto/tls.(*Conn).handshakeContext crypto/tls.(*Conn).clientHandshake crypto/tls.(*Conn).serverHandshake`},
 	{Write, `internal/poll.(*FD).Write… internal/poll.(*FD).Pwrite`},
 	{Read, `internal/poll.(*FD).Read… internal/poll.(*FD).Pread`},
@@ -53,6 +39,9 @@ var table = []struct {
 	{File, `os.(*File).… os.OpenFile os.Stat os.Lstat os.Rename os.Remove syscall.Fsync syscall.Fdatasync`},
 	{Datagram, `net.(*UDPConn).…`},
 	{Socket, `net.(*netFD).… net.socket`},
+	{ServerIO, `net/http.(*connReader).Read net/http.checkConnErrorWriter.Write …responseWriter).write …responseWriter).FlushError
+		…requestBody).Read google.golang.org/grpc.(*serverStream).… google.golang.org/grpc.(*Server).sendResponse
+		github.com/miekg/dns.(*response).Write`},
 	{Syscall, `syscall.Syscall… syscall.RawSyscall… syscall.syscall… internal/runtime/syscall.… internal/runtime/syscall/… runtime/internal/syscall.…`},
 	{Cgo, `runtime.cgocall`},
 

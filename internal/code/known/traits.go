@@ -1,10 +1,11 @@
-// Package known holds what lagwhy knows of function names in the runtime, the
-// standard library and the servers whose requests it recovers. It is data,
-// in one table, because it changes with Go releases.
+// Package known holds what lagwhy knows of function names: the runtime's and the
+// standard library's (table.go), each server's (servers.go) and the client
+// libraries' (clients.go). It is data, because it changes with releases.
 package known
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 )
@@ -23,39 +24,31 @@ const (
 	// footprint too, but a trace's own stacks may end in it whatever they were doing.
 	TraceEvent
 
-	// The life of a request.
-	HTTP1Conn    // on the goroutine of an HTTP/1 connection
-	HTTP1Read    // reading the connection
-	HTTP1Handler // inside the handler
-	HTTP1Begins  // the request has been parsed
-	HTTP1Finish  // after the handler has returned
-	HTTP1Abort   // after the reply has gone
-	HTTP1Watcher // the goroutine that watches for the client hanging up
-	HTTP2Conn    // a connection that turned out to speak HTTP/2
-	HTTP2Request // a goroutine that lives for one request
-	GRPCRequest
-	GRPCWorker // a goroutine that serves one request after another
-	DNSRequest
-	DNSConn
-	DNSRead
-	DNSHandler
-
 	// Waits.
 	Mutex
 	DescriptorLock
 	WaitGroup
-	PoolWait  // for one of a bounded set of connections
-	RoundTrip // for the reply to an HTTP call
+	PoolWait // for one of a bounded set of connections
 	ChanSend
 	ChanReceive
 	Select
 	Signal   // waking a sync.Cond
 	Deadline // a timer's function, such as a context's deadline
 
+	// Calls.
+	RoundTrip   // waiting for the reply to an HTTP or gRPC call, which another goroutine reads
+	ReadsReply  // taking the next piece of a reply
+	ConnReader  // the goroutine that reads a connection for all who call through it
+	CallsDriver // all that is inside is a driver or a transport
+	Query       // sending a query through database/sql
+	Limiter     // of a rate
+	Process     // starting a child process, or waiting for one
+
 	// Input and output.
 	Dial
 	DialHelper // a goroutine that dials on another's behalf
 	Connect    // the system call that opens a connection
+	Accept
 	Handshake
 	Write
 	Read
@@ -63,6 +56,7 @@ const (
 	File
 	Socket
 	Datagram
+	ServerIO // a server reading a request from its client, or writing the reply
 	Syscall
 	Cgo
 
@@ -99,14 +93,12 @@ func Of(s stack.Stack) Traits {
 }
 
 // OfFunction returns the traits of one function, which its closures share.
-func OfFunction(function string) Traits {
-	traits := byName[function]
-	if outer, _, isClosure := strings.Cut(function, ".func"); isClosure {
-		traits |= byName[outer] | byName[outer+".func"]
-	}
-	for _, p := range byPrefix {
-		if strings.HasPrefix(function, p.prefix) {
-			traits |= p.traits
+func OfFunction(function string) Traits { return factsOf(function).traits }
+
+func traitsOf(function string) (traits Traits) {
+	for _, row := range namesByTrait() {
+		if row.name.matches(function) {
+			traits |= row.traits
 		}
 	}
 	if IsAgent(function) {
@@ -120,25 +112,16 @@ func IsAgent(function string) bool {
 	return strings.Contains(function, "lagwhy/agent") || strings.Contains(function, "lagwhy_agent")
 }
 
-type prefixTraits struct {
-	prefix string
+type traitName struct {
+	name   name
 	traits Traits
 }
 
-var byName, byPrefix = func() (map[string]Traits, []prefixTraits) {
-	names := map[string]Traits{}
-	var prefixes []prefixTraits
+var namesByTrait = sync.OnceValue(func() (all []traitName) {
 	for _, row := range table {
-		for name := range strings.FieldsSeq(row.functions) {
-			if prefix, ok := strings.CutSuffix(name, "…"); ok {
-				prefixes = append(prefixes, prefixTraits{prefix, row.traits})
-			} else {
-				names[name] |= row.traits
-			}
+		for text := range strings.FieldsSeq(row.functions) {
+			all = append(all, traitName{name(text), row.traits})
 		}
 	}
-	return names, prefixes
-}()
-
-// Serving is any of the traits of a goroutine that serves requests.
-const Serving = HTTP1Conn | HTTP2Request | GRPCRequest | DNSRequest | DNSConn
+	return all
+})

@@ -107,7 +107,7 @@ func (f *Finder) vendored(name string) []candidate {
 	var owner stack.Module
 	for _, dep := range f.options.Deps {
 		if strings.HasPrefix(name, dep.Path+"/") && len(dep.Path) > len(owner.Path) {
-			owner = stack.Module(dep)
+			owner = dep
 		}
 	}
 	if owner.Version != "" {
@@ -152,7 +152,7 @@ func (f *Finder) inCheckouts(frame stack.Frame) []candidate {
 	list = append(list, f.byImportPath(frame.File)...)
 	if main := f.options.Main; main.Version != "" {
 		if name, ok := strings.CutPrefix(frame.File, main.Path+"/"); ok {
-			list = append(list, f.inModule(stack.Module(main), name, false)...)
+			list = append(list, f.inModule(main, name, false)...)
 		}
 	}
 	// Another machine's path ends as the local one does. The longest ending wins.

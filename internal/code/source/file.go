@@ -22,6 +22,7 @@ type file struct {
 	pkg          string // the package clause; empty for assembly
 	lines        []string
 	declarations []declaration
+	queries      map[string]string // by the name of a package-level constant or variable
 }
 
 // A declaration is a function, or a package's variables, which the runtime knows as init.
@@ -74,7 +75,7 @@ func under(root, target string) (string, bool) {
 
 // parse finds the functions in text. A file that is being edited keeps those that still parse.
 func parse(name string, text []byte) *file {
-	f := &file{}
+	f := &file{queries: map[string]string{}}
 	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
 		f.lines = append(f.lines, strings.TrimRight(line, "\r\n"))
 	}
@@ -112,7 +113,7 @@ func (f *file) parseGo(text []byte) {
 			d.name = receiver(node) + node.Name.Name
 			d.linkname = linknames[d.name]
 		case *ast.GenDecl:
-			if node.Tok != token.VAR {
+			if f.noteQueries(node); node.Tok != token.VAR {
 				continue
 			}
 		default:

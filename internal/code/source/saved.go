@@ -19,9 +19,10 @@ type saved struct {
 }
 
 type savedFile struct {
-	Module    string          `json:"module,omitempty"`
-	Lines     map[int]string  `json:"lines,omitempty"`
-	Functions map[string]span `json:"functions,omitempty"` // those whose lines are all here
+	Module    string            `json:"module,omitempty"`
+	Lines     map[int]string    `json:"lines,omitempty"`
+	Functions map[string]span   `json:"functions,omitempty"` // those whose lines are all here
+	Queries   map[string]string `json:"queries,omitempty"`
 }
 
 // A span is the lines from First to Last, both included.
@@ -77,7 +78,7 @@ func (s *saved) file(name string) *savedFile {
 		s.Files = map[string]*savedFile{}
 	}
 	if s.Files[name] == nil {
-		s.Files[name] = &savedFile{Lines: map[int]string{}, Functions: map[string]span{}}
+		s.Files[name] = &savedFile{Lines: map[int]string{}, Functions: map[string]span{}, Queries: map[string]string{}}
 	}
 	return s.Files[name]
 }
@@ -94,6 +95,7 @@ func (s *saved) add(other saved) {
 		}
 		maps.Copy(to.Lines, from.Lines)
 		maps.Copy(to.Functions, from.Functions)
+		maps.Copy(to.Queries, from.Queries)
 	}
 	if s.Whole == nil {
 		s.Whole = map[string]string{}

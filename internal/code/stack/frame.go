@@ -48,7 +48,10 @@ var majorVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustComp
 
 // Base returns the last element of the function's name: Unlock for sync.(*Mutex).Unlock.
 func (f Frame) Base() string {
-	name := strings.ReplaceAll(withoutFields(f.Function), "[...]", "")
+	name := f.Function
+	if strings.ContainsAny(name, "[{") {
+		name = strings.ReplaceAll(withoutFields(name), "[...]", "")
+	}
 	return name[strings.LastIndexAny(name, "./")+1:]
 }
 
@@ -87,10 +90,20 @@ func Identity(function string) string {
 	return name.String()
 }
 
+// Closure reports whether the function is a function literal.
+func (f Frame) Closure() bool {
+	rest := strings.TrimPrefix(f.Base(), "func")
+	return rest != "" && strings.Trim(rest, "0123456789") == ""
+}
+
 // Receiver returns the package and type of a method, such as "sync.(*Mutex)", or "" for a plain function.
 func (f Frame) Receiver() string {
 	if i := strings.Index(f.Function, ")."); i >= 0 {
 		return f.Function[:i+1]
+	}
+	name := Identity(f.Function)
+	if short := strings.ReplaceAll(name[strings.LastIndexByte(name, '/')+1:], "[...]", ""); strings.Count(short, ".") == 2 && !f.Closure() {
+		return name[:strings.LastIndexByte(name, '.')]
 	}
 	return ""
 }

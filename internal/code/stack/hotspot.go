@@ -23,12 +23,7 @@ func (samples Samples) SpotAt(function string) Spot {
 // branch that outweighs its caller's own work and is a quarter of the whole.
 func (samples Samples) Hotspot() (Spot, bool) {
 	costs, total := samples.functionCosts()
-	var best *functionCost
-	for _, c := range costs {
-		if best == nil || c.outranks(best, total) {
-			best = c
-		}
-	}
+	best := deepestAbove(costs, total/2)
 	if best == nil {
 		return Spot{}, false
 	}
@@ -40,6 +35,26 @@ func (samples Samples) Hotspot() (Spot, bool) {
 		best = costs[callee]
 	}
 	return samples.SpotAt(best.function), true
+}
+
+// Trunk returns the deepest function outside the standard library that holds the given share of the cost of such code.
+func (samples Samples) Trunk(share float64) (Spot, bool) {
+	costs, total := samples.functionCosts()
+	best := deepestAbove(costs, share*total)
+	if best == nil || best.cum <= share*total {
+		return Spot{}, false
+	}
+	return samples.SpotAt(best.function), true
+}
+
+// deepestAbove returns the deepest function that costs more than least, or failing that the dearest.
+func deepestAbove(costs map[string]*functionCost, least float64) (best *functionCost) {
+	for _, c := range costs {
+		if best == nil || c.outranks(best, least) {
+			best = c
+		}
+	}
+	return best
 }
 
 // A functionCost counts only frames outside the standard library: self
@@ -55,9 +70,9 @@ func (samples Samples) functionCosts() (costs map[string]*functionCost, total fl
 	costs = map[string]*functionCost{}
 	for n, sample := range samples {
 		callee, depth := "", len(sample.Stack)+1
-		for i, f := range sample.Stack {
+		for _, f := range sample.Stack {
 			depth--
-			if f.Function == "" || f.Standard() || isWrapper(sample.Stack, i) {
+			if f.Function == "" || f.Standard() || f.Wrapper() {
 				continue
 			}
 			c := costs[f.Function]
@@ -83,9 +98,9 @@ func (samples Samples) functionCosts() (costs map[string]*functionCost, total fl
 }
 
 // outranks prefers the deeper of two functions that hold most of total, and otherwise the heavier.
-func (c *functionCost) outranks(other *functionCost, total float64) bool {
+func (c *functionCost) outranks(other *functionCost, least float64) bool {
 	mine, theirs := c.cum, other.cum
-	if c.cum > total/2 && other.cum > total/2 {
+	if c.cum > least && other.cum > least {
 		mine, theirs = c.depths/c.cum, other.depths/other.cum
 	}
 	return mine > theirs || (mine == theirs && c.function < other.function)

@@ -72,8 +72,8 @@ func (f Frame) Runtime() bool {
 		(pkg == "" && f.Standard()) || f.File == KernelFile
 }
 
-// Own reports whether the frame is in the user's own code: neither the
-// standard library nor a dependency.
+// Own reports whether the frame's path puts it in the user's own code: neither
+// the standard library nor a dependency. Program.Owns knows better.
 func (f Frame) Own() bool {
 	if f.Function == "" || f.Standard() || strings.Contains(f.File, "/vendor/") || strings.HasPrefix(f.File, "vendor/") {
 		return false

@@ -6,19 +6,14 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/judge/blame"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
-// An advice says what a line does wrong, to follow its function's name, and how to mend it.
-type advice struct {
-	remedy
-	// needless is the CPU time of a library call that the fix would remove, garbage and all.
-	needless float64
-}
-
+// A remedy says what a line does wrong, to follow its function's name, and how to mend it.
 type remedy struct{ does, fix string }
 
 // A habit is a way of making garbage. A heap profile hides the runtime's frames, so
@@ -62,45 +57,35 @@ var debugLog = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\b([dD]ebug|[tT]race)(f|w|ln|Context)?\(|\.V\(\d\)\.`)
 })
 
-// largeObject is the size from which Go allocates outside its per-processor caches.
-const largeObject = 32 << 10
-
-func adviseOnGarbage(ev *evidence.Evidence, g garbage) advice {
-	call, _ := libraryCall(g.Stack)
+func (p *Pass) adviseOnGarbage(a *blame.Account) remedy {
+	g := a.Garbage
+	call := g.Stack.LibraryCall()
 	if g.Stack.Culprit() != g.Frame {
 		call = stack.Frame{} // the cost is scattered below the culprit
 	}
-	var onLine stack.Samples
-	if ev.CPU != nil {
-		onLine = ev.CPU.Samples.Where(func(s stack.Stack) bool { return s.Culprit() == g.Frame }).Where(with(known.Malloc | known.MapGrowth))
+	if caller, _ := p.Program.Caller(g.Stack); debugLog().MatchString(p.Line(caller)) {
+		return remedy{"allocates for a log call, even when its level is off",
+			"Test the level before the call, or use a logger with typed fields: the arguments, and any child logger, are built before the level is looked at."}
 	}
-	if caller, _ := g.Stack.Caller(); debugLog().MatchString(ev.Source(caller)) {
-		return advice{remedy: remedy{"allocates for a log call, even when its level is off",
-			"Test the level before the call, or use a logger with typed fields: the arguments, and any child logger, are built before the level is looked at."}}
-	}
-	text := ev.Source(g.Frame)
+	onLine := a.Spot.Samples.Where(func(s stack.Stack) bool { return s.Culprit() == g.Frame }).Where(with(known.Malloc | known.MapGrowth))
+	text := p.Line(g.Frame)
 	for _, h := range habits() {
 		byCall := h.calls != nil && h.calls.MatchString(call.Function)
-		bySamples := len(onLine) > 0 && onLine.Where(with(h.traits)).Total() > onLine.Total()/2
+		bySamples := policy.Most(onLine.Where(with(h.traits)).Total(), onLine.Total())
 		byText := h.line != nil && h.line.MatchString(text) && call.Function == "" && !strings.Contains(text, "make(")
-		// Encoding and copying are the work itself, which a fix makes cheaper but keeps.
-		if byCall && ev.CPU != nil && !strings.HasPrefix(call.Package(), "encoding/") && call.Package() != "io" {
-			inCall := ev.CPU.Samples.Under(call.Function).Where(func(s stack.Stack) bool { return s.Culprit() == g.Frame })
-			return advice{h.remedy, inCall.Where(without(collectorWork | known.Syscall)).Total()}
-		}
 		if byCall || bySamples || byText {
-			return advice{remedy: h.remedy}
+			return h.remedy
 		}
 	}
-	if mean := ratio(g.Weight, g.objects); mean >= largeObject {
+	if mean := policy.Ratio(g.Weight, g.Objects); mean >= policy.LargeObject {
 		// The mean is lowered by the function's small objects.
 		heaviest := func(s stack.Stack) bool { return slices.Equal(s, g.Stack) }
-		size := max(ratio(ev.Heap.Bytes.Where(heaviest).Total(), ev.Heap.Objects.Where(heaviest).Total()), mean)
-		return advice{remedy: remedy{"allocates buffers of " + units.Bytes(size) + " and drops them", "Keep the buffers in a sync.Pool, or stream the data through a small one."}}
+		size := max(policy.Ratio(p.Heap.Bytes.Where(heaviest).Total(), p.Heap.Objects.Where(heaviest).Total()), mean)
+		return remedy{"allocates buffers of " + units.Bytes(size) + " and drops them", "Keep the buffers in a sync.Pool, or stream the data through a small one."}
 	}
-	does := "makes " + units.Percent(g.share) + " of the garbage"
-	if objects := ratio(g.objects, ev.Heap.Objects.Total()); objects > 2*g.share {
+	does := "makes " + units.Percent(g.Share) + " of the garbage"
+	if objects := policy.Ratio(g.Objects, p.Heap.Objects.Total()); !policy.Most(g.Share, objects) {
 		does = "allocates " + units.Percent(objects) + " of the objects"
 	}
-	return advice{remedy: remedy{does, "Reuse what it allocates, in a sync.Pool or in memory that the caller owns, or keep the values off the heap."}}
+	return remedy{does, "Reuse what it allocates, in a sync.Pool or in memory that the caller owns, or keep the values off the heap."}
 }

@@ -1,26 +1,22 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
-
-// mostBenchmarkFindings keeps a suite of many benchmarks readable.
-const mostBenchmarkFindings = 12
 
 // runEachBenchmark judges every benchmark by itself. Among ten, even the whole
 // cost of one would be too small a share to name.
-func runEachBenchmark(each []*evidence.Evidence) Verdict {
-	type identity struct{ check, function string }
+func runEachBenchmark(each []*evidence.Evidence, rules policy.Policy) Verdict {
 	var all Verdict
 	var names [][]string // of the benchmarks that have each finding
 	index := map[identity]int{}
 	for n, ev := range each {
-		verdict := Run(ev)
+		verdict := Run(ev, rules)
 		if n == 0 {
 			all.RuledOut = slices.Clone(verdict.RuledOut)
 		}
@@ -28,15 +24,13 @@ func runEachBenchmark(each []*evidence.Evidence) Verdict {
 			return !slices.ContainsFunc(verdict.RuledOut, func(here RuledOut) bool { return here.Check == r.Check })
 		})
 		for _, f := range verdict.Findings {
-			// Every benchmark has a hot spot, however good its code.
-			f.Problem = f.Problem && f.Check != "cpu-hotspot"
-			id := identity{f.Check, f.Culprit.Function}
+			id := f.identity()
 			i, seen := index[id]
 			if !seen {
 				i, index[id] = len(all.Findings), len(all.Findings)
 				all.Findings, names = append(all.Findings, f), append(names, nil)
 			}
-			if kept := &all.Findings[i]; seen && cmp.Or(cmp.Compare(f.tier(), kept.tier()), cmp.Compare(f.Cost.score(), kept.Cost.score())) <= 0 {
+			if kept := &all.Findings[i]; seen && policy.Compare(f.Grade, kept.Grade) >= 0 {
 				names[i] = append(names[i], ev.Subject.Name)
 			} else {
 				*kept, names[i] = f, slices.Insert(names[i], 0, ev.Subject.Name)
@@ -47,7 +41,7 @@ func runEachBenchmark(each []*evidence.Evidence) Verdict {
 		all.Findings[i].showsBenchmarks(names[i])
 	}
 	all.Findings = rank(all.Findings)
-	all.Findings = all.Findings[:min(len(all.Findings), mostBenchmarkFindings)]
+	all.Findings = all.Findings[:min(len(all.Findings), policy.MostNotes)]
 	if len(each) > 1 {
 		for i := range all.RuledOut {
 			all.RuledOut[i].Why = "no problem in any of " + units.Plural(len(each), "benchmark")

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/judge/blame"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 var connectionChurn = &Check{
@@ -16,9 +17,8 @@ var connectionChurn = &Check{
 	Doc: Doc{
 		Title:    "Dials and handshakes that reuse would save",
 		LooksFor: `A service that keeps opening connections to its backends. A pool that fills at the start of the window is not churn.`,
-		Measures: `The connect calls in the second half of the trace, by the code that needed the connection, and the time
-			and CPU of dials and TLS handshakes. It is a problem from 10 connections a second, if one request in five opens
-			one or they take 15% of the requests' time or the CPU.`,
+		Measures: `The connect calls in the second half of the trace, by the code that needed the connection, and the time and CPU of dials
+			and TLS handshakes, judged as waste. From 10 connections a second it is a problem anyway if one request in five opens one.`,
 		Fixes: []string{
 			"Share one http.Client, and raise its Transport's MaxIdleConnsPerHost from the default of 2.",
 			"Read each response body to its end and close it, or its connection cannot be used again.",
@@ -29,51 +29,38 @@ var connectionChurn = &Check{
 	Run:   findChurn,
 }
 
-func findChurn(ev *evidence.Evidence) ([]Finding, string) {
+func findChurn(p *Pass) ([]Finding, string) {
 	var late stack.Samples
 	total := 0
-	for _, d := range ev.Trace.Dials {
+	for _, d := range p.Trace.Dials {
 		total += d.Count
 		late = append(late, stack.Sample{Stack: d.Stack, Weight: float64(d.Late)})
 	}
 	ruledOut := units.Plural(total, "connection") + " opened"
 	groups := late.ByCulprit()
-	if len(groups) == 0 || ev.Window < time.Second {
+	if len(groups) == 0 || p.Window < time.Second {
 		return nil, ruledOut
 	}
-	perSecond := groups[0].Weight / (ev.Window.Seconds() / 2)
-	if perSecond < 10 {
-		return nil, ruledOut
+	a, dial := p.Ledger.The(blame.Dial), groups[0].Samples.Heaviest()
+	perSecond := groups[0].Weight / (p.Window.Seconds() / 2)
+	f, c := p.weigh(a, policy.Queue, "opening connections")
+	// A pool that grows now and then costs a few requests a dial, and is no churn.
+	if often := policy.Dials(perSecond, p.Rate()); often.Level > policy.Nothing {
+		f.Grade = f.AtLeast(often.Level)
+	} else if c.harm != policy.InTypical && c.harm != policy.OverTheSlow {
+		f.Grade = f.AtMost(policy.Detail)
 	}
-	dial := groups[0].Samples.Heaviest()
-	f := Finding{Fix: churnFix(dial), marks: inHandshakes}
-	f.blames("dialled by", dial)
-	f.relatesCallers()
-	f.Summary = f.Culprit.Short() + " keeps opening new connections"
-	sentence := "It opens " + units.Number(perSecond) + " a second"
-	if ev.Serves() {
-		perRequest := perSecond / ev.Rate()
-		sentence += ", " + units.Number(100*perRequest) + " for every 100 requests"
-		f.Problem = perRequest >= 0.2
-		opening := func(c *traced.Cause) bool {
-			// An HTTP call that is dialling takes whichever comes first: its new connection, or one that another call gives back.
-			return c.Traits.Any(known.Dial|known.DialHelper|known.Handshake) || c.Place().Has("net/http.(*Transport).getConn")
-		}
-		m := measure(&ev.Requests.Cohort, memoise(opening))
-		f.Cost = Cost{Latency, m.meanShare}
-		f.shows(sentence+".", fmt.Sprintf("Dials and handshakes take %s of the requests' time.", units.Percent(m.meanShare)))
-		f.Problem = f.Problem || m.meanShare >= 0.15
+	f.blamesFrame("dialled by", dial, known.CallSite(dial, p.Program))
+	f.relatesCaller()
+	f.Summary, f.Fix = f.Culprit.Short()+" keeps opening new connections", churnFix(dial)
+	if sentence := "It opens " + units.Number(perSecond) + " a second"; p.Serves() && p.Rate() > 0 {
+		f.shows(sentence+", "+units.Number(100*perSecond/p.Rate())+" for every 100 requests.", p.took(c, "Dials and handshakes take"))
+		f.estimates("With the connections kept open", p.Ledger.Saving(func(r *critpath.Request) time.Duration { return p.Ledger.Lost(r, a) }))
 	} else {
 		f.shows(sentence + ".")
 	}
-	if ev.CPU != nil && ev.CPU.Count >= fewestSamples {
-		if share := ev.CPU.Share(ev.CPU.Samples.Where(with(known.Dial | known.Handshake))); share >= 0.05 {
-			f.shows(fmt.Sprintf("They take %s of the CPU time.", units.Percent(share)))
-			f.Problem = f.Problem || (share >= 0.15 && cpuShortage(ev) != "")
-			if share > f.Cost.Share {
-				f.Cost = Cost{CPU, share}
-			}
-		}
+	if p.CPU != nil && policy.CPUTime(p.Evidence, p.cpuShare(a), policy.Queue).Level > policy.Nothing {
+		f.shows(fmt.Sprintf("They take %s of the CPU time.", units.Percent(p.cpuShare(a))))
 	}
 	return []Finding{f}, ruledOut
 }

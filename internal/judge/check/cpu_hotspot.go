@@ -4,21 +4,21 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
+	"github.com/lagwhy/lagwhy/internal/analysis/route"
 	"github.com/lagwhy/lagwhy/internal/base/units"
-	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/judge/blame"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 var cpuHotspot = &Check{
 	Name: "cpu-hotspot",
 	Doc: Doc{
-		Title: "The code that uses a CPU which has run out",
+		Title: "The code that uses a CPU which has run out, or whose computing makes a route slow",
 		LooksFor: `The deepest function outside the standard library that still holds most of the CPU time. On a
 			service with CPU to spare that is a note, not a problem.`,
-		Measures: `CPU samples, and from the trace how busy the processors were. It is a problem when it takes a quarter
-			of the CPU time and the processors are 75% busy or set the rate of more clients than processors; when a goroutine that serves
-			no request keeps a whole processor; or when computing is what makes the slowest requests slow. That last needs no profile: a trace
+		Measures: `CPU samples, and from the trace how busy the processors were. It is a problem when it takes a quarter of a CPU that has run
+			out, or keeps a whole processor outside any request. Its time in requests is judged as needed work. That needs no profile: a trace
 			has the stack at the end of each time slice.`,
 		Fixes: []string{
 			"Do less: a better algorithm or data structure, or a cache of the result.",
@@ -32,70 +32,98 @@ var cpuHotspot = &Check{
 
 const hotspotFix = "Make this code do less: a better algorithm or data structure, a cache of its result, or work moved off the request's path. If it is all needed, add CPU."
 
-func findHotspots(ev *evidence.Evidence) ([]Finding, string) {
-	if ev.CPU == nil {
-		return computingInTail(ev), ""
+func findHotspots(p *Pass) (findings []Finding, ruledOut string) {
+	for _, a := range p.Ledger.Of(blame.Compute) {
+		findings = append(findings, p.hotspot(a))
 	}
-	if ev.CPU.Count < fewestSamples {
-		return nil, fmt.Sprintf("only %s of CPU time was used", units.Duration(ev.CPU.Total))
+	switch {
+	case p.CPU == nil:
+		return findings, ""
+	case p.CPU.Count < policy.FewestSamples:
+		return findings, fmt.Sprintf("only %s of CPU time was used", units.Duration(p.CPU.Total))
+	case policy.ShortageOf(p.Evidence) != policy.CPUToSpare:
+		return findings, "the CPU is busy, but no one function keeps requests waiting for it"
 	}
-	findings := append(computingInTail(ev), spinning(ev)...)
-	shortage := cpuShortage(ev)
-	// With no more clients than processors, nothing waits for the CPU: each request takes as long as its own work.
-	unqueued := ev.ClosedLoop() && ev.Load.Concurrency <= ev.Procs
-	rest := ev.CPU.Samples.Where(without(known.GCAssist | known.GCPhase))
-	for n := range 3 {
-		spot, ok := rest.Hotspot()
-		share := ratio(spot.Weight, float64(ev.CPU.Total))
-		if !ok || share < 0.1 || (n > 0 && share < 0.2) || spot.Weight < float64(fewestSamples*evidence.SamplePeriod) {
-			break
-		}
-		f := hotspotFinding(ev, spot)
-		// The kernel's work of moving a request's bytes is nothing that the code could save. blocking-io looks for too many calls.
-		own := ev.CPU.Share(spot.Samples.Where(func(s stack.Stack) bool { return !with(known.Socket)(s) || !with(known.Syscall)(s) }))
-		f.Problem, f.Cost = shortage != "" && !unqueued && own >= 0.25, Cost{CPU, share}
-		if f.Problem {
-			f.Summary = spot.Frame.Short() + " uses most of a CPU that has run out"
-			if share <= 0.5 {
-				f.Summary = spot.Frame.Short() + " is the largest user of a CPU that has run out"
-			}
-			f.shows(shortage)
-		} else if ev.CPU.Busy > 0 {
-			f.Cost.Share *= ev.CPU.Busy
-			if shortage == "" {
-				f.Fix = "Nothing for now: the CPU has room. This is where to start when it runs out."
-			}
-		}
-		if ev.Subject != nil {
-			f.Summary = fmt.Sprintf("%s takes %s of %s", spot.Frame.Short(), units.Percent(share), ev.Subject.Name)
-		} else if ev.Benchmark() {
-			f.Summary = fmt.Sprintf("%s takes %s of the benchmarks' CPU time", spot.Frame.Short(), units.Percent(share))
-		}
-		findings = append(findings, f)
-		rest = rest.Where(func(s stack.Stack) bool { return !s.Has(spot.Frame.Function) })
-	}
-	if shortage != "" && unqueued {
-		return findings, "the CPU is busy, but no request waits for it"
-	}
-	if shortage != "" {
-		return findings, "the CPU is busy, but no one function takes a quarter of it"
-	}
-	return findings, cpuRoom(ev)
+	return findings, p.cpuRoom()
 }
 
-func hotspotFinding(ev *evidence.Evidence, spot stack.Spot) Finding {
-	share := ev.CPU.Share(spot.Samples)
-	f := Finding{Summary: fmt.Sprintf("%s of the CPU time goes to %s", units.Percent(share), spot.Frame.Short()), Fix: hotspotFix, cpu: share}
-	f.blamesSpot("runs in", spot)
-	markSamples(&f, spot.Samples)
-	sentence := fmt.Sprintf("It used %s of %s of CPU time", nanoseconds(spot.Weight), units.Duration(ev.CPU.Total))
-	if rate := ev.Rate(); rate > 0 && ev.CPU.Span > 0 {
-		sentence += ", " + nanoseconds(spot.Weight/ev.CPU.Span.Seconds()/rate) + " a request"
-	} else if ev.Subject != nil {
-		sentence += ", " + units.Precise(spot.Weight/ev.Subject.CPUOps, "ns") + " an op"
+func (p *Pass) hotspot(a *blame.Account) Finding {
+	if a.Spot.Frame.Function == "" {
+		return p.scatteredComputing(a)
 	}
-	f.shows(sentence+".", heaviestCall(spot))
+	name := a.Spot.Frame.Short()
+	f, c := p.weigh(a, policy.Needed, "computing in "+name)
+	f.blamesSpot("runs in", a.Spot)
+	f.relatesCaller()
+	f.Summary, f.Fix = f.answer, hotspotFix
+	spot := a.Spot
+	if a.Job.Weight > 0 {
+		spot = a.Job
+	} else if p.CPU != nil && a.Spot.Weight > 0 {
+		f.Summary = fmt.Sprintf("%s of the CPU time goes to %s", units.Percent(p.cpuShare(a)), name)
+		f.shows(p.usedSentence(a.Spot))
+	}
+	spinning := policy.Spinning(p.backgroundCores(a), p.Procs)
+	switch {
+	case p.Subject != nil:
+		f.Summary = fmt.Sprintf("%s takes %s of %s", name, units.Percent(p.cpuShare(a)), p.Subject.Name)
+	case p.Benchmark():
+		f.Summary = fmt.Sprintf("%s takes %s of the benchmarks' CPU time", name, units.Percent(p.cpuShare(a)))
+	case spinning.IsProblem():
+		f.Grade = policy.Worst(f.Grade, spinning)
+		f.Summary = fmt.Sprintf("%s keeps %s of the %d processors busy outside any request", name, units.Number(p.backgroundCores(a)), p.Procs)
+		f.Fix = "If this loop polls, make it block: a select without a default, a timer, or a return once its channel is closed. Otherwise limit how much of the time it runs."
+	case !f.IsProblem():
+		f.Fix = ""
+		f.shows(p.took(c, "It takes"))
+	case policy.ShortageOf(p.Evidence) != policy.CPUToSpare && f.Cost.Of != policy.Tail:
+		f.Summary = fmt.Sprintf("%s uses %s of a CPU that has run out", name, units.Percent(p.cpuShare(a)))
+	case c.harm == policy.InTail:
+		f.Summary = "The slowest requests compute for long in " + name
+	default:
+		f.Summary = fmt.Sprintf("Computing in %s takes %s of %s", name, units.Percent(c.TypicalShare()), c.subject())
+	}
+	if !spinning.IsProblem() {
+		f.shows(p.cpuSentences(&f, c)...)
+	}
+	f.shows(heaviestCall(spot))
 	return f
+}
+
+// scatteredComputing is for running that too few samples fell in to name any one function.
+func (p *Pass) scatteredComputing(a *blame.Account) Finding {
+	f, c := p.weigh(a, policy.Needed, "running, in no one function")
+	if c.Route == nil {
+		return Finding{}
+	}
+	if c.harm != policy.OverTheSlow {
+		f.Level = policy.Nothing
+	}
+	f.Role, f.Culprit = "runs in", stack.Frame{Function: c.Route.Function}
+	if samples := route.Samples(c.Route.All).Under(c.Route.Function); len(samples) > 0 {
+		f.blamesSpot("runs in", samples.SpotAt(c.Route.Function))
+	}
+	f.Summary = f.answer
+	f.shows(p.took(c, "Running takes"))
+	return f
+}
+
+func (p *Pass) usedSentence(spot stack.Spot) string {
+	sentence := fmt.Sprintf("It used %s of %s of CPU time", nanoseconds(spot.Weight), units.Duration(p.CPU.Total))
+	if rate := p.Rate(); rate > 0 && p.CPU.Span > 0 {
+		sentence += ", " + nanoseconds(spot.Weight/p.CPU.Span.Seconds()/rate) + " a request"
+	} else if p.Subject != nil {
+		sentence += ", " + units.Precise(spot.Weight/p.Subject.CPUOps, "ns") + " an op"
+	}
+	return sentence + "."
+}
+
+// backgroundCores returns the processors that an account's function keeps busy, in a server, without serving any request.
+func (p *Pass) backgroundCores(a *blame.Account) float64 {
+	if !p.Serves() || p.CPU == nil || p.Ledger.JudgesGoroutines() {
+		return 0
+	}
+	return policy.Ratio(p.Trace.BackgroundSamples.Under(a.Spot.Frame.Function).Total(), p.Trace.Samples.Total()) * p.CPU.Cores()
 }
 
 // heaviestCall names what the spot's function calls, if one call takes most of its cost.
@@ -106,43 +134,8 @@ func heaviestCall(spot stack.Spot) string {
 		}
 		return "", false
 	})
-	if len(calls) == 0 || calls[0].Weight < 0.4*spot.Weight {
+	if len(calls) == 0 || calls[0].Weight < policy.MainCallShare*spot.Weight {
 		return ""
 	}
 	return fmt.Sprintf("%s of that is in %s.", units.Percent(calls[0].Weight/spot.Weight), calls[0].Key)
-}
-
-// spinning finds code that keeps a whole processor of a server without serving any request.
-func spinning(ev *evidence.Evidence) []Finding {
-	if !ev.Serves() || len(ev.Trace.Samples) == 0 {
-		return nil
-	}
-	spot, ok := ev.Trace.BackgroundSamples.Hotspot()
-	cores := ratio(spot.Weight, ev.Trace.Samples.Total()) * ev.CPU.Cores()
-	if !ok || cores < 0.8 {
-		return nil
-	}
-	f := hotspotFinding(ev, ev.CPU.Samples.SpotAt(spot.Frame.Function))
-	if f.Culprit.Function == "" {
-		return nil
-	}
-	f.Problem, f.Cost = true, Cost{CPU, ratio(cores, float64(ev.Procs))}
-	f.Summary = fmt.Sprintf("%s keeps %s of the %d processors busy outside any request", spot.Frame.Short(), units.Number(cores), ev.Procs)
-	f.Fix = "If this loop polls, make it block: a select without a default, a timer, or a return once its channel is closed. Otherwise limit how much of the time it runs."
-	return []Finding{f}
-}
-
-// computingInTail finds code that only the slow requests run.
-func computingInTail(ev *evidence.Evidence) []Finding {
-	tail, ok := findBusyTail(ev)
-	spot, _ := tail.samples.Hotspot()
-	if !ok || tail.explained(spot.Samples) < 0.5 {
-		return nil
-	}
-	f := Finding{Problem: true, Cost: Cost{Tail, tail.share}, Fix: hotspotFix}
-	f.Summary = "The slowest requests compute for long in " + spot.Frame.Short()
-	f.blamesSpot("runs in", spot)
-	f.shows(tail.sentence(), heaviestCall(spot))
-	markSamples(&f, spot.Samples)
-	return []Finding{f}
 }

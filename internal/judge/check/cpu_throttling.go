@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/judge/blame"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 var cpuThrottling = &Check{
@@ -19,8 +20,7 @@ var cpuThrottling = &Check{
 			From inside, that looks like slow code and slow calls, while the mean CPU use can be far below the limit.
 			Or a process that is frozen whole, by a signal, a debugger, swapping or a paused virtual machine.`,
 		Measures: `The cgroup's throttled time, read every 20 ms and set against each request in the trace (from Go 1.25), or
-			against each second of the load. It is a problem when three stalls or more explain 30% and 5 ms of the slowest requests'
-			time, or a quarter of the typical one's, or when a service that uses all its quota falls far behind
+			against each second of the load. The stalls' time is judged as waste. It is a problem too when a service that uses all its quota falls far behind
 			the load. Other throttling, GOMAXPROCS above the quota, stolen time from 5% and a
 			machine filled by other processes are notes. A trace alone shows a freeze: 100 ms without an event, in which
 			the tracer's own timer was overdue, or a goroutine was ready beside an idle processor. It is a problem from 1 s, or when it passes a watch's limit on latency.`,
@@ -41,185 +41,102 @@ var needHost = &Need{
 	Met:   func(ev *evidence.Evidence) bool { return ev.Host != nil && ev.Host.End.After(ev.Host.Start) },
 }
 
-const (
-	fewestStalls  = 3
-	shortestStall = 5 * time.Millisecond // that is blamed
-	// pinned is the share of the time stalled from which the quota, and not the machine, is all the CPU there is.
-	pinned     = 0.25
-	muchStolen = 0.05
-)
-
-func findThrottling(ev *evidence.Evidence) ([]Finding, string) {
-	h := ev.Host
-	if !needHost.Met(ev) {
-		return freezeFindings(ev), ""
+func findThrottling(p *Pass) ([]Finding, string) {
+	if !needHost.Met(p.Evidence) {
+		return []Finding{p.freezes()}, ""
 	}
-	f, ruledOut := quotaFinding(ev)
-	if freeze := freezeFindings(ev); len(freeze) > 0 && !f.Problem && (freeze[0].Problem || f.Summary == "") {
-		freeze[0].shows(f.Evidence...)
-		f = freeze[0]
-	}
-	if stolen := h.OfMachine(h.Stolen); stolen >= muchStolen {
-		f.noteUnlessFound("The hypervisor takes CPU time from this machine", stolen,
-			"Move to an instance with dedicated processors. A burstable one does this when its credits run out.")
-		f.shows(fmt.Sprintf("%s of the machine's CPU time was stolen.", units.Percent(stolen)))
-	}
-	if h.Contended() && h.CPU.Rate() >= 0.25 {
-		f.noteUnlessFound("Other processes compete for the machine's processors", h.Others()/10,
-			"Every wait in this report is longer for it. Measure on a quieter machine, with the load generator on another.")
-		f.shows(fmt.Sprintf("The machine was %s busy, and other processes used %s of it.", units.Percent(h.OfMachine(h.MachineBusy)), units.Percent(h.Others())))
-	}
-	if f.Summary == "" {
-		return nil, ruledOut
-	}
-	return []Finding{f}, ruledOut
+	h := p.Host
+	stalls, ruledOut := p.stalls()
+	stolen, others := policy.Neighbours(h)
+	return oneOf([]Finding{stalls, p.freezes(), p.misfit(), {
+		Summary: "The hypervisor takes CPU time from this machine", Grade: stolen,
+		Evidence: []string{fmt.Sprintf("%s of the machine's CPU time was stolen.", units.Percent(h.OfMachine(h.Stolen)))},
+		Fix:      "Move to an instance with dedicated processors. A burstable one does this when its credits run out.",
+	}, {
+		Summary: "Other processes compete for the machine's processors", Grade: others,
+		Evidence: []string{fmt.Sprintf("The machine was %s busy, and other processes used %s of it.", units.Percent(h.OfMachine(h.MachineBusy)), units.Percent(h.Others()))},
+		Fix:      "Every wait in this report is longer for it. Measure on a quieter machine, with the load generator on another.",
+	}}), ruledOut
 }
 
-func (f *Finding) noteUnlessFound(summary string, share float64, fix string) {
-	if f.Summary == "" {
-		f.Summary, f.Cost, f.Fix = summary, Cost{Time, share}, fix
-	}
+func (p *Pass) overQuota() bool { return policy.OverQuota(p.Procs, p.Host.Quota.Cores()) }
+
+func (p *Pass) lowerProcs() string {
+	return fmt.Sprintf("Set GOMAXPROCS=%d, so that the program is slowed evenly and not stopped.", int(math.Ceil(p.Host.Quota.Cores())))
 }
 
-// quotaFinding returns a finding without a summary when there is nothing to say.
-func quotaFinding(ev *evidence.Evidence) (f Finding, ruledOut string) {
-	h, q := ev.Host, ev.Host.Quota
-	if q == nil {
-		if h.SawCgroup {
-			return f, "no CPU quota"
-		}
-		return f, ""
-	}
-	quota, fitting := fmt.Sprintf("%.3g CPUs", q.Cores()), int(math.Ceil(q.Cores()))
-	// Go's own choice is never below 2.
-	tooMany := ev.Procs > max(fitting, 2)
-	lower := fmt.Sprintf("Set GOMAXPROCS=%d, so that the program is slowed evenly and not stopped.", fitting)
-	ruledOut = "never throttled under a quota of " + quota
-	if len(h.Stalls) > 0 {
-		ruledOut = ""
-		f.Summary, f.Cost = "The CPU quota stops the process at times", Cost{Time, h.Stalled() / 2}
-		f.Fix = "Raise the CPU limit or remove it, or spend less CPU, above all in bursts."
-		if tooMany {
-			f.Fix = lower + " Then raise the CPU limit, or spend less CPU."
-		}
-		if cost, sentence := stallCost(ev); sentence != "" {
-			f.Problem, f.Cost, f.Summary = true, cost, "The CPU quota stops the process, and requests wait for its next period"
-			f.shows(sentence)
-			if h.Stalled() >= pinned {
-				f.marks |= cpuIsShort
-			}
-		} else if placesRequests(ev) || (placesLoad(ev) && h.Stalled() < pinned) {
-			ruledOut = "throttling does not explain the slow requests"
-			f.Summary, f.Cost.Share = "The CPU quota stops the process at times, but that is not why requests are slow", h.Stalled()/10
-		}
-		f.shows(fmt.Sprintf("The quota is %s, %s in each %s. It ran out in %s of %s periods, which stopped the process for an estimated %s of the time. The process used %.2f CPUs on average.",
-			quota, units.Duration(q.Allowed), units.Duration(q.Period), count(q.ThrottledPeriods.Gain()), count(q.Periods.Gain()), units.Percent(h.Stalled()), h.CPU.Rate()))
-		if ev.CPU != nil && ev.CPU.Count >= fewestSamples/2 {
-			if spot, ok := ev.CPU.Samples.Hotspot(); ok && spot.Weight >= float64(ev.CPU.Total)/4 {
-				f.blamesSpot("spent by", spot)
-			}
-		}
-	}
+func (p *Pass) stalls() (f Finding, ruledOut string) {
+	h, q := p.Host, p.Host.Quota
 	switch {
-	case tooMany:
-		f.noteUnlessFound("GOMAXPROCS is above the CPU quota", 0.01, lower)
-		f.shows(fmt.Sprintf("GOMAXPROCS is %d under a quota of %s: with every processor busy, a period's quota lasts %s.",
-			ev.Procs, quota, units.Duration(q.Allowed/time.Duration(ev.Procs))))
-	case ev.Procs > 0 && ev.Procs < min(int(q.Cores()), h.CPUs) && ev.CPU != nil && ev.CPU.Busy >= shortOfCPU:
-		f.noteUnlessFound("GOMAXPROCS leaves part of the CPU quota unused", 1-float64(ev.Procs)/q.Cores(), fmt.Sprintf("Raise GOMAXPROCS to %d.", min(int(q.Cores()), h.CPUs)))
-		f.shows(fmt.Sprintf("GOMAXPROCS is %d and %s busy, under a quota of %s.", ev.Procs, units.Percent(ev.CPU.Busy), quota))
+	case q == nil && h.SawCgroup:
+		return f, "no CPU quota"
+	case q == nil:
+		return f, ""
+	case len(h.Stalls) == 0:
+		return f, fmt.Sprintf("never throttled under a quota of %.3g CPUs", q.Cores())
+	}
+	f, c := p.weigh(p.Ledger.The(blame.Quota), policy.Repeated, "stopped by the CPU quota")
+	if c.harm != policy.Harmless {
+		f.shows(p.took(c, "Stalls take about"))
+	}
+	if len(h.Stalls) >= policy.FewestThrottles {
+		p.judgeStallsByLoad(&f)
+	}
+	f.Summary, f.Fix = "The CPU quota stops the process, and requests wait for its next period", "Raise the CPU limit or remove it, or spend less CPU, above all in bursts."
+	if !f.IsProblem() {
+		harmless := (p.Serves() && !p.Trace.Start.IsZero()) || (p.placesLoad() && !policy.Pinned(h))
+		if f.Summary, f.Grade = "The CPU quota stops the process at times", policy.Throttled(h.Stalled(), harmless); harmless {
+			f.Summary, ruledOut = f.Summary+", but that is not why requests are slow", "throttling does not explain the slow requests"
+		}
+	} else if policy.Pinned(h) {
+		f.Level = policy.Decisive // all other costs are multiplied by it
+	}
+	if p.overQuota() {
+		f.Fix = p.lowerProcs() + " Then raise the CPU limit, or spend less CPU."
+	}
+	f.shows(fmt.Sprintf("The quota is %.3g CPUs, %s in each %s. It ran out in %s of %s periods, which stopped the process for an estimated %s of the time. The process used %.2f CPUs on average.",
+		q.Cores(), units.Duration(q.Allowed), units.Duration(q.Period), count(q.ThrottledPeriods.Gain()), count(q.Periods.Gain()), units.Percent(h.Stalled()), h.CPU.Rate()))
+	if p.CPU != nil {
+		if spot, ok := p.CPU.Samples.Hotspot(); ok && spot.Weight >= float64(policy.FewestToPlace*evidence.SamplePeriod) && p.CPU.Share(spot.Samples) >= policy.BackgroundShare {
+			f.blamesSpot("spent by", spot)
+		}
 	}
 	return f, ruledOut
 }
 
-func placesRequests(ev *evidence.Evidence) bool { return ev.Serves() && !ev.Trace.Start.IsZero() }
-
-func placesLoad(ev *evidence.Evidence) bool {
-	return ev.Load != nil && !ev.Load.Start.IsZero() && ev.Load.Replies() > 0 && len(ev.Load.Series.Points) > 0
+func (p *Pass) placesLoad() bool {
+	return p.Load != nil && !p.Load.Start.IsZero() && p.Load.Replies() > 0 && len(p.Load.Series.Points) > 0
 }
 
-// stallCost says what the stalls cost requests, or returns no sentence if they do not explain the slow ones.
-func stallCost(ev *evidence.Evidence) (cost Cost, sentence string) {
-	if len(ev.Host.Stalls) < fewestStalls {
-		return cost, ""
+// judgeStallsByLoad sets the stalls beside what clients saw. A request that arrives in one waits where no trace sees it.
+func (p *Pass) judgeStallsByLoad(f *Finding) {
+	if !p.placesLoad() {
+		return
 	}
-	consider := func(c Cost, least float64, lost time.Duration, text string) {
-		if c.Share >= least && lost >= shortestStall && c.score() > cost.score() {
-			cost, sentence = c, text
-		}
-	}
-	if placesRequests(ev) {
-		lost := func(r *traced.Request) time.Duration { return lostToStalls(ev, r) }
-		typical, tail := ev.Requests.Typical.Mean(lost), ev.Requests.Slowest.Mean(lost)
-		usual, slow := ev.Requests.Typical.MeanLatency(), ev.Requests.Slowest.MeanLatency()
-		consider(Cost{Latency, ratio(typical, usual)}, 0.25, typical,
-			fmt.Sprintf("The typical request was stopped for about %s of its %s.", units.Duration(typical), units.Duration(usual)))
-		consider(Cost{Tail, ratio(tail-typical, slow)}, 0.3, tail-typical,
-			fmt.Sprintf("The slowest requests were stopped for about %s of their %s, and typical ones for %s.", units.Duration(tail), units.Duration(slow), units.Duration(typical)))
-		if ev.ClosedLoop() {
-			// A stall catches only one request of each client, but all that time the client sends no other.
-			share := ratio(ev.Requests.All.Mean(lost), ev.Requests.All.MeanLatency())
-			consider(Cost{Time, share}, 0.25, shortestStall, fmt.Sprintf("Requests were stopped for about %s of their time, which lowers the rate.", units.Percent(share)))
-		}
-	}
-	// A request that arrives in a stall waits where only its client sees it.
-	if placesLoad(ev) && ev.Host.Stalled() >= 0.01 {
-		p99, stall := ev.Load.Latency.Percentile(99), stallInSlowSeconds(ev)
-		added := min(stall, p99-ev.Load.Latency.Percentile(10))
-		consider(Cost{Tail, ratio(added, p99)}, 0.5, added,
-			fmt.Sprintf("The load's p99 is %s, and the seconds that were that slow had stalls of about %s.", units.Duration(p99), units.Duration(stall)))
+	l := p.Load
+	p99, stall := l.Latency.Percentile(99), p.stallInSlowSeconds()
+	if grade := policy.StalledClients(p.Host, min(stall, p99-l.Latency.Percentile(10)), p99); grade.IsProblem() {
+		f.Grade = policy.Worst(f.Grade, grade)
+		f.shows(fmt.Sprintf("The load's p99 is %s, and the seconds that were that slow had stalls of about %s.", units.Duration(p99), units.Duration(stall)))
 	}
 	// Past that, a backlog builds up, and requests wait far longer than any one stall.
-	q := ev.Host.Quota
-	if l := ev.Load; l != nil && ev.Host.Stalled() >= pinned && q.ThrottledPeriods.Gain() >= 0.9*q.Periods.Gain() && sentence == "" &&
-		l.Duration > 0 && float64(l.Prompt) < 0.5*l.Offered*l.Duration.Seconds() && (!ev.Serves() || needsCPUShare(ev) >= 0.5) {
-		return Cost{Limit, ev.Host.Stalled()}, fmt.Sprintf("The service uses all of its quota, and falls behind the %s requests a second that it is sent.", units.Number(l.Offered))
+	if grade := policy.FallsBehind(p.Host, float64(l.Prompt), l.Offered*l.Duration.Seconds()); grade.IsProblem() {
+		f.Grade = policy.Worst(f.Grade, grade)
+		f.shows(fmt.Sprintf("The service uses all of its quota, and falls behind the %s requests a second that it is sent.", units.Number(l.Offered)))
 	}
-	return cost, sentence
-}
-
-// waitsForCPU reports whether a wait is for a goroutine that needs only CPU time to end it.
-func waitsForCPU(c *traced.Cause) bool {
-	return c.Doing != nil && (c.Doing.Activity == traced.Running || c.Doing.Activity == traced.Processor || (c.Doing.Activity == traced.Lock && c.Activity == traced.Lock))
-}
-
-// needsCPU returns the part of a request that a stall would lengthen.
-func needsCPU(r *traced.Request) time.Duration {
-	return r.Time[traced.Running] + r.Time[traced.Processor] + r.Time[traced.Assist] + r.Time[traced.Sweep] + r.Time[traced.Pause] + r.Lost(waitsForCPU)
-}
-
-func needsCPUShare(ev *evidence.Evidence) float64 {
-	return ratio(ev.Requests.All.Mean(needsCPU), ev.Requests.All.MeanLatency())
-}
-
-// lostToStalls estimates what the stalls added to a request. A stall in the middle
-// of a wait costs nothing, so a wait counts only for the stall that the request ended on.
-func lostToStalls(ev *evidence.Evidence, r *traced.Request) time.Duration {
-	const soonAfter = 20 * time.Millisecond
-	from := ev.Trace.Start.Add(r.Start)
-	to := from.Add(r.Latency)
-	var overlap, last time.Duration
-	for _, s := range ev.Host.StallsIn(from, to) {
-		inside := min(s.To.Sub(from), r.Latency) - max(s.From.Sub(from), 0)
-		if overlap += inside; to.Sub(s.To).Abs() <= soonAfter {
-			last = inside
-		}
-	}
-	// What the quickest requests take, this one would have taken anyway.
-	return max(min(overlap, needsCPU(r)+last, r.Latency-ev.Requests.All[0].Latency), 0)
 }
 
 // stallInSlowSeconds returns the median, over the steps of the load that had its slowest requests, of the longest stall in each.
-func stallInSlowSeconds(ev *evidence.Evidence) time.Duration {
-	series, p99 := ev.Load.Series, ev.Load.Latency.Percentile(99)
+func (p *Pass) stallInSlowSeconds() time.Duration {
+	series, slow := p.Load.Series, p.Load.Latency.Percentile(98)
 	var longest []time.Duration
 	for i := range series.Points {
-		if series.Points[i].Latency.Percentile(100) < p99*9/10 {
+		if slowest := series.Points[i].Latency.Percentile(100); slowest < slow {
 			continue
 		}
-		from := ev.Load.Start.Add(time.Duration(i) * series.Step)
+		from := p.Load.Start.Add(time.Duration(i) * series.Step)
 		var stall time.Duration
-		for _, s := range ev.Host.StallsIn(from, from.Add(series.Step)) {
+		for _, s := range p.Host.StallsIn(from, from.Add(series.Step)) {
 			stall = max(stall, s.Length())
 		}
 		longest = append(longest, stall)
@@ -229,4 +146,22 @@ func stallInSlowSeconds(ev *evidence.Evidence) time.Duration {
 	}
 	slices.Sort(longest)
 	return longest[(len(longest)-1)/2]
+}
+
+// misfit notes a GOMAXPROCS that is at odds with the quota.
+func (p *Pass) misfit() (f Finding) {
+	q := p.Host.Quota
+	if q == nil {
+		return f
+	}
+	switch usable := min(int(q.Cores()), p.Host.CPUs); {
+	case p.overQuota():
+		f = Finding{Summary: "GOMAXPROCS is above the CPU quota", Grade: policy.Misfit(0), Fix: p.lowerProcs()}
+		f.shows(fmt.Sprintf("GOMAXPROCS is %d under a quota of %.3g CPUs: with every processor busy, a period's quota lasts %s.",
+			p.Procs, q.Cores(), units.Duration(q.Allowed/time.Duration(p.Procs))))
+	case p.Procs > 0 && p.Procs < usable && p.CPU != nil && policy.Saturated(p.CPU.Busy):
+		f = Finding{Summary: "GOMAXPROCS leaves part of the CPU quota unused", Grade: policy.Misfit(1 - float64(p.Procs)/q.Cores()), Fix: fmt.Sprintf("Raise GOMAXPROCS to %d.", usable)}
+		f.shows(fmt.Sprintf("GOMAXPROCS is %d and %s busy, under a quota of %.3g CPUs.", p.Procs, units.Percent(p.CPU.Busy), q.Cores()))
+	}
+	return f
 }

@@ -7,9 +7,12 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
+	"github.com/lagwhy/lagwhy/internal/analysis/trend"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/host"
+	"github.com/lagwhy/lagwhy/internal/judge/blame"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 var descriptorLimit = &Check{
@@ -31,39 +34,34 @@ var descriptorLimit = &Check{
 	Run:   findDescriptorShortage,
 }
 
-func findDescriptorShortage(ev *evidence.Evidence) ([]Finding, string) {
-	const smallestGrowth = 100
-	open, limit := ev.Host.Descriptors, ev.Host.DescriptorLimit
+func findDescriptorShortage(p *Pass) ([]Finding, string) {
+	open, limit := p.Host.Descriptors, p.Host.DescriptorLimit
 	if len(open) == 0 || limit == 0 {
 		return nil, ""
 	}
 	ruledOut := fmt.Sprintf("%s of %s open", count(open.Peak()), count(limit))
-	kind, used, growth := commonestKind(ev.Host.DescriptorKinds), open.Peak()/limit, steadyGrowth(open)
-	if kind == "socket" && ev.Load != nil {
-		growth -= float64(ev.Load.Connections)
+	kind, used, t := commonestKind(p.Host.DescriptorKinds), open.Peak()/limit, evidence.Trend(open)
+	if kind == "socket" && p.Load != nil {
+		t.Gain -= float64(p.Load.Connections)
 	}
-	f := Finding{Fix: "Find what is opened and not closed, on the error paths too. If all are needed, raise the hard limit (LimitNOFILE, ulimit -Hn)."}
-	switch {
-	case used >= 0.9 || (used >= 0.7 && growth < smallestGrowth):
-		f.Summary, f.Problem, f.Cost = "The process is running out of file descriptors", used >= 0.9, Cost{Limit, used}
-		if !f.Problem {
-			f.Cost.Share /= 4
-		}
-	case growth >= smallestGrowth:
-		f.Summary, f.Cost = "Open descriptors keep growing", Cost{Growth, 0.5 + used/2}
-	default:
-		return nil, ruledOut
+	f := Finding{
+		Summary: "The process is running out of file descriptors", Grade: policy.Descriptors(used),
+		Fix: "Find what is opened and not closed, on the error paths too. If all are needed, raise the hard limit (LimitNOFILE, ulimit -Hn).",
 	}
-	f.shows(fmt.Sprintf("Up to %s were open, of a limit of %s: %s.", count(open.Peak()), count(limit), series(open, func(p host.Point) string { return count(p.Value) })))
-	if growth >= smallestGrowth && used < 0.9 {
+	f.shows(fmt.Sprintf("Up to %s were open, of a limit of %s: %s.", count(open.Peak()), count(limit), series(open, func(point host.Point) string { return count(point.Value) })))
+	if !f.IsProblem() && t.Shape == trend.Steady && t.Gain >= policy.SmallestDescriptorLeak {
 		left := timeToReach(limit, open)
-		f.Problem = left < time.Hour
+		f.Summary, f.Grade = "Open descriptors keep growing", policy.Grows(policy.Growing{Trend: t, Share: used, Span: open.Span(), Left: left})
 		f.shows(fmt.Sprintf("At %s a second, the limit would be reached in about %s.", units.Number(open.Rate()), units.Duration(left)))
 	}
-	if kind != "" && kind != "other" {
-		f.shows(fmt.Sprintf("About %s of them are %ss.", count(ev.Host.DescriptorKinds[kind]), kind))
+	// A backlog of requests has a connection each.
+	if kind == "socket" && slices.ContainsFunc(p.Ledger.Pileups, func(pile blame.Pileup) bool { return policy.Most(float64(pile.Gained), open.Gain()) }) {
+		f.Grade = f.AtMost(policy.Symptom)
 	}
-	if opener := busiestOpener(ev, kind); opener != nil {
+	if kind != "" && kind != "other" {
+		f.shows(fmt.Sprintf("About %s of them are %ss.", count(p.Host.DescriptorKinds[kind]), kind))
+	}
+	if opener := p.busiestOpener(kind); opener != nil {
 		f.blames("most opened by", opener)
 	}
 	return []Finding{f}, ruledOut
@@ -82,52 +80,26 @@ func commonestKind(kinds map[string]float64) (commonest string) {
 var openingCalls = map[string][]string{"file": {"syscall.openat"}, "socket": {"syscall.connect"}}
 
 // busiestOpener returns the stack on which requests opened most descriptors of a kind, or nil.
-func busiestOpener(ev *evidence.Evidence, kind string) stack.Stack {
-	if ev.Trace == nil {
+func (p *Pass) busiestOpener(kind string) stack.Stack {
+	if p.Trace == nil {
 		return nil
 	}
 	calls := map[int]float64{}
-	for _, r := range ev.Trace.Requests {
-		for _, span := range r.Spans {
-			calls[span.Cause.Serial] += r.Weight * float64(span.Count)
+	for _, r := range p.Trace.Requests {
+		for _, segment := range r.Path {
+			calls[segment.Cause.ID] += r.Weight * float64(segment.Count)
 		}
 	}
 	var openers stack.Samples
-	for _, cause := range ev.Trace.Causes {
-		if n := calls[cause.Serial] + float64(cause.OutsideCount); n > 0 && slices.ContainsFunc(openingCalls[kind], cause.At.Has) && cause.At.CulpritIndex() >= 0 {
+	for _, cause := range p.Trace.Causes {
+		if n := calls[cause.ID] + float64(cause.OutsideCount); n > 0 && slices.ContainsFunc(openingCalls[kind], cause.At.Has) && cause.At.CulpritIndex() >= 0 {
 			openers = append(openers, stack.Sample{Stack: cause.At, Weight: n})
 		}
 	}
-	if len(openers) == 0 || openers.Total() < ev.Host.Descriptors.Gain()/2 {
+	if len(openers) == 0 || !policy.Most(openers.Total(), p.Host.Descriptors.Gain()) {
 		return nil
 	}
 	return openers.Heaviest()
-}
-
-// steadyGrowth returns a series' gain if its floor rose through the window without slowing much, and otherwise 0.
-func steadyGrowth(s host.Series) float64 {
-	const parts = 4
-	if len(s) < 2*parts {
-		return 0
-	}
-	var floors [parts]float64
-	for i := range floors {
-		part := s[i*len(s)/parts : (i+1)*len(s)/parts]
-		floors[i] = part[0].Value
-		for _, p := range part {
-			floors[i] = min(floors[i], p.Value)
-		}
-	}
-	whole := floors[parts-1] - floors[0]
-	for i := 1; i < parts; i++ {
-		if floors[i]-floors[i-1] <= whole/8 {
-			return 0
-		}
-	}
-	if s.Last()-floors[parts-1] <= whole/20 {
-		return 0
-	}
-	return s.Gain()
 }
 
 // timeToReach extends a growing series to a limit.

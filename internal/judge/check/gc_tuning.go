@@ -1,11 +1,13 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/judge/blame"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 var gcTuning = &Check{
@@ -14,8 +16,8 @@ var gcTuning = &Check{
 		Title: "What another GOGC or GOMEMLIMIT would buy and cost; thrashing at the limit",
 		LooksFor: `A collector that has too little room above the live heap, so that it runs nearly all the time. That is a
 			GOMEMLIMIT close to the live heap, or a low GOGC.`,
-		Measures: `Each cycle's goal against the live heap of the cycle before. Room under 35% is a problem when collection
-			takes 10% of the processors or hurts requests. Otherwise, from 5%, a note estimates what more room would do: a
+		Measures: `Each cycle's goal against the live heap of the cycle before. With room under 35%, all that collection costs is charged to
+			the limit, and is a problem as waste or from 10% of the processors. Otherwise, from 5%, a note estimates what more room would do: a
 			cycle costs the same, and cycles come less often in proportion to the room.`,
 		Fixes: []string{
 			"Raise GOMEMLIMIT to well above the live heap, or shrink the live heap.",
@@ -26,74 +28,63 @@ var gcTuning = &Check{
 	Run:   findGCTuning,
 }
 
-// cramped is the room above the live heap, as a share of it, below which the settings are at fault.
-const cramped = 0.35
+const defaultGOGC = 100
 
-// headroom returns the median room that a cycle had above what the one before it left alive.
-func headroom(gc *evidence.GC) (bytes, share float64, known bool) {
-	var paced evidence.GC
-	for i := 1; i < len(gc.Cycles); i++ {
-		if cycle, live := gc.Cycles[i], gc.Cycles[i-1].Live; cycle.Goal > 0 && live > 0 && cycle.ForcedBy == nil {
-			paced.Cycles = append(paced.Cycles, traced.Cycle{Goal: cycle.Goal, Live: live})
-		}
-	}
-	bytes = paced.Median(func(c traced.Cycle) float64 { return float64(max(c.Goal-c.Live, 0)) })
-	return bytes, ratio(bytes, paced.Live()), len(paced.Cycles) >= 3
-}
-
-func findGCTuning(ev *evidence.Evidence) ([]Finding, string) {
-	gc := ev.GC
-	if idle := gcIdle(ev); idle != "" {
-		return nil, idle
-	}
-	ruledOut := "GC takes " + units.Percent(gc.Share()) + " of the processors"
-	room, roomShare, known := headroom(gc)
+func findGCTuning(p *Pass) ([]Finding, string) {
+	gc := p.GC
+	ruledOut := cmp.Or(p.gcIdle(), "GC takes "+units.Percent(gc.Share())+" of the processors")
+	room, known := blame.Room(gc)
 	if !known {
 		return nil, ruledOut
 	}
-	live := gc.Live()
-	f := Finding{Cost: Cost{CPU, gc.Share()}}
-	// A log's sizes are whole megabytes, too coarse to judge the room of a small heap.
-	if roomShare < cramped && live >= 8<<20 {
-		f.Problem = gc.Share() >= 0.1
-		if ev.Serves() {
-			if m, hurts := gcImpact(ev); hurts {
-				f.Problem, f.Cost = true, m.cost()
-				f.shows(m.sentence("lost time to the collector"))
-			}
-		}
-		f.Summary = fmt.Sprintf("The collector has only %s of room above a live heap of %s", units.Bytes(room), units.Bytes(live))
-		f.Fix = crampedFix(ev, live) + " " + whatIf(gc, room, 100)
-		if ev.Heap != nil && len(ev.Heap.Sites) > 0 {
-			f.blames("heap held by", ev.Heap.Sites[0].Stack)
-		}
-	} else {
-		gogc := 4 * max(ev.Manifest.Process.GOGC, 100)
-		f.Summary = fmt.Sprintf("GC takes %s of the processors; more memory would lower that", units.Percent(gc.Share()))
-		f.Fix = fmt.Sprintf("Try GOGC=%d, with GOMEMLIMIT a little under the memory that the process may use. %s", gogc, whatIf(gc, room, gogc))
+	gogc := 4 * max(p.Manifest.Process.GOGC, defaultGOGC)
+	f := Finding{
+		Grade:   policy.Collection(gc.Share(), false),
+		Summary: fmt.Sprintf("GC takes %s of the processors; more memory would lower that", units.Percent(gc.Share())),
+		Fix:     fmt.Sprintf("Try GOGC=%d, with GOMEMLIMIT a little under the memory that the process may use.%s", gogc, whatIf(gc, room, gogc)),
 	}
-	if !f.Problem && gc.Share() < 0.05 {
-		return nil, ruledOut
+	if a := p.Ledger.Collector; a.Root == blame.Starved {
+		f = p.starvedCollector(a, room)
 	}
-	f.shows(fmt.Sprintf("Collection takes %s of the processors.", units.Percent(gc.Share())), gcSentence(ev))
+	f.shows(fmt.Sprintf("Collection takes %s of the processors.", units.Percent(gc.Share())), p.gcSentence())
 	return []Finding{f}, ruledOut
 }
 
-func crampedFix(ev *evidence.Evidence, live float64) string {
-	switch process := ev.Manifest.Process; {
-	case process.MemoryLimit > 0 && float64(process.MemoryLimit) < 2*live:
-		return fmt.Sprintf("Raise GOMEMLIMIT from %s to at least %s, or shrink the live heap.", units.Bytes(float64(process.MemoryLimit)), units.Bytes(2*live))
-	case process.GOGC > 0 && process.GOGC < 100:
-		return fmt.Sprintf("Raise GOGC from %d.", process.GOGC)
+func (p *Pass) starvedCollector(a *blame.Account, room float64) Finding {
+	f, c := p.weigh(a, policy.Repeated, "the collector's work")
+	if f.Grade = policy.Worst(f.Grade, policy.Collection(p.GC.Share(), true)); c.harm != policy.Harmless {
+		f.shows(p.met(c, "lost time to the collector"))
+		f.estimates("Without this wait", p.Ledger.Without(a))
 	}
-	return fmt.Sprintf("GOMEMLIMIT is close to the live heap, or GOGC is low. Give the heap at least %s, or shrink what is live.", units.Bytes(2*live))
+	// The limit multiplies the cost of all garbage, so it comes before any one source of it.
+	if f.IsProblem() {
+		f.Level = policy.Decisive
+	}
+	live, setting := p.GC.Live(), "GOMEMLIMIT, or a low GOGC,"
+	f.Fix = fmt.Sprintf("Give the heap at least %s, or shrink what is live.", units.Bytes(2*live))
+	switch process := p.Manifest.Process; {
+	case process.MemoryLimit > 0 && policy.Most(live, float64(process.MemoryLimit)):
+		setting = "GOMEMLIMIT of " + units.Bytes(float64(process.MemoryLimit))
+		f.Fix = fmt.Sprintf("Raise GOMEMLIMIT to well over %s, or shrink the live heap.", units.Bytes(2*live))
+	case process.GOGC > 0 && process.GOGC < defaultGOGC:
+		setting, f.Fix = fmt.Sprintf("GOGC=%d", process.GOGC), "Raise GOGC."
+	}
+	f.Summary = fmt.Sprintf("%s leaves the collector %s of room above a live heap of %s", setting, units.Bytes(room), units.Bytes(live))
+	if f.Fix += whatIf(p.GC, room, defaultGOGC); p.Heap != nil && len(p.Heap.Sites) > 0 {
+		f.blames("heap held by", p.Heap.Sites[0].Stack)
+	}
+	return f
 }
 
-// whatIf estimates the effect of a GOGC with no limit in the way.
+// whatIf estimates the effect of a GOGC with no limit in the way, to follow a sentence. At a limit a cycle starts with
+// no room, and what is allocated while it marks is all that the program gets: without that figure there is no estimate.
 func whatIf(gc *evidence.GC, room float64, gogc int) string {
+	if room = max(room, policy.Ratio(gc.Allocated, float64(len(gc.Cycles)-1))); room == 0 {
+		return ""
+	}
 	// The runtime's smallest goal is 4 MB at GOGC=100, and scales with it.
-	goal := max(gc.Live()*(1+float64(gogc)/100), float64(gogc)/100*(4<<20))
-	fewer := min(ratio(room, goal-gc.Live()), 1)
-	return fmt.Sprintf("Estimate for GOGC=%d: a heap of up to %s, and GC at %s of the processors in place of %s.",
+	goal := max(gc.Live()*(1+float64(gogc)/defaultGOGC), float64(gogc)/defaultGOGC*(4<<20))
+	fewer := min(policy.Ratio(room, goal-gc.Live()), 1)
+	return fmt.Sprintf(" Estimate for GOGC=%d: a heap of up to %s, and GC at %s of the processors in place of %s.",
 		gogc, units.Bytes(goal), units.Percent(gc.Share()*fewer), units.Percent(gc.Share()))
 }

@@ -2,12 +2,12 @@ package check
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 var goroutineLeak = &Check{
@@ -35,55 +35,57 @@ var needGoroutineSeries = &Need{
 	Met:  func(ev *evidence.Evidence) bool { return ev.Goroutines != nil && len(ev.Goroutines.Totals) > 1 },
 }
 
-func findGoroutineLeaks(ev *evidence.Evidence) ([]Finding, string) {
-	var findings []Finding
-	for _, p := range findPileups(ev) {
-		if p.moving || (p.requests && known.Of(p.stack).Any(known.Mutex|known.PoolWait)) {
+func findGoroutineLeaks(p *Pass) (findings []Finding, ruledOut string) {
+	for _, pile := range p.Ledger.Pileups {
+		if pile.Moving || (pile.Requests && known.Of(pile.Stack).Any(known.Mutex|known.PoolWait)) {
 			continue
 		}
-		f := Finding{Problem: true, Cost: Cost{Growth, p.share(ev)}, Fix: leakFix(p.stack)}
-		p.blame(&f, "parked in")
-		f.relatesCallers()
-		f.Summary = "Goroutines pile up in " + p.stack.Culprit().Short() + " and never finish"
-		f.shows(p.sentence(ev))
+		f := p.pileup(pile, "parked in")
+		f.relatesCaller()
+		f.Summary, f.Fix = "Goroutines pile up in "+pile.Stack.Culprit().Short()+" and never finish", leakFix(pile.Stack)
 		// One forgotten Close can leave goroutines of several kinds.
-		if len(findings) > 0 && sameCode(&findings[0], &f) {
-			findings[0].shows(fmt.Sprintf("With them, %s more in %s.", units.Count(p.gained), p.stack.Culprit().Short()))
+		if len(findings) > 0 && p.sameOrigin(&findings[0], &f) {
+			findings[0].shows(fmt.Sprintf("With them, %s more in %s.", units.Count(pile.Gained), pile.Stack.Culprit().Short()))
 			continue
 		}
 		findings = append(findings, f)
 	}
-	if ev.Goroutines != nil {
-		findings = append(findings, parkedCrowds(ev)...)
+	if p.Goroutines != nil {
+		findings = append(findings, p.parkedCrowds()...)
 	}
-	return findings, goroutineTrend(ev)
+	return findings, p.goroutineTrend()
+}
+
+// sameOrigin reports whether one function of the user's leads to both findings' goroutines.
+func (p *Pass) sameOrigin(a, b *Finding) bool {
+	first, found := a.Caller(p.Program)
+	second, _ := b.Caller(p.Program)
+	return a.Culprit.Function == b.Culprit.Function || (found && first.Function == second.Function)
 }
 
 // parkedCrowds reports goroutines that the runtime proved leaked, and in a lone snapshot those that may be.
-func parkedCrowds(ev *evidence.Evidence) []Finding {
-	const crowd = 50
-	var findings []Finding
-	total := ev.Goroutines.Totals[len(ev.Goroutines.Totals)-1]
-	for _, p := range ev.Goroutines.Places {
-		suspect := len(ev.Goroutines.Totals) == 1 && p.Count() >= crowd && len(findings) < 3 &&
-			!isServerPlumbing(p.Traits) && !p.Traits.Any(known.Serving|known.Mutex|known.PoolWait) && !known.RuntimeOwned(p.Stack)
-		if p.Leaked == 0 && !suspect {
+func (p *Pass) parkedCrowds() (findings []Finding) {
+	total := p.Goroutines.Totals[len(p.Goroutines.Totals)-1]
+	for _, place := range p.Goroutines.Places {
+		suspect := len(p.Goroutines.Totals) == 1 && place.Count() >= policy.Crowd && len(findings) < policy.MostLeaks &&
+			!place.Plumbing && !place.InRequest && !place.Traits.Any(known.Mutex|known.PoolWait) && !known.RuntimeOwned(place.Stack)
+		if place.Leaked == 0 && !suspect {
 			continue
 		}
-		f := Finding{Cost: Cost{Growth, ratio(max(p.Leaked, p.Count()), total)}, Fix: leakFix(p.Stack)}
-		pileup{stack: p.Stack, creator: p.Creator}.blame(&f, "parked in")
-		f.Summary = fmt.Sprintf("%s are parked in %s", units.Plural(p.Count(), "goroutine"), p.Stack.Culprit().Short())
+		share, name := policy.Ratio(max(place.Leaked, place.Count()), total), place.Stack.Culprit().Short()
+		f := Finding{Summary: fmt.Sprintf("%s are parked in %s", units.Plural(place.Count(), "goroutine"), name), Fix: leakFix(place.Stack)}
+		f.blamesGoroutines("parked in", place.Stack, place.Creator)
 		switch {
-		case p.Leaked > 0:
-			f.Problem = p.Leaked >= smallestPileup
-			f.Summary = fmt.Sprintf("%s in %s can never wake", units.Plural(p.Leaked, "goroutine"), p.Stack.Culprit().Short())
+		case place.Leaked > 0:
+			f.Grade = policy.Parked(share, place.Leaked >= policy.SmallestPileup)
+			f.Summary = fmt.Sprintf("%s in %s can never wake", units.Plural(place.Leaked, "goroutine"), name)
 			f.shows("The runtime found that nothing can reach what they wait for.")
-		case p.Count() >= multitude && p.Longest-p.Shortest >= 5*time.Minute:
-			// A pool's workers are made together, or take turns. These came one by one and stayed.
-			f.Problem = true
-			f.shows(fmt.Sprintf("They have waited from %d to %d minutes.", int(p.Shortest.Minutes()), int(p.Longest.Minutes())))
+		case place.Count() >= policy.Multitude && place.Longest-place.Shortest >= policy.StaggeredWaits:
+			f.Grade = policy.Parked(share, true)
+			f.shows(fmt.Sprintf("They have waited from %d to %d minutes.", int(place.Shortest.Minutes()), int(place.Longest.Minutes())))
 		default:
-			f.shows(fmt.Sprintf("That is %s of all. One snapshot cannot tell a leak from a pool: add a later one to see whether they grow.", units.Percent(f.Cost.Share)))
+			f.Grade = policy.Parked(share, false)
+			f.shows(fmt.Sprintf("That is %s of all. One snapshot cannot tell a leak from a pool: add a later one to see whether they grow.", units.Percent(share)))
 		}
 		findings = append(findings, f)
 	}

@@ -5,10 +5,12 @@ import (
 	"slices"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/trend"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/judge/blame"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 var heapLeak = &Check{
@@ -16,7 +18,8 @@ var heapLeak = &Check{
 	Doc: Doc{
 		Title: "Live memory that keeps growing, and where it was allocated; resident memory that the heap does not explain",
 		LooksFor: `Memory that survives collections and keeps growing: a global that is only added to, a substring that pins its
-			parent, piled-up defers or finalizers. A cache that fills at a steady rate for longer than the window cannot be told from a leak.`,
+			parent, piled-up defers or finalizers. A cache that is still filling looks the same, so steady growth is a problem only
+			once it has lasted ten minutes, or would reach a limit within the hour. Until then it is a note, and comes before every other.`,
 		Measures: `Bytes in use by allocation site, at each collection that a heap snapshot saw. A function must gain 6 MB
 			(a profile samples every 512 kB) and not be slowing down; growth that slows is a note. Without heap
 			profiles, the live heap in the GC log or the trace gives the trend, but no culprit. With the host's counters: resident memory that
@@ -28,52 +31,71 @@ var heapLeak = &Check{
 		},
 	},
 	Needs: []*Need{needHeapSeries, needGCTrend, needHost},
-	Run:   withResidentMemory(findHeapLeaks),
+	Run:   findMemoryGrowth,
 }
 
-const (
-	// smallestLeak is a dozen samples of a heap profile: less can be chance.
-	smallestLeak         = 6 << 20
-	fewestCyclesForTrend = 5
-)
-
-func findHeapLeaks(ev *evidence.Evidence) ([]Finding, string) {
-	if ev.Benchmark() {
+func findMemoryGrowth(p *Pass) (findings []Finding, ruledOut string) {
+	switch {
+	case p.Benchmark():
 		return nil, ""
+	case needHeapSeries.Met(p.Evidence):
+		findings, ruledOut = p.growingSites()
+	case needGCTrend.Met(p.Evidence):
+		findings, ruledOut = p.liveHeapTrend()
 	}
-	if !needHeapSeries.Met(ev) {
-		return liveHeapTrend(ev)
+	if p.Host != nil {
+		findings = append(findings, p.growthOutsideHeap(), p.atMemoryLimit())
 	}
-	heap := ev.Heap
+	return findings, ruledOut
+}
+
+// growing grades the growth of some memory, and says what is known of its limit and how to settle what is not.
+func (p *Pass) growing(f *Finding, g policy.Growing) {
+	if p.Host != nil && p.Host.Limit != nil && evidence.Trend(p.Host.Limit.Used).Shape == trend.Steady {
+		g.Left = timeToReach(p.Host.Limit.Bytes, p.Host.Limit.Used)
+		f.shows(fmt.Sprintf("At this rate the cgroup would reach its limit of %s in about %s.", units.Bytes(p.Host.Limit.Bytes), units.Duration(g.Left)))
+	}
+	if f.Grade = policy.Grows(g); f.Level == policy.Watch {
+		f.shows("It may be a cache that is still filling. To settle that, follow it for ten minutes with lagwhy watch.")
+	}
+}
+
+func (p *Pass) growingSites() (findings []Finding, ruledOut string) {
+	heap := p.Heap
 	first, last := heap.Moments[0].InUse, heap.Moments[len(heap.Moments)-1].InUse
-	var findings []Finding
 	for _, site := range growingFunctions(heap) {
-		growth := site.Growth()
+		t := heap.Trend(&site)
 		// Memory that moves from one site to another, as when a cache turns over, is no leak.
-		if growth < smallestLeak || site.Frame.Runtime() || last-first < growth/2 || len(findings) == 3 {
+		if t.Gain < policy.SmallestLeak || site.Frame.Runtime() || !policy.Most(last-first, t.Gain) || len(findings) == policy.MostLeaks || p.heldByGoroutines(site) {
 			continue
 		}
-		f := Finding{Cost: Cost{Growth, 0.5 + ratio(growth, last)/2}, Fix: heapLeakFix(ev, site)}
+		if t.Shape == trend.Steady && p.poolLevelledOff(known.Root(site.Stack)) {
+			t.Shape = trend.Levelling
+		}
+		f := Finding{Fix: p.heapLeakFix(site)}
 		f.blames("allocated by", site.Stack)
-		sentence := "It gained " + units.Bytes(growth)
-		if rate := ev.Rate(); rate > 0 && heap.Span > 0 {
-			sentence += fmt.Sprintf(" in %s, %s a request", units.Duration(heap.Span), units.Bytes(heap.Rate(growth)/rate))
+		sentence := "It gained " + units.Bytes(t.Gain)
+		if heap.Span > 0 {
+			sentence += " in " + units.Duration(heap.Span)
+			if rate := p.Rate(); rate > 0 {
+				sentence += ", " + units.Bytes(heap.Rate(t.Gain)/rate) + " a request"
+			}
 		}
 		f.shows(fmt.Sprintf("%s: %s.", sentence, series(site.InUse, units.Bytes)))
-		if levelsOff(heap.Moments, site.InUse) || poolLevelledOff(ev, known.Root(site.Stack)) {
-			f.Summary = "Memory from " + f.Culprit.Short() + " grows and is levelling off, as a cache or a pool does"
-			f.Cost.Share, f.Fix = ratio(growth, last)/4, "Nothing, if it is bounded. A longer --duration shows where it stops."
-		} else {
-			// In a program that ends by itself, memory that grows is most likely its result.
-			f.Problem = ev.Serves() || ev.Manifest.Command != "run"
-			f.Summary = "Memory from " + f.Culprit.Short() + " is kept, and keeps growing"
-		}
-		if growth >= last/4 {
-			f.marks |= largeHeapGain
+		p.growing(&f, policy.Growing{Trend: t, Share: policy.Ratio(t.Gain, last), Span: heap.Span})
+		if f.Summary = "Memory from " + f.Culprit.Short() + " is kept, and keeps growing"; t.Shape == trend.Levelling {
+			f.Summary, f.Fix = "Memory from "+f.Culprit.Short()+" grows and is levelling off, as a cache or a pool does", ""
 		}
 		findings = append(findings, f)
 	}
 	return findings, fmt.Sprintf("%s in use, then %s", units.Bytes(first), units.Bytes(last))
+}
+
+// heldByGoroutines reports whether a site's memory is that of goroutines which pile up, and so theirs to answer for.
+func (p *Pass) heldByGoroutines(site evidence.HeapSite) bool {
+	return slices.ContainsFunc(p.Ledger.Pileups, func(pile blame.Pileup) bool {
+		return pile.Gained >= policy.Multitude || site.Stack.Has(pile.Stack.Culprit().Function) || site.Stack.Has(pile.Creator.Culprit().Function)
+	})
 }
 
 // growingFunctions adds up the heap's sites by function, under the line that grew most. The fastest is first.
@@ -97,41 +119,23 @@ func growingFunctions(heap *evidence.Heap) []evidence.HeapSite {
 	return functions
 }
 
-// levelsOff reports whether growth in the later part of the window was under
-// half as fast as in the earlier, or whether it fell back on the way.
-func levelsOff(moments []evidence.Moment, inUse []float64) bool {
-	last := len(inUse) - 1
-	if slices.Max(inUse)-inUse[last] > (inUse[last]-inUse[0])/3 {
-		return true
-	}
-	middle := -1
-	for i, m := range moments {
-		if m.Progress >= 0.15 && m.Progress <= 0.8 && (middle < 0 || m.Progress <= 0.6) {
-			middle = i
-		}
-	}
-	if middle < 0 {
-		return false
-	}
-	at := moments[middle].Progress
-	return (inUse[last]-inUse[middle])/(1-at) < (inUse[middle]-inUse[0])/at/2
-}
-
 // poolLevelledOff reports whether the goroutines that start in root grew in number
 // and then stopped. Their snapshots are exact in time, where the heap's lag by a cycle or two.
-func poolLevelledOff(ev *evidence.Evidence, root string) bool {
-	if ev.Goroutines == nil || len(ev.Goroutines.Totals) < 5 || known.OfFunction(root).Any(known.Serving) {
+func (p *Pass) poolLevelledOff(root string) bool {
+	if p.Goroutines == nil {
 		return false
 	}
-	counts := countGoroutines(slices.DeleteFunc(slices.Clone(ev.Goroutines.Places), func(p *evidence.Place) bool { return known.Root(p.Stack) != root }))
-	last := len(counts) - 1
-	return last > 0 && counts[last]-counts[1] >= smallestPileup && counts[last] <= counts[last-3]
+	counts := blame.CountGoroutines(slices.DeleteFunc(slices.Clone(p.Goroutines.Places), func(place *evidence.Place) bool {
+		return known.Root(place.Stack) != root || place.InRequest || place.Plumbing
+	}))
+	t := trend.Of(trend.Evenly(counts))
+	return t.Shape == trend.Levelling && t.Gain >= policy.SmallestPileup
 }
 
-func heapLeakFix(ev *evidence.Evidence, site evidence.HeapSite) string {
-	text, traits := ev.Source(site.Frame), known.Of(site.Stack)
+func (p *Pass) heapLeakFix(site evidence.HeapSite) string {
+	text, traits := p.Line(site.Frame), known.Of(site.Stack)
 	kept := func(s stack.Stack) bool { return s.Culprit() == site.Frame }
-	size := ratio(ev.Heap.InUse.Where(kept).Total(), ev.Heap.InUseObjects.Where(kept).Total())
+	size := policy.Ratio(p.Heap.InUse.Where(kept).Total(), p.Heap.InUseObjects.Where(kept).Total())
 	switch {
 	case traits.Any(known.Defer) || startsWithWord(text, "defer"):
 		return "A defer in a loop runs only when its function returns. Move the loop's body into a function of its own."
@@ -139,38 +143,35 @@ func heapLeakFix(ev *evidence.Evidence, site evidence.HeapSite) string {
 		return "Finalizers run one at a time, and their objects wait for them. Release these values explicitly."
 	case site.Stack.Has("context.WithCancel"), site.Stack.Has("context.WithDeadlineCause"):
 		return "A context stays attached to its parent until it is cancelled. Defer the cancel function."
-	case size >= 4<<10:
+	case size >= policy.PinningSize:
 		return fmt.Sprintf("Find what keeps these values of %s, and bound it. If only a substring or a sub-slice of each is kept, that pins the whole: copy it with strings.Clone or bytes.Clone.", units.Bytes(size))
 	}
 	return "Find the map, slice or registry that keeps these values, and remove entries when they are done with, or bound it."
 }
 
 // liveHeapTrend reports a live heap that grows from cycle to cycle.
-func liveHeapTrend(ev *evidence.Evidence) ([]Finding, string) {
-	cycles := ev.GC.Cycles
-	live := func(c traced.Cycle) float64 { return float64(c.Live) }
-	// The least of each third, because a cycle also counts what requests in flight hold.
-	var floors [3]float64
-	for i := range floors {
-		part := cycles[i*len(cycles)/3 : (i+1)*len(cycles)/3]
-		floors[i] = live(slices.MinFunc(part, func(a, b traced.Cycle) int { return int(a.Live - b.Live) }))
+func (p *Pass) liveHeapTrend() ([]Finding, string) {
+	cycles := p.GC.Cycles
+	points := make([]trend.Point, len(cycles))
+	for i, c := range cycles {
+		points[i] = trend.Point{At: float64(i), Value: float64(c.Live)}
 	}
-	first, last := cycles[0], cycles[len(cycles)-1]
-	ruledOut := fmt.Sprintf("the live heap was %s, then %s", units.Bytes(live(first)), units.Bytes(live(last)))
-	growth := floors[2] - floors[0]
-	if growth < max(16<<20, floors[0]/4) || floors[2]-floors[1] < growth/4 || floors[1] < floors[0] {
+	first, last, t := cycles[0], cycles[len(cycles)-1], trend.Of(points)
+	from, to := units.Bytes(float64(first.Live)), units.Bytes(float64(last.Live))
+	ruledOut := fmt.Sprintf("the live heap was %s, then %s", from, to)
+	if t.Shape != trend.Steady || !policy.LiveHeapGrew(points) || p.Ledger.Collector.Root == blame.PiledUp {
 		return nil, ruledOut
 	}
 	f := Finding{
-		Problem: !ev.GC.Young, Cost: Cost{Growth, ratio(growth, floors[2])}, marks: largeHeapGain,
-		Summary: fmt.Sprintf("The live heap grows from %s to %s", units.Bytes(live(first)), units.Bytes(live(last))),
+		Summary: fmt.Sprintf("The live heap grows from %s to %s", from, to),
 		Fix:     "Take two heap profiles some time apart, or run lagwhy diagnose, to see which code holds the memory. Goroutines that pile up do this too.",
 	}
 	f.shows(fmt.Sprintf("Over %s in %s: %s.", units.Plural(len(cycles), "cycle"), units.Duration(last.Start-first.Start),
-		series(cycles, func(c traced.Cycle) string { return units.Bytes(live(c)) })),
+		series(points, func(point trend.Point) string { return units.Bytes(point.Value) })),
 		fmt.Sprintf("Marking went from %s to %s.", units.Duration(first.Mark), units.Duration(last.Mark)))
-	if ev.GC.Young {
+	if p.GC.Young {
 		f.shows("These are the process's first cycles, so it may only be warming up.")
 	}
+	p.growing(&f, policy.Growing{Trend: t, Share: policy.Ratio(t.Gain, float64(last.Live)), Span: last.Start - first.Start})
 	return []Finding{f}, ruledOut
 }

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/format/host"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 var windowStart = time.Date(2026, 3, 4, 9, 15, 0, 0, time.UTC)
@@ -51,19 +51,19 @@ func TestWhatMakesTheHostAProblem(t *testing.T) {
 			ev.Host.Limit = &host.MemoryLimit{Bytes: 1 << 30, Used: counter(1<<30, 1<<30), Kills: counter(0, 1)}
 		}, "", "memory limit"},
 	} {
-		ev := served(&traced.Cause{Activity: traced.Processor}, func(i int) time.Duration {
+		ev := served(idle, func(i int) time.Duration {
 			return map[bool]time.Duration{true: 60 * time.Millisecond}[i%100 == 50]
 		})
 		ev.Trace.Start = windowStart
 		ev.Host = &evidence.Host{File: &host.File{Start: windowStart, End: windowStart.Add(10 * time.Second), MachineTotal: counter(0, 20), DescriptorLimit: 1000}}
 		c.change(ev)
 		var notes string
-		for _, f := range Run(ev).Findings {
-			if !f.Problem {
+		for _, f := range Run(ev, defaults).Findings {
+			if f.Level == policy.Note || f.Level == policy.Detail && f.account == nil {
 				notes += f.Summary
 			}
 		}
-		if got := strings.TrimSuffix(problems(ev), " at "); got != c.problem || !strings.Contains(notes, c.notes) || c.notes == "" && notes != "" {
+		if got := problems(ev); got != c.problem || !strings.Contains(notes, c.notes) || c.notes == "" && notes != "" {
 			t.Errorf("%s: got the problem %q and the notes %q", name, got, notes)
 		}
 	}

@@ -2,12 +2,8 @@ package check
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
-
-// Documented lists every check that a report can name.
-func Documented() []*Check { return append(slices.Clone(All), Failing) }
 
 // A Section is one part of a check's page: a paragraph, or a list.
 type Section struct {
@@ -36,11 +32,11 @@ func (c *Check) Page() []Section {
 func Manual() string {
 	var out strings.Builder
 	out.WriteString("# Checks\n\n<!-- Generated from internal/judge/check: go test ./internal/judge/check -run Manual -update -->\n\n" +
-		"`lagwhy explain CHECK` prints the same pages. [The report](report.md) says how findings are ranked and folded.\n\n| Check | Names |\n|---|---|\n")
-	for _, c := range Documented() {
+		"`lagwhy explain CHECK` prints the same pages. [The report](report.md) says how findings are graded and ranked.\n\n| Check | Names |\n|---|---|\n")
+	for _, c := range All {
 		fmt.Fprintf(&out, "| [`%s`](#%[1]s) | %s |\n", c.Name, c.Doc.Title)
 	}
-	for _, c := range Documented() {
+	for _, c := range All {
 		fmt.Fprintf(&out, "\n## %s\n", c.Name)
 		for _, section := range c.Page() {
 			fmt.Fprintf(&out, "\n%s\n", strings.TrimSpace("**"+section.Heading+".** "+section.Text))

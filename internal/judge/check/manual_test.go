@@ -24,7 +24,7 @@ func TestManualIsCurrent(t *testing.T) {
 }
 
 func TestEveryCheckIsDocumented(t *testing.T) {
-	for _, c := range Documented() {
+	for _, c := range All {
 		if d := c.Doc; d.Title == "" || d.LooksFor == "" || d.Measures == "" || len(d.Fixes) == 0 {
 			t.Errorf("%s lacks part of its page", c.Name)
 		}

@@ -1,13 +1,18 @@
 package check
 
-import "github.com/lagwhy/lagwhy/internal/analysis/evidence"
+import (
+	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
+)
 
 // A Need is a kind of evidence.
 type Need struct {
 	What  string
-	How   string // the way to get it
+	How   string // the way to get it; empty for evidence that a report does not ask for
 	Again string // the way, where lagwhy has collected and it is still lacking
-	Met   func(*evidence.Evidence) bool
+	// UnderLoad is the way, where load was on as well.
+	UnderLoad string
+	Met       func(*evidence.Evidence) bool
 }
 
 var (
@@ -17,10 +22,11 @@ var (
 		Met:  func(ev *evidence.Evidence) bool { return ev.Trace != nil },
 	}
 	needRequests = &Need{
-		What:  "requests in an execution trace",
-		How:   "trace the service under load: lagwhy diagnose TARGET --load URL",
-		Again: "put load on with --load, or use a longer --duration",
-		Met:   (*evidence.Evidence).Serves,
+		What:      "requests in an execution trace",
+		How:       "trace the service under load: lagwhy diagnose TARGET --load URL",
+		Again:     "put load on with --load, or use a longer --duration",
+		UnderLoad: "the load reached no server in the traced process: check that the target is the process behind the load's URL",
+		Met:       (*evidence.Evidence).Serves,
 	}
 	needCPU = &Need{
 		What: "a CPU profile",
@@ -47,7 +53,7 @@ var (
 	needGCTrend = &Need{
 		What: "several collections",
 		How:  "use a longer --duration",
-		Met:  func(ev *evidence.Evidence) bool { return ev.GC != nil && len(ev.GC.Cycles) >= fewestCyclesForTrend },
+		Met:  func(ev *evidence.Evidence) bool { return ev.GC != nil && len(ev.GC.Cycles) > policy.FewestCycles+1 },
 	}
 	needScheduler = &Need{
 		What: "a scheduler log",
@@ -58,6 +64,11 @@ var (
 		What: "goroutine profiles",
 		How:  "fetch /debug/pprof/goroutine a few times, or use lagwhy diagnose",
 		Met:  func(ev *evidence.Evidence) bool { return ev.Goroutines != nil },
+	}
+	// Load is the user's to ask for, so its absence is not reported.
+	needLoad = &Need{
+		What: "the results of load",
+		Met:  func(ev *evidence.Evidence) bool { return ev.Load != nil && ev.Load.Requests > 0 },
 	}
 	needContention = &Need{
 		What: "a block or mutex profile",

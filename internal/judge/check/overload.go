@@ -3,8 +3,8 @@ package check
 import (
 	"fmt"
 
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 var overload = &Check{
@@ -25,39 +25,66 @@ var overload = &Check{
 	Run:   findOverload,
 }
 
-func findOverload(ev *evidence.Evidence) ([]Finding, string) {
-	var findings []Finding
-	for _, p := range findPileups(ev) {
-		// A closed loop's clients bound the requests in flight, and a few more of many are chance.
-		slight := ev.Serves() && float64(p.gained) < min(ev.Requests.Count/50, multitude)
-		if !p.moving || slight || (p.requests && ev.ClosedLoop()) || len(findings) > 0 {
+func findOverload(p *Pass) ([]Finding, string) {
+	parts := []Finding{p.backlog()}
+	if t := p.Threads; t != nil {
+		f := Finding{
+			Summary: "The process keeps making threads", Grade: policy.Threads(t.First, t.Last),
+			Fix: "Bound the goroutines that make blocking calls, with a semaphore. Go ends the process at 10,000 threads.",
+		}
+		f.shows(fmt.Sprintf("Threads grew from %s to %s: each goroutine in a system call or in C holds one.", units.Count(t.First), units.Count(t.Last)))
+		parts = append(parts, f)
+	}
+	if p.Host != nil {
+		parts = append(parts, p.droppedDatagrams(), p.refusedConnections())
+	}
+	return oneOf(parts), p.goroutineTrend()
+}
+
+func (p *Pass) backlog() Finding {
+	for _, pile := range p.Ledger.Pileups {
+		// A closed loop's clients bound the requests in flight.
+		if !pile.Moving || (p.Serves() && !policy.Backlog(pile.Gained, p.Requests.Served.Count)) || (pile.Requests && p.ClosedLoop()) {
 			continue
 		}
-		f := Finding{Problem: true, Cost: Cost{Growth, p.share(ev)}}
-		p.blame(&f, "backed up in")
-		f.shows(p.sentence(ev), "They do finish, but more slowly than new ones start.")
-		if p.gained >= multitude {
-			f.marks |= largeHeapGain
-		}
-		if p.requests {
-			f.marks |= symptom
-			f.Summary = "Requests arrive faster than they leave"
+		f := p.pileup(pile, "backed up in")
+		f.shows("They do finish, but more slowly than new ones start.")
+		if pile.Requests {
+			f.Level, f.Summary = policy.Symptom, "Requests arrive faster than they leave"
 			f.Fix = "Remove the bottleneck, and bound the requests in flight so that the excess is refused at once instead of making all of them slow."
 		} else {
 			f.Summary = "Goroutines are started faster than they finish, without a bound"
 			f.Fix = "Put the work on a bounded queue with a fixed set of workers, and refuse or drop what does not fit."
 		}
-		findings = append(findings, f)
+		return f
 	}
-	if t := ev.Threads; t != nil && t.Last-t.First >= 50 && t.Last >= 2*t.First {
-		sentence := fmt.Sprintf("Threads grew from %s to %s: each goroutine in a system call or in C holds one.", units.Count(t.First), units.Count(t.Last))
-		if len(findings) == 0 {
-			findings = append(findings, Finding{
-				Summary: "The process keeps making threads", Cost: Cost{Growth, 1 - ratio(t.First, t.Last)},
-				Fix: "Bound the goroutines that make blocking calls, with a semaphore. Go ends the process at 10,000 threads.",
-			})
-		}
-		findings[0].shows(sentence)
+	return Finding{}
+}
+
+// served returns about how many requests the process answered while the host was read.
+func (p *Pass) served() float64 { return p.Rate() * p.Host.End.Sub(p.Host.Start).Seconds() }
+
+func (p *Pass) droppedDatagrams() Finding {
+	drops := p.Host.UDPDrops
+	f := Finding{
+		Summary: "The kernel drops datagrams that the service does not read in time", Grade: policy.Dropped(p.Host, drops.Gain(), p.served()),
+		Fix: "Read the socket without doing the work in between, or from several sockets with SO_REUSEPORT. SetReadBuffer, within net.core.rmem_max, absorbs bursts only.",
 	}
-	return withKernelDrops(ev, findings), goroutineTrend(ev)
+	f.shows(fmt.Sprintf("%s were dropped at its UDP sockets, %s a second. No profile or trace shows them.", count(drops.Gain()), units.Number(drops.Rate())))
+	return f
+}
+
+func (p *Pass) refusedConnections() Finding {
+	h := p.Host
+	// The counter is shared by the whole network namespace: this process's own queue must bear it out.
+	if !policy.BackedUp(h.AcceptQueue) {
+		return Finding{}
+	}
+	f := Finding{
+		Summary: "Connections arrive faster than the service accepts them", Grade: policy.Dropped(h, h.ListenOverflows.Gain(), p.served()),
+		Fix: "Do no work in the accept loop, and have clients reuse connections. A larger net.core.somaxconn absorbs bursts only.",
+	}
+	f.shows(fmt.Sprintf("A listen queue overflowed %s times, while up to %s connections waited in the service's. A client tries again after a second or more.",
+		count(h.ListenOverflows.Gain()), count(h.AcceptQueue.Peak())))
+	return f
 }

@@ -5,134 +5,128 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
+	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/known"
-	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/judge/blame"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 var slowWait = &Check{
 	Name: "slow-wait",
 	Doc: Doc{
-		Title: "A call or a timer that the slow requests pay for and the typical ones do not",
-		LooksFor: `A retry's back-off, a token's renewal, a cache miss, or a backend that is sometimes slow. A wait that
-			every request pays is the service's honest work, and is not a problem.`,
-		Measures: `Network and timer waits of each handler's slowest requests beside its typical ones, followed through the
-			goroutines that wait on a request's behalf. It is a problem when it adds 20 ms, is three times what the typical
-			request pays there, and either adds 80 ms or makes the slowest requests four times the typical.
-			In the capture of a latency trigger, so is a wait that had passed the limit and had not ended.`,
+		Title: "A call, a query or a timer that takes much of a request: always, in the tail, or in one of two modes",
+		LooksFor: `The call that dominates a route, the branch of a fan-out that finishes last, a backend that is sometimes slow, and a
+			call that only some requests make. Among timers it tells apart a retry's back-off, polling, a rate limiter, a batch's interval
+			and a plain sleep. A long poll and a stream are not slow.`,
+		Measures: `Each call's and each timer's time on the critical path, through the goroutines that wait on a request's behalf. A call is
+			judged as needed work, so one that every request makes is a problem only in a route that is over --slow. A timer is judged as waste.`,
 		Fixes: []string{
+			"For a query, read its plan with EXPLAIN ANALYZE, and add the index that it lacks.",
 			"Refresh tokens and cached values ahead of time, in the background.",
 			"Shorten the first back-off of a retry, and find out why the call fails.",
-			"Set a deadline, and hedge: send a second call when the first is late.",
+			"Wait for the event itself in place of polling.",
 		},
 	},
-	Needs: []*Need{needRequests, needTrace},
+	Needs: []*Need{needRequests},
 	Run:   findSlowWaits,
 }
 
-const tailWaitFloor = 20 * time.Millisecond
-
-func findSlowWaits(ev *evidence.Evidence) ([]Finding, string) {
-	selects := func(c *traced.Cause) bool {
-		return c.Activity == traced.Network || c.Activity == traced.Timer || (c.Activity == traced.Channel && c.Blocker == traced.Nobody)
-	}
-	if !ev.Serves() {
-		return unansweredCalls(ev, selects), ""
-	}
-	cohorts := handlers(ev)
-	hurts := func(m impact) bool {
-		// A request that makes one call more than another is doing more work. This looks for a wait out of all proportion.
-		stark := m.tailLatency >= 4*m.typicalLatency || m.excess() >= 4*tailWaitFloor
-		return m.hurtsTail(tailWaitFloor) && stark && m.tail >= 3*m.typical && (m.cohort.Limit > 0 || !isStallOfAll(m))
-	}
-	key := func(c *traced.Cause) string { return c.Activity.String() + " " + callSite(c.Place()) }
-	waits := findWaits(cohorts, selects, key, hurts)
-	var findings []Finding
-	for _, w := range waits {
-		if w.hurts {
-			findings = append(findings, slowWaitFinding(ev, w))
+func findSlowWaits(p *Pass) (findings []Finding, ruledOut string) {
+	accounts := p.Ledger.Of(blame.Call, blame.Timer, blame.Stuck)
+	for _, a := range accounts {
+		switch {
+		case len(a.Impacts) == 0 || a.Step == nil:
+		case a.Root == blame.Call:
+			findings = append(findings, p.slowCall(a))
+		case a.Root == blame.Timer:
+			findings = append(findings, p.slowTimer(a))
+		default:
+			findings = append(findings, p.unexplainedWait(a))
 		}
 	}
-	if len(findings) == 0 {
-		findings = unansweredCalls(ev, selects)
-	}
-	for _, w := range waits {
-		if w.typicalShare() >= 0.25 && w.typical >= time.Millisecond {
-			return findings, fmt.Sprintf("every request pays the %s in %s", units.Duration(w.typical), w.heaviest((*traced.Cause).Place).Culprit().Short())
+	return findings, ruleOut(accounts, "a call or a timer")
+}
+
+func (p *Pass) slowCall(a *blame.Account) Finding {
+	what := noun(a.Step)
+	f, c := p.weigh(a, policy.Needed, "one "+what)
+	f.blamesStep("from", a.Step)
+	f.relatesCaller()
+	if !f.IsProblem() {
+		f.Summary = f.answer
+		if f.shows(p.took(c, "It takes")); a.Answers {
+			f.Call = p.describeCall(a.Step)
 		}
+		return f
 	}
-	return findings, ruleOutWaits(waits, "a call or a timer")
-}
-
-// unansweredCalls finds the wait in which requests that passed a trigger's limit still were when the
-// trace ended. Without such a limit they could be long polls.
-func unansweredCalls(ev *evidence.Evidence, selects selector) []Finding {
-	limit := ev.Manifest.Incident.LatencyLimit()
-	places, longest := stillWaiting(ev, max(limit, stuckAfter), selects)
-	if limit == 0 || len(places) == 0 {
-		return nil
+	f.Call = p.describeCall(a.Step)
+	name, backend := f.Culprit.Short(), "Look at the service that it calls."
+	if what == "query" {
+		backend = "Read its plan with EXPLAIN ANALYZE, and add the index that it lacks, or have it read less."
 	}
-	f := Finding{Problem: true, Cost: Cost{Tail, 1}}
-	f.blames("waiting", places.Heaviest())
-	f.relatesCallers()
-	f.Summary = "A wait in " + f.Culprit.Short() + " does not end"
-	f.shows(stillWaitingSentence(places, longest))
-	f.Fix = "Give it a deadline, and look at what it waits for. If the handler streams by design, leave it out of the watch with --skip-handler."
-	return []Finding{f}
-}
-
-// callSite tells apart calls that share a helper, by all of the user's frames.
-func callSite(s stack.Stack) string {
-	return s.Culprit().Function + "\n" + ownFrames(s).Key()
-}
-
-func ownFrames(s stack.Stack) stack.Stack {
-	return slices.DeleteFunc(slices.Clone(s), func(f stack.Frame) bool { return !f.Own() })
-}
-
-// isStallOfAll reports whether a call that every request makes was slow only once
-// or twice, and briefly. A hiccup of the host or of the backend looks like that.
-func isStallOfAll(m impact) bool {
-	return m.typicalShare() >= 0.1 && (m.recurrences < 3 || m.excess() < 2*tailWaitFloor) && m.excess() < 200*time.Millisecond
-}
-
-func slowWaitFinding(ev *evidence.Evidence, w wait) Finding {
-	f := Finding{Problem: true, Cost: Cost{Tail, w.tailShare()}}
-	f.blames("waiting", w.heaviest((*traced.Cause).Place))
-	f.relatesCallers()
-	w.mark(&f)
-	typical := "The typical request does not wait there."
-	if w.typicalShare() >= 0.01 {
-		typical = "The typical request waits " + units.Duration(w.typical) + "."
-	}
-	slow := fmt.Sprintf("The slowest requests%s wait %s of their %s, and up to %s.",
-		w.scope(), units.Duration(w.tail), units.Duration(w.tailLatency), units.Duration(w.worst))
-	if len(w.cohort.Slowest) == 1 {
-		slow = fmt.Sprintf("One request%s waited %s of its %s.", w.scope(), units.Duration(w.tail), units.Duration(w.tailLatency))
-	}
-	f.shows(slow + " " + typical)
-	if period := w.period(); period > 0 {
-		f.shows("It comes back every " + units.Duration(period) + ".")
-	}
-	if w.share(func(c *traced.Cause) bool { return c.Traits.Any(known.Dial | known.Handshake) }) > 0.5 {
-		f.marks |= inHandshakes
-	}
-	switch {
-	case w.causes()[0].Activity == traced.Timer:
-		f.Summary = "Slow requests wait for a timer in " + f.Culprit.Short()
-		f.Fix = "If this is a retry's back-off, start it shorter, and find out why the first try fails. If it is a timeout or a poll, wait for the event itself."
-	case w.typicalShare() >= 0.01:
-		f.Summary = "A call from " + f.Culprit.Short() + " is sometimes slow"
-		f.Fix = "Look at the service that it calls. Meanwhile set a deadline, or send a second call when the first is late."
+	// floor is what the call would take once mended.
+	floor := c.Typical
+	switch m := c.Modes; {
+	case c.harm == policy.InOneMode:
+		f.Summary, floor = fmt.Sprintf("A %s from %s is either quick or slow", what, name), m.Fast
+		f.shows(fmt.Sprintf("It takes about %s in %s of the requests%s, and %s in the others.", units.Duration(m.Slow), units.Percent(m.SlowShare), p.scope(c), units.Duration(m.Fast)))
+		f.Fix = "Find what the slow ones have in common: one instance of the backend, a cold cache, or some of its inputs."
+	case c.harm == policy.OverTheSlow:
+		f.Summary, f.Fix, floor = fmt.Sprintf("One %s from %s takes %s of %s", what, name, units.Percent(c.TypicalShare()), c.subject()), backend, 0
+		if p.isLastBranch(a) {
+			f.Summary = fmt.Sprintf("A fan-out waits for its slowest branch: the %s from %s", what, name)
+			f.Fix += " Or give the branch a deadline, and answer without it."
+		}
+	case policy.Most(c.Met, c.Count):
+		f.Summary = fmt.Sprintf("A %s from %s is sometimes slow", what, name)
+		f.Fix = backend + " Meanwhile set a deadline, or send a second call when the first is late."
+	case p.isLastBranch(a):
+		f.Summary = fmt.Sprintf("A fan-out sometimes waits for one slow branch: the %s from %s", what, name)
+		f.Fix = backend + " Or give the branch a deadline, and answer without it."
 	default:
-		f.Summary = "Slow requests make a call that typical ones do not, from " + f.Culprit.Short()
-		f.Fix = "Take the call off the request's path: refresh ahead of time in the background, and serve the old value meanwhile."
+		f.Summary, floor = fmt.Sprintf("Slow requests make a %s that typical ones do not, from %s", what, name), 0
+		f.Fix = backend + " If it refreshes a cache or a token, do that ahead of time in the background, and serve the old value meanwhile."
 	}
-	// A call that every request makes cannot be removed, so there is nothing to estimate.
-	if w.typicalShare() < 0.01 {
-		f.Estimate = estimate(ev, w.selects)
+	if c.harm != policy.InOneMode {
+		f.shows(p.took(c, "It takes"))
 	}
+	if p.isLastBranch(a) {
+		// The trace does not keep the branches that finished sooner, so it cannot say what would be left.
+		f.relates("waited for at", a.Causes[0].Via)
+		return f
+	}
+	with := "Without this " + what
+	if floor > 0 {
+		with = "If it always took " + units.Duration(floor)
+	}
+	f.estimates(with, p.Ledger.Saving(func(r *critpath.Request) time.Duration { return max(p.Ledger.Lost(r, a)-floor, 0) }))
+	return f
+}
+
+// isLastBranch reports whether a call is made by one of several goroutines that its request waits for.
+func (p *Pass) isLastBranch(a *blame.Account) bool {
+	via := known.Of(a.Causes[0].Via)
+	return a.Step.Helped && (via.Any(known.WaitGroup) || slices.ContainsFunc(p.Trace.Groups, func(g *traced.Group) bool {
+		return g.Function == known.Root(a.Causes[0].Site) && policy.Several(g.FromRequests, p.Requests.Served.Count)
+	}))
+}
+
+// unexplainedWait is for a request that waited for a goroutine of which the trace says nothing, or whose wait had not ended.
+func (p *Pass) unexplainedWait(a *blame.Account) Finding {
+	f, c := p.weigh(a, policy.Needed, "a wait that the trace does not explain")
+	f.blamesStep("waiting", a.Step)
+	f.relatesCaller()
+	f.Summary = "Requests wait in " + f.Culprit.Short() + " for something that the trace does not show"
+	f.shows(p.took(c, "It takes"))
+	if c.Cohort.All.Where(func(r *critpath.Request) bool { return !r.Unfinished && p.Ledger.Lost(r, a) > 0 }) != nil {
+		return f
+	}
+	// A wait that was never seen to end may be a long poll, unless the user's limit says otherwise.
+	if f.Summary = "A wait in " + f.Culprit.Short() + " had not ended when the window did"; p.Manifest.Incident.LatencyLimit() == 0 && !p.LoadIsAllTraffic() {
+		f.Grade, f.answer = f.AtMost(policy.Detail), ""
+	}
+	f.Fix = "Give it a deadline, and look at what it waits for. If the handler streams by design, leave it out of a watch with --skip-handler."
 	return f
 }

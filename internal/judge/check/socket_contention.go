@@ -1,9 +1,9 @@
 package check
 
 import (
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/code/known"
+	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/judge/blame"
 )
 
 var socketContention = &Check{
@@ -20,18 +20,14 @@ var socketContention = &Check{
 	},
 	Needs: []*Need{needTrace, needContention, needGoroutines},
 	Run: queue{
-		what:    "a descriptor",
-		selects: func(c *traced.Cause) bool { return c.Activity == traced.Lock && c.Traits.Any(known.DescriptorLock) },
-		waiting: func(t known.Traits) bool { return t.Any(known.DescriptorLock) },
-		tell:    tellOfDescriptor,
+		root: blame.Descriptor, what: "a descriptor", describe: describeDescriptor,
+		waits: func(_ stack.Stack, t known.Traits) bool { return t.Any(known.DescriptorLock) },
 	}.run,
 }
 
-func tellOfDescriptor(_ *evidence.Evidence, f *Finding, story queueStory) {
-	story.blame(f, "used by", "the goroutine that has it")
-	// Its holder is in a system call and gives up its processor as a rule, which is no sign that the CPU is to blame.
-	f.marks |= holdsThroughSyscall
-	switch traits := known.Of(story.waiting); {
+func describeDescriptor(p *Pass, f *Finding, q parties) {
+	q.blame(p, f, "used by", "the goroutine that has it")
+	switch traits := known.Of(q.waiter); {
 	case traits.Any(known.Datagram):
 		f.Summary = "Every reply goes through one UDP socket"
 		f.Fix = "Open several sockets on the port with SO_REUSEPORT, each with its own reader, so that writes do not share a lock."

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/judge/blame"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 var stopTheWorld = &Check{
@@ -30,23 +31,16 @@ var stopTheWorld = &Check{
 	Run:   findPauses,
 }
 
-func findPauses(ev *evidence.Evidence) ([]Finding, string) {
-	if ev.Trace == nil {
-		return longGCPauses(ev), ""
+func findPauses(p *Pass) ([]Finding, string) {
+	findings := []Finding{p.collectorPauses()}
+	if p.Trace == nil {
+		return findings, ""
 	}
-	findings := append(forcedCollections(ev), longGCPauses(ev)...)
-	total, longest := ev.Trace.GC.PauseTotal, ev.Trace.GC.PauseMax
-	for _, p := range mergePauses(ev.Trace.Pauses) {
-		total, longest = total+p.Total, max(longest, p.Max)
-		// The median, because a host that stalls one thread lengthens one pause.
-		share := ratio(min(p.Total, 2*p.Median*time.Duration(p.Count)), ev.Window)
-		long := p.Median >= 2*time.Millisecond && share >= 0.005 && (p.Count > 1 || p.Median >= 50*time.Millisecond)
-		if p.Count < 3 && !long {
-			continue
-		}
-		f := pauseFinding(ev, p)
-		f.Problem = share >= 0.05 || long
-		findings = append(findings, f)
+	findings = append(findings, p.forcedCollections())
+	total, longest := p.Trace.GC.PauseTotal, p.Trace.GC.PauseMax
+	for _, group := range mergePauses(p.Trace.Pauses) {
+		total, longest = total+group.Total, max(longest, group.Max)
+		findings = append(findings, p.pauses(group))
 	}
 	if total == 0 {
 		return findings, "no pause"
@@ -59,10 +53,7 @@ func mergePauses(groups []traced.PauseGroup) []traced.PauseGroup {
 	var merged []traced.PauseGroup
 	index := map[string]int{}
 	for _, p := range groups {
-		key := p.Stack.Culprit().Function
-		if len(p.Stack) == 0 {
-			key = p.Reason
-		}
+		key := blame.PauseName(p.Reason, p.Stack)
 		if i, seen := index[key]; seen {
 			merged[i].Total, merged[i].Max = merged[i].Total+p.Total, max(merged[i].Max, p.Max)
 			if p.Reason == merged[i].Reason {
@@ -76,32 +67,22 @@ func mergePauses(groups []traced.PauseGroup) []traced.PauseGroup {
 	return merged
 }
 
-func pauseFinding(ev *evidence.Evidence, p traced.PauseGroup) Finding {
-	stopped := ratio(p.Total, ev.Window)
-	f := Finding{Summary: "The world is stopped for " + p.Reason, Cost: Cost{Time, stopped}}
-	f.blames("stopped by", p.Stack)
-	pauses := fmt.Sprintf("%s of %s each, up to %s", units.Plural(p.Count, "pause"), units.Duration(p.Median), units.Duration(p.Max))
-	if p.Count == 1 {
-		pauses = "One pause of " + units.Duration(p.Max)
+func (p *Pass) pauses(group traced.PauseGroup) Finding {
+	f, c := p.weigh(p.Ledger.Pauses(blame.PauseName(group.Reason, group.Stack)), policy.Repeated, "stopped with the world")
+	f.Summary = "The world is stopped for " + group.Reason
+	f.blames("stopped by", group.Stack)
+	pauses := fmt.Sprintf("%s of %s each, up to %s", units.Plural(group.Count, "pause"), units.Duration(group.Median), units.Duration(group.Max))
+	if group.Count == 1 {
+		pauses = "One pause of " + units.Duration(group.Max)
 	}
-	f.shows(fmt.Sprintf("%s: nothing ran for %s of the time.", pauses, units.Percent(stopped)))
-	// One request in a hundred meets a pause once they fill 1% of the time.
-	if p99 := slowLatency(ev); p99 > 0 && stopped >= 0.005 {
-		if tail := (Cost{Tail, min(ratio(p.Median, p99), 1)}); tail.score() > f.Cost.score() {
-			f.Cost = tail
-		}
+	f.shows(fmt.Sprintf("%s: nothing ran for %s of the time.", pauses, units.Percent(policy.Ratio(group.Total, p.Window))))
+	if f.Grade = policy.Worst(f.Grade, policy.Pauses(group.Count, group.Median, group.Total, p.Window, p.slowLatency())); c.harm != policy.Harmless {
+		f.shows(p.met(c, "were caught in one"))
 	}
-	if ev.Serves() {
-		inPause := func(c *traced.Cause) bool { return c.Activity == traced.Pause && c.Reason == p.Reason }
-		if m := measure(&ev.Requests.Cohort, inPause); m.cost().score() > f.Cost.score() {
-			f.Cost = m.cost()
-			f.shows(m.sentence("were caught in one"))
-		}
-	}
-	if ev.Serves() && ev.Load != nil {
+	if p.Serves() && p.Load != nil {
 		f.shows("A request that arrives in a pause waits before the trace can see it, so the load's latency is the one to trust.")
 	}
-	switch p.Reason {
+	switch group.Reason {
 	case "all goroutines stack trace":
 		f.Summary = "Dumping every goroutine's stack stops the world"
 		f.Fix = "Stop dumping all stacks while serving, or do it far less often: each pause grows with the number of goroutines. The CPU profiler and the goroutine profile need no long pause."
@@ -115,66 +96,50 @@ func pauseFinding(ev *evidence.Evidence, p traced.PauseGroup) Finding {
 }
 
 // slowLatency returns the p99 that users saw, or 0 if it is unknown.
-func slowLatency(ev *evidence.Evidence) time.Duration {
-	if ev.Load != nil && ev.Load.Replies() > 0 {
-		return ev.Load.Latency.Percentile(99)
+func (p *Pass) slowLatency() time.Duration {
+	if p.Load != nil && p.Load.Replies() > 0 {
+		return p.Load.Latency.Percentile(99)
 	}
-	if ev.Serves() {
-		return ev.Requests.All.Percentile(0.99)
+	if p.Serves() {
+		return p.Requests.Served.All.Percentile(0.99)
 	}
 	return 0
 }
 
-func isForced(c *traced.Cause) bool { return c.Traits.Any(known.GCForced) }
-
 // forcedCollections finds code that calls runtime.GC.
-func forcedCollections(ev *evidence.Evidence) []Finding {
+func (p *Pass) forcedCollections() Finding {
 	var callers stack.Samples
-	for _, cycle := range ev.Trace.GC.Cycles {
+	for _, cycle := range p.Trace.GC.Cycles {
 		if cycle.ForcedBy != nil && !known.Of(cycle.ForcedBy).Any(known.Benchmark) {
 			callers = append(callers, stack.Sample{Stack: cycle.ForcedBy, Weight: float64(cycle.Mark)})
 		}
 	}
-	if len(callers) < 2 {
-		return nil
+	if len(callers) == 0 {
+		return Finding{}
 	}
-	marking := ratio(callers.Total(), float64(ev.Window))
-	f := Finding{
-		Summary: "The program forces garbage collections", Cost: Cost{Time, marking}, Problem: marking >= 0.2, marks: holderInGC,
-		Fix: "Remove the call, and let the runtime pace itself. To bound memory, set GOMEMLIMIT.",
-	}
+	a, marking := p.Ledger.The(blame.Forced), policy.Ratio(callers.Total(), float64(p.Window))
+	f, c := p.weigh(a, policy.Queue, "forced collections")
+	f.Grade = policy.Worst(f.Grade, policy.Forced(marking, len(callers)))
+	f.Summary, f.Fix = "The program forces garbage collections", "Remove the call, and let the runtime pace itself. To bound memory, set GOMEMLIMIT."
 	f.blames("forced by", callers.Heaviest())
 	if i := f.Stack.CulpritIndex(); i > 0 {
 		f.Summary = f.Culprit.Short() + " forces garbage collections with " + f.Stack[i-1].Short()
 	}
 	f.shows(fmt.Sprintf("%s of %s were forced. Each stops the world twice, and they mark for %s of the time.",
-		units.Count(len(callers)), units.Plural(len(ev.Trace.GC.Cycles), "cycle"), units.Percent(marking)))
-	if ev.Serves() && 2*len(callers) > len(ev.Trace.GC.Cycles) {
-		hurts := func(m impact) bool { return m.hurtsTypical(typicalQueueFloor) || m.hurtsTail(tailGCFloor) }
-		if m, hurt := worstHit(everyone(ev), isCollection, hurts); hurt {
-			f.Problem, f.Cost, f.Estimate = true, m.cost(), estimate(ev, isCollection)
-			f.shows(m.sentence("lost time to them"))
-		}
+		units.Count(len(callers)), units.Plural(len(p.Trace.GC.Cycles), "cycle"), units.Percent(marking)))
+	if c.harm != policy.Harmless {
+		f.shows(p.met(c, "lost time to them"))
+		f.estimates("Without them", p.Ledger.Without(a))
 	}
-	return []Finding{f}
+	return f
 }
 
-// longGCPauses notes the collector's own pauses. They are long only when a
-// goroutine is slow to stop or the host holds a thread back, so they are never the cause themselves.
-func longGCPauses(ev *evidence.Evidence) []Finding {
-	gc := ev.GC
-	if gc.Count == 0 || gc.PauseTotal/time.Duration(gc.Count) < 5*time.Millisecond {
-		return nil
-	}
-	return []Finding{gcPauseFinding(gc)}
-}
-
-func gcPauseFinding(gc *evidence.GC) Finding {
+func (p *Pass) collectorPauses() Finding {
 	f := Finding{
-		Summary: "The collector's pauses are long", Cost: Cost{Time, ratio(gc.PauseTotal, gc.Span)},
+		Summary: "The collector's pauses are long", Grade: policy.CollectorPauses(p.GC),
 		Fix: "A pause lasts until every thread has stopped. Look for a CPU quota or a busy host, or for a large copy or system call that cannot be preempted.",
 	}
 	f.shows(fmt.Sprintf("%s stopped the world for %s in all, up to %s at once.",
-		units.Plural(max(gc.Count, 1), "cycle"), units.Duration(gc.PauseTotal), units.Duration(gc.PauseMax)))
+		units.Plural(max(p.GC.Count, 1), "cycle"), units.Duration(p.GC.PauseTotal), units.Duration(p.GC.PauseMax)))
 	return f
 }

@@ -6,22 +6,23 @@ import (
 	"slices"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 // An explainer names the code behind a figure that passed a trigger's limit.
-type explainer func(ev *evidence.Evidence, t capture.Trigger, ranked []Finding) (Finding, bool)
+type explainer func(p *Pass, t capture.Trigger, ranked []Finding) (Finding, bool)
 
 // explainers are by figure, and are tried in order. Requests need none: their limit sets the tail that every check judges.
 var explainers = map[string][]explainer{
 	capture.OnPause:      {longestPause},
 	capture.OnGoroutines: {crowdedPlace},
 	capture.OnThreads:    {threadHolders},
-	capture.OnHeap:       {lastResort(largestKeeper), lastResort(firstNoteOf(allocation, repeatedSetup))},
+	capture.OnHeap:       {lastResort(largestSite), lastResort(firstNoteOf(allocation, repeatedSetup))},
 	capture.OnAllocation: {lastResort(firstNoteOf(allocation, repeatedSetup))},
 	capture.OnCPU:        {lastResort(firstNoteOf(cpuHotspot))},
 	capture.OnScheduler:  {lastResort(firstNoteOf(cpuHotspot))},
@@ -29,14 +30,14 @@ var explainers = map[string][]explainer{
 
 // answerTrigger puts first the code behind a watch's trigger, which may be within the checks' own
 // limits. The user has said that the figure is too high, so what is left to find is who raised it.
-func answerTrigger(ev *evidence.Evidence, ranked []Finding) []Finding {
-	for _, t := range ev.Manifest.Incident.Triggers {
+func answerTrigger(p *Pass, ranked []Finding) []Finding {
+	for _, t := range p.Manifest.Incident.Triggers {
 		for _, explain := range explainers[t.Figure] {
-			f, ok := explain(ev, t, ranked)
-			if !ok || t.Limit <= 0 || slices.ContainsFunc(ranked, func(other Finding) bool { return other.Problem && other.Culprit.Function == f.Culprit.Function }) {
+			f, ok := explain(p, t, ranked)
+			if !ok || t.Limit <= 0 || slices.ContainsFunc(ranked, func(other Finding) bool { return other.IsProblem() && other.Culprit.Function == f.Culprit.Function }) {
 				continue
 			}
-			f.Problem = true
+			f.Level = policy.Decisive
 			f.shows("That is the likeliest reason why " + t.Text + " fired.")
 			return append([]Finding{f}, slices.DeleteFunc(ranked, func(other Finding) bool {
 				return other.Check == f.Check && other.Culprit.Function == f.Culprit.Function
@@ -48,18 +49,18 @@ func answerTrigger(ev *evidence.Evidence, ranked []Finding) []Finding {
 
 // lastResort is for a figure that almost any problem would raise.
 func lastResort(explain explainer) explainer {
-	return func(ev *evidence.Evidence, t capture.Trigger, ranked []Finding) (Finding, bool) {
+	return func(p *Pass, t capture.Trigger, ranked []Finding) (Finding, bool) {
 		if anyProblem(ranked) {
 			return Finding{}, false
 		}
-		return explain(ev, t, ranked)
+		return explain(p, t, ranked)
 	}
 }
 
-func anyProblem(ranked []Finding) bool { return len(ranked) > 0 && ranked[0].Problem }
+func anyProblem(ranked []Finding) bool { return len(ranked) > 0 && ranked[0].IsProblem() }
 
 func firstNoteOf(checks ...*Check) explainer {
-	return func(_ *evidence.Evidence, _ capture.Trigger, notes []Finding) (Finding, bool) {
+	return func(_ *Pass, _ capture.Trigger, notes []Finding) (Finding, bool) {
 		for _, f := range notes {
 			if f.Culprit.Function != "" && slices.ContainsFunc(checks, func(c *Check) bool { return c.Name == f.Check }) {
 				if f.Check == cpuHotspot.Name {
@@ -72,17 +73,17 @@ func firstNoteOf(checks ...*Check) explainer {
 	}
 }
 
-func longestPause(ev *evidence.Evidence, t capture.Trigger, ranked []Finding) (Finding, bool) {
-	if ev.Trace == nil {
+func longestPause(p *Pass, t capture.Trigger, ranked []Finding) (Finding, bool) {
+	if p.Trace == nil {
 		return Finding{}, false
 	}
 	var f Finding
 	// The agent's figure is the low edge of a bucket, so the trace's is never less.
-	if pauses := mergePauses(ev.Trace.Pauses); slices.ContainsFunc(pauses, func(p traced.PauseGroup) bool { return p.Max >= t.Duration() }) {
-		f = pauseFinding(ev, slices.MaxFunc(pauses, func(a, b traced.PauseGroup) int { return cmp.Compare(a.Max, b.Max) }))
-	} else if ev.Trace.GC.PauseMax >= t.Duration() && !anyProblem(ranked) {
-		f = gcPauseFinding(ev.GC)
-		f.Summary = "The collector stopped the world for " + units.Duration(ev.Trace.GC.PauseMax)
+	if pauses := mergePauses(p.Trace.Pauses); slices.ContainsFunc(pauses, func(group traced.PauseGroup) bool { return group.Max >= t.Duration() }) {
+		f = p.pauses(slices.MaxFunc(pauses, func(a, b traced.PauseGroup) int { return cmp.Compare(a.Max, b.Max) }))
+	} else if p.Trace.GC.PauseMax >= t.Duration() && !anyProblem(ranked) {
+		f = p.collectorPauses()
+		f.Summary = "The collector stopped the world for " + units.Duration(p.Trace.GC.PauseMax)
 	}
 	f.Check = stopTheWorld.Name
 	return f, f.Summary != ""
@@ -90,11 +91,10 @@ func longestPause(ev *evidence.Evidence, t capture.Trigger, ranked []Finding) (F
 
 // largestPart returns the item that gained most, if that is a good part of limit, or failing that the one that is largest.
 func largestPart[T any](items []T, limit float64, amounts func(T) []float64) (found T, ok bool) {
-	const goodPart = 0.2
 	peak := func(item T) float64 { return slices.Max(amounts(item)) }
 	for _, by := range []func(T) float64{func(item T) float64 { return peak(item) - amounts(item)[0] }, peak} {
 		if len(items) > 0 {
-			if found = slices.MaxFunc(items, func(a, b T) int { return cmp.Compare(by(a), by(b)) }); by(found) >= goodPart*limit {
+			if found = slices.MaxFunc(items, func(a, b T) int { return cmp.Compare(by(a), by(b)) }); by(found) >= policy.TriggerShare*limit {
 				return found, true
 			}
 		}
@@ -103,55 +103,55 @@ func largestPart[T any](items []T, limit float64, amounts func(T) []float64) (fo
 }
 
 // crowd returns the place, of those with any of the traits or of all, that has most to do with a limit on a count.
-func crowd(ev *evidence.Evidence, limit float64, with known.Traits, ranked []Finding) (Finding, bool) {
-	if ev.Goroutines == nil {
+func crowd(p *Pass, limit float64, with known.Traits, ranked []Finding) (Finding, bool) {
+	if p.Goroutines == nil {
 		return Finding{}, false
 	}
-	places := slices.DeleteFunc(slices.Clone(ev.Goroutines.Places), func(p *evidence.Place) bool {
-		return p.Traits.Any(known.Footprint) || (with != 0 && !p.Traits.Any(with))
+	places := slices.DeleteFunc(slices.Clone(p.Goroutines.Places), func(place *evidence.Place) bool {
+		return place.Traits.Any(known.Footprint) || (with != 0 && !place.Traits.Any(with))
 	})
-	p, ok := largestPart(places, limit, func(p *evidence.Place) (counts []float64) {
-		for _, n := range p.Counts {
+	place, ok := largestPart(places, limit, func(place *evidence.Place) (counts []float64) {
+		for _, n := range place.Counts {
 			counts = append(counts, float64(n))
 		}
 		return counts
 	})
-	// Requests pile up behind any problem, and so do goroutines that wait for a lock.
-	if !ok || (p.Traits.Any(known.Serving|known.Mutex) && anyProblem(ranked)) {
+	// Requests and their connections pile up behind any problem, and so do goroutines that wait for a lock.
+	if !ok || ((place.InRequest || place.Plumbing || place.Traits.Any(known.Mutex)) && anyProblem(ranked)) {
 		return Finding{}, false
 	}
-	most := slices.Max(p.Counts)
-	f := Finding{Check: overload.Name, Cost: Cost{Limit, min(float64(most)/limit, 1)}}
-	f.blames("backed up in", p.Stack, p.Creator)
-	f.relates("started by", p.Creator)
+	most := slices.Max(place.Counts)
+	f := Finding{Check: overload.Name, Grade: policy.OverLimit(float64(most), limit)}
+	f.blames("backed up in", place.Stack, place.Creator)
+	f.relates("started by", place.Creator)
 	f.Summary = fmt.Sprintf("%s were in %s at once", units.Plural(most, "goroutine"), f.Culprit.Short())
-	f.shows(fmt.Sprintf("Their number went %s.", series(p.Counts, units.Count)))
+	f.shows(fmt.Sprintf("Their number went %s.", series(place.Counts, units.Count)))
 	return f, true
 }
 
-func crowdedPlace(ev *evidence.Evidence, t capture.Trigger, ranked []Finding) (Finding, bool) {
-	f, ok := crowd(ev, t.Limit, 0, ranked)
+func crowdedPlace(p *Pass, t capture.Trigger, ranked []Finding) (Finding, bool) {
+	f, ok := crowd(p, t.Limit, 0, ranked)
 	f.Fix = "Bound how many are started, with a fixed set of workers or a semaphore."
 	return f, ok
 }
 
-func threadHolders(ev *evidence.Evidence, t capture.Trigger, ranked []Finding) (Finding, bool) {
-	f, ok := crowd(ev, t.Limit, known.Syscall|known.Cgo, ranked)
+func threadHolders(p *Pass, t capture.Trigger, ranked []Finding) (Finding, bool) {
+	f, ok := crowd(p, t.Limit, known.Syscall|known.Cgo, ranked)
 	f.shows("Each goroutine in a system call or in C holds a thread, and Go keeps the threads that it makes.")
 	f.Fix = "Bound the goroutines that make this call, with a semaphore. Go ends the process at 10,000 threads."
 	return f, ok
 }
 
-func largestKeeper(ev *evidence.Evidence, t capture.Trigger, _ []Finding) (Finding, bool) {
-	if ev.Heap == nil {
+func largestSite(p *Pass, t capture.Trigger, _ []Finding) (Finding, bool) {
+	if p.Heap == nil {
 		return Finding{}, false
 	}
-	site, ok := largestPart(ev.Heap.Sites, t.Limit, func(s evidence.HeapSite) []float64 { return s.InUse })
+	site, ok := largestPart(p.Heap.Sites, t.Limit, func(s evidence.HeapSite) []float64 { return s.InUse })
 	if !ok {
 		return Finding{}, false
 	}
 	most := slices.Max(site.InUse)
-	f := Finding{Check: heapLeak.Name, Cost: Cost{Limit, min(most/t.Limit, 1)}}
+	f := Finding{Check: heapLeak.Name, Grade: policy.OverLimit(most, t.Limit)}
 	f.blamesSpot("allocated by", stack.Spot{Frame: site.Frame, Stack: site.Stack})
 	f.Summary = fmt.Sprintf("%s of the live heap is from %s", units.Bytes(most), site.Frame.Short())
 	f.shows(fmt.Sprintf("It went %s. With GOGC=100 the heap reaches twice what is live before a collection.", series(site.InUse, units.Bytes)))

@@ -4,24 +4,23 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
-	"github.com/lagwhy/lagwhy/internal/code/known"
+	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 func TestATriggerMakesAProblemOfWhatRaisedItsFigure(t *testing.T) {
-	lock := &traced.Cause{Activity: traced.Lock, Blocker: traced.Holder, At: calls("main.serve"), By: calls("main.sweep")}
 	pause := func(d time.Duration) func(*evidence.Evidence) {
 		return func(ev *evidence.Evidence) {
 			ev.Trace.Pauses = []traced.PauseGroup{{Reason: "read mem stats", Stack: calls("main.stats"), Count: 1, Total: d, Median: d, Max: d}}
 		}
 	}
-	burst := func(traits known.Traits) func(*evidence.Evidence) {
+	burst := func(inRequest bool) func(*evidence.Evidence) {
 		return func(ev *evidence.Evidence) {
 			ev.Goroutines = &evidence.Goroutines{Phases: make([]capture.Phase, 3), Totals: []int{300, 1200, 300}, Places: []*evidence.Place{
 				{Stack: calls("main.worker"), Counts: []int{300, 300, 300}},
-				{Stack: calls("main.notify"), Counts: []int{0, 900, 0}, Traits: traits},
+				{Stack: calls("main.notify"), Counts: []int{0, 900, 0}, InRequest: inRequest},
 			}}
 		}
 	}
@@ -35,10 +34,10 @@ func TestATriggerMakesAProblemOfWhatRaisedItsFigure(t *testing.T) {
 		"one pause past the limit":        {pauses, pause(20 * time.Millisecond), 0, "stop-the-world at main.stats"},
 		"a pause within it":               {pauses, pause(5 * time.Millisecond), 0, ""},
 		"the same pause, with no trigger": {capture.Trigger{}, pause(20 * time.Millisecond), 0, ""},
-		"a burst beside a larger pool":    {goroutines, burst(0), 0, "overload at main.notify"},
-		"requests behind a lock":          {goroutines, burst(known.Serving), 5 * time.Millisecond, "lock-contention at main.sweep"},
+		"a burst beside a larger pool":    {goroutines, burst(false), 0, "overload at main.notify"},
+		"requests behind a lock":          {goroutines, burst(true), 5 * time.Millisecond, "lock-contention at main.sweep"},
 	} {
-		ev := served(lock, func(int) time.Duration { return c.waits })
+		ev := served(lock, always(c.waits))
 		ev.Manifest.Incident.Triggers = []capture.Trigger{c.trigger}
 		if c.add(ev); problems(ev) != c.want {
 			t.Errorf("%s: %q, want %q", name, problems(ev), c.want)
@@ -46,11 +45,23 @@ func TestATriggerMakesAProblemOfWhatRaisedItsFigure(t *testing.T) {
 	}
 }
 
+func TestWhatPassedTheLimitComesBeforeWhatEveryRequestPays(t *testing.T) {
+	ev := served(sleep, always(50*ms))
+	ev.Manifest.Incident.Triggers = []capture.Trigger{{Figure: "latency", Limit: 1}}
+	held := lock
+	held.ID, ev.Trace.Causes = len(ev.Trace.Causes), append(ev.Trace.Causes, &held)
+	ev.Trace.Requests = append(ev.Trace.Requests, &critpath.Request{
+		Handler: "main.serve", Latency: 2 * time.Second, Weight: 1, Path: critpath.Path{{Duration: 2 * time.Second, Cause: &held, Count: 1}},
+	})
+	if sortRequests(ev); problems(ev) != "lock-contention at main.sweep, slow-wait at main.retry" {
+		t.Error(problems(ev))
+	}
+}
+
 func TestAFreezeTakesOnlyTheRequestsThatMetIt(t *testing.T) {
-	lock := &traced.Cause{Activity: traced.Lock, Blocker: traced.Holder, At: calls("main.serve"), By: calls("main.sweep")}
 	for start, want := range map[time.Duration]string{
-		0:               "cpu-throttling at ",
-		5 * time.Second: "lock-contention at main.sweep, cpu-throttling at ",
+		0:               "cpu-throttling",
+		5 * time.Second: "lock-contention at main.sweep, cpu-throttling",
 	} {
 		// The first 20 requests wait 1.2 s.
 		ev := served(lock, func(i int) time.Duration { return time.Duration(max(1-i/20, 0)) * 1200 * time.Millisecond })
@@ -61,24 +72,25 @@ func TestAFreezeTakesOnlyTheRequestsThatMetIt(t *testing.T) {
 }
 
 func TestOnlyARequestThatPassedTheLimitIsStuck(t *testing.T) {
-	lock := &traced.Cause{Activity: traced.Lock, At: calls("main.serve")}
-	timer := &traced.Cause{Activity: traced.Timer, At: calls("main.events")}
-	const end = 10 * time.Second
 	for name, c := range map[string]struct {
-		cause         *traced.Cause
-		start, waited time.Duration
-		want          string
+		cause  critpath.Cause
+		waited time.Duration
+		stream bool
+		want   string
 	}{
-		"a wait past the limit":           {timer, time.Second, 6 * time.Second, "slow-wait at main.events"},
-		"a stream from before the trace":  {timer, 0, 6 * time.Second, ""},
-		"a lock's waiter past the limit":  {lock, time.Second, 6 * time.Second, "lock-contention at main.serve"},
-		"a lock's waiter within the same": {lock, time.Second, 2 * time.Second, ""},
+		"a wait past the limit":          {sleep, 6 * time.Second, false, "slow-wait at main.retry"},
+		"a stream":                       {sleep, 6 * time.Second, true, ""},
+		"a lock's waiter past the limit": {lock, 6 * time.Second, false, "lock-contention at main.sweep"},
 	} {
-		ev := served(timer, func(int) time.Duration { return 0 })
+		ev := served(c.cause, always(0))
 		ev.Manifest.Incident.Triggers = []capture.Trigger{{Figure: "latency", Limit: 5}}
-		ev.Trace.Unfinished = traced.Requests{{Start: c.start, Latency: end - c.start, Weight: 1, Spans: []traced.Span{{Start: end - c.waited, Duration: c.waited, Cause: c.cause}}}}
-		if got := problems(ev); got != c.want {
-			t.Errorf("%s: %q, want %q", name, got, c.want)
+		start := window - c.waited
+		ev.Trace.Requests = append(ev.Trace.Requests, &critpath.Request{
+			Handler: "main.serve", Start: start, Latency: c.waited, Weight: 1, Unfinished: true, Stream: c.stream,
+			Path: critpath.Path{{Start: start, Duration: c.waited, Cause: ev.Trace.Causes[1], Count: 1}},
+		})
+		if sortRequests(ev); problems(ev) != c.want {
+			t.Errorf("%s: %q, want %q", name, problems(ev), c.want)
 		}
 	}
 }

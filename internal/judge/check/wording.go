@@ -42,24 +42,6 @@ func series[T any](values []T, format func(T) string) string {
 	return strings.Join(parts, " → ")
 }
 
-// ratio returns part/whole, or 0 for an empty whole.
-func ratio[T ~int | ~int64 | ~float64](part, whole T) float64 {
-	if whole <= 0 {
-		return 0
-	}
-	return float64(part) / float64(whole)
-}
-
-// libraryCall returns the call into the standard library that the culprit of s makes, if any.
-func libraryCall(s stack.Stack) (stack.Frame, bool) {
-	for i := s.CulpritIndex() - 1; i >= 0; i-- {
-		if s[i].Standard() && !s[i].Runtime() {
-			return s[i], true
-		}
-	}
-	return stack.Frame{}, false
-}
-
 func upperFirst(s string) string {
 	first, size := utf8.DecodeRuneInString(s)
 	return string(unicode.ToUpper(first)) + s[size:]

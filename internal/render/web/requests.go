@@ -4,7 +4,7 @@ import (
 	"errors"
 	"net/url"
 
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 )
 
@@ -15,20 +15,20 @@ type stories struct {
 	Causes   []cause `json:"causes"`
 	Frames   []frame `json:"frames"`
 
-	causes map[*traced.Cause]int
+	causes map[*critpath.Cause]int
 	frames map[stack.Frame]int
 	source func(stack.Frame) string
 }
 
 type story struct {
-	Handler    string           `json:"handler"`
-	Goroutine  uint64           `json:"goroutine"`
-	Start      int64            `json:"start"`
-	Latency    int64            `json:"latency"`
-	Weight     float64          `json:"weight"`
-	Unfinished bool             `json:"unfinished,omitempty"`
-	Time       traced.Breakdown `json:"time"`            // in the order of report.Activities
-	Spans      [][4]int64       `json:"spans,omitempty"` // start within the request, length, cause, count
+	Handler    string             `json:"handler"`
+	Goroutine  uint64             `json:"goroutine"`
+	Start      int64              `json:"start"`
+	Latency    int64              `json:"latency"`
+	Weight     float64            `json:"weight"`
+	Unfinished bool               `json:"unfinished,omitempty"`
+	Time       critpath.Breakdown `json:"time"`            // in the order of report.Activities
+	Spans      [][4]int64         `json:"spans,omitempty"` // start within the request, length, cause, count
 }
 
 // A cause's stacks are indexes into Frames, innermost first.
@@ -56,14 +56,15 @@ func newFrame(f stack.Frame) frame {
 	return frame{Function: f.Function, File: f.File, Line: f.Line, Standard: f.Standard()}
 }
 
-var blockers = map[traced.Blocker]string{
-	traced.Holder:     "the lock's holder",
-	traced.Pool:       "a user of the pool",
-	traced.Consumer:   "the channel's consumer",
-	traced.Requesters: "other requests",
-	traced.Background: "a background goroutine",
-	traced.Collector:  "the garbage collector",
-	traced.Observer:   "lagwhy's own collection",
+var blockers = map[critpath.Blocker]string{
+	critpath.Holder:     "the lock's holder",
+	critpath.Pool:       "a user of the pool",
+	critpath.Consumer:   "the channel's consumer",
+	critpath.Requests:   "other requests",
+	critpath.Event:      "an event that had yet to happen",
+	critpath.Background: "a background goroutine",
+	critpath.Collector:  "the garbage collector",
+	critpath.Observer:   "lagwhy's own collection",
 }
 
 func (e *Explorer) requests(url.Values) (any, error) {
@@ -73,13 +74,15 @@ func (e *Explorer) requests(url.Values) (any, error) {
 	}
 	s := &stories{
 		Duration: int64(trace.Duration), Causes: []cause{}, Frames: []frame{},
-		causes: map[*traced.Cause]int{}, frames: map[stack.Frame]int{}, source: e.Evidence.Source,
+		causes: map[*critpath.Cause]int{}, frames: map[stack.Frame]int{}, source: e.Evidence.Line,
 	}
-	for i, requests := range []traced.Requests{trace.Requests, trace.Unfinished} {
-		for _, r := range requests {
-			told := story{r.Handler, r.Goroutine, int64(r.Start), int64(r.Latency), r.Weight, i == 1, r.Time, nil}
-			for _, span := range r.Spans {
-				told.Spans = append(told.Spans, [4]int64{int64(span.Start - r.Start), int64(span.Duration), int64(s.cause(span.Cause)), int64(span.Count)})
+	for _, unfinished := range []bool{false, true} {
+		for _, r := range trace.Requests.Where(func(r *critpath.Request) bool { return r.Unfinished == unfinished }) {
+			told := story{r.Handler, r.Goroutine, int64(r.Start), int64(r.Latency), r.Weight, unfinished, r.Path.Breakdown(), nil}
+			for _, segment := range r.Path {
+				if segment.Cause.Activity != critpath.Running || len(segment.Cause.At) > 0 {
+					told.Spans = append(told.Spans, [4]int64{int64(segment.Start - r.Start), int64(segment.Duration), int64(s.cause(segment.Cause)), int64(segment.Count)})
+				}
 			}
 			s.Requests = append(s.Requests, told)
 		}
@@ -87,7 +90,7 @@ func (e *Explorer) requests(url.Values) (any, error) {
 	return s, nil
 }
 
-func (s *stories) cause(c *traced.Cause) int {
+func (s *stories) cause(c *critpath.Cause) int {
 	if index, ok := s.causes[c]; ok {
 		return index
 	}
@@ -95,7 +98,7 @@ func (s *stories) cause(c *traced.Cause) int {
 	s.causes[c], s.Causes = index, append(s.Causes, cause{})
 	told := cause{
 		Activity: c.Activity.String(), Blocker: blockers[c.Blocker], Reason: c.Reason,
-		Culprit: s.culprit(c.Place()), Ender: s.culprit(c.By), At: s.stack(c.At), Via: s.stack(c.Via), By: s.stack(c.By),
+		Culprit: s.culprit(c.Site), Ender: s.culprit(c.By), At: s.stack(c.At), Via: s.stack(c.Via), By: s.stack(c.By),
 	}
 	if c.Doing != nil {
 		told.Doing = new(s.cause(c.Doing))

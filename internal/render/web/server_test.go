@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -63,7 +63,7 @@ func TestListenStaysOnLoopbackWithoutAHost(t *testing.T) {
 
 // The page labels a request's times by their position.
 func TestActivitiesAreInTheReportsOrder(t *testing.T) {
-	for a := range traced.Activities {
+	for a := range critpath.Activities {
 		if key := report.Activities[a].Key; key != a.String() {
 			t.Errorf("activity %d is %s in a story and %s in the report", a, a, key)
 		}

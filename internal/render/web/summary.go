@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence/traced"
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview/gather"
+	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/judge/compare"
 	"github.com/lagwhy/lagwhy/internal/report"
@@ -48,7 +48,7 @@ type finding struct {
 }
 
 func word(r *report.Report) wording {
-	w := wording{Verdict: r.Verdict(), Report: r, LoadVitals: r.Load.Vitals(), Tables: r.Tables()}
+	w := wording{Verdict: r.Verdict, Report: r, LoadVitals: r.Load.Vitals(), Tables: r.Tables()}
 	w.Name, w.What, w.How = r.Heading()
 	for _, f := range r.Findings {
 		shown := finding{Finding: f, Places: f.Places()}

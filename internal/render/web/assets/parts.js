@@ -6,7 +6,7 @@ import {position, short} from './format.js';
 export const hues = {
   running: 'blue', processor: 'amber', runnable: 'amber', lock: 'red', sync: 'red', channel: 'pink', network: 'green',
   timer: 'grey', sleep: 'grey', syscall: 'sand', gc_assist: 'violet', assist: 'violet', sweep: 'sky', stop_the_world: 'wine', pause: 'wine',
-  gc: 'lilac', worker: 'lilac', 'gc-wait': 'lilac', waiting: 'mist', task: 'green', region: 'sky', log: 'soft', sample: 'soft',
+  gc: 'lilac', worker: 'lilac', 'gc-wait': 'lilac', waiting: 'mist', unexplained: 'mist', task: 'green', region: 'sky', log: 'soft', sample: 'soft',
 };
 
 /** @type {Record<string, string>} What a reader calls each of the timeline's activities. */
