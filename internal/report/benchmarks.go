@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"math"
 	"path"
 	"slices"
@@ -9,8 +8,6 @@ import (
 
 	"golang.org/x/perf/benchmath"
 
-	"github.com/lagwhy/lagwhy/internal/base/markdown"
-	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/format/benchmark"
 )
@@ -67,8 +64,8 @@ func (m BenchmarkMetric) text() string {
 	return text
 }
 
-// table returns a heading and a row for each benchmark.
-func (b *Benchmarks) table() [][]string {
+// Table returns a heading and a row for each benchmark.
+func (b *Benchmarks) Table() [][]string {
 	const mostUnits = 8
 	var columns []string
 	qualified := false
@@ -101,53 +98,4 @@ func (b *Benchmarks) table() [][]string {
 		rows = append(rows, row)
 	}
 	return rows
-}
-
-func (p *page) benchmarks(b *Benchmarks) {
-	if b == nil {
-		return
-	}
-	rows := b.table()
-	widths := make([]int, len(rows[0]))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], terminal.Len(cell))
-		}
-	}
-	room := p.Width
-	for _, width := range widths[1:] {
-		room -= width + 3
-	}
-	widths[0] = min(widths[0], max(room, len("Benchmark")))
-	p.line()
-	for n, row := range rows {
-		style := terminal.Plain
-		if n == 0 {
-			style = terminal.Bold
-		}
-		line := terminal.Pad(row[0], widths[0])
-		if terminal.Len(line) > widths[0] { // a long name stays whole, on a line of its own
-			p.line(p.Paint(style, line))
-			line = terminal.Pad("", widths[0])
-		}
-		for i, cell := range row[1:] {
-			line += "   " + terminal.PadLeft(cell, widths[i+1])
-		}
-		p.line(p.Paint(style, line))
-	}
-}
-
-func (b *Benchmarks) writeMarkdown(out *strings.Builder) {
-	if b == nil {
-		return
-	}
-	out.WriteString("\n")
-	for n, row := range b.table() {
-		for _, cell := range row {
-			fmt.Fprintf(out, "| %s ", markdown.Text(cell))
-		}
-		if out.WriteString("|\n"); n == 0 {
-			out.WriteString("|---" + strings.Repeat("|--:", len(row)-1) + "|\n")
-		}
-	}
 }

@@ -83,7 +83,7 @@ type SettingValue struct {
 func FleetFigure(name string, value float64) string {
 	switch {
 	case strings.HasSuffix(name, "_ms"):
-		return millis(value)
+		return units.Millis(value)
 	case strings.HasSuffix(name, "_share"):
 		return units.Percent(value)
 	case strings.HasSuffix(name, "bytes_per_second"):
@@ -122,15 +122,16 @@ func (f *Fleet) size() []string {
 	return []string{size}
 }
 
-// verdict is for a fleet without an outlier.
-func (f *Fleet) verdict() string {
+// Verdict is for a fleet without an outlier.
+func (f *Fleet) Verdict() string {
 	if len(f.Instances) < FewestPeers {
 		return fmt.Sprintf("It takes %d instances to tell which one differs from its peers.", FewestPeers)
 	}
 	return "No instance differs from its peers."
 }
 
-func (s *MixedSetting) sentence() string {
+// Sentence says which instances have which value.
+func (s *MixedSetting) Sentence() string {
 	var values []string
 	for _, v := range s.Values {
 		values = append(values, v.Value+" on "+units.Count(len(v.Instances)))
@@ -144,9 +145,11 @@ type Silence struct {
 	Why   string   `json:"why"`
 }
 
-func (s Silence) sentence() string { return strings.Join(s.Names, ", ") + ": " + s.Why }
+// Sentence names the instances and the reason.
+func (s Silence) Sentence() string { return strings.Join(s.Names, ", ") + ": " + s.Why }
 
-func (f *Fleet) silences() (silences []Silence) {
+// Silences groups the instances that gave no evidence by the reason.
+func (f *Fleet) Silences() (silences []Silence) {
 	place := map[string]int{}
 	for _, u := range f.Unanswered {
 		i, known := place[u.Why]
@@ -166,9 +169,9 @@ var fleetColumns = []struct{ key, title string }{
 	{"in_use_bytes", "heap"}, {"goroutines", "goroutines"}, {"gc_cpu_share", "GC"},
 }
 
-// rows returns a heading, at most limit instances with the outliers first, and
+// Table returns a heading, at most limit instances with the outliers first, and
 // the median. When not all fit, the median stands for those that are like it.
-func (f *Fleet) rows(limit int) [][]string {
+func (f *Fleet) Table(limit int) [][]string {
 	rows := [][]string{{"Instance"}}
 	for _, column := range fleetColumns {
 		if _, measured := f.Median[column.key]; measured {

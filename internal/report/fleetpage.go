@@ -1,6 +1,10 @@
 package report
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/lagwhy/lagwhy/internal/base/terminal"
+)
 
 // A FleetPage is a fleet in words, for a browser. It refers to an instance by its index in Rows.
 type FleetPage struct {
@@ -57,7 +61,7 @@ var pageColumns = []FleetColumn{
 
 // Page words the fleet for a browser.
 func (f *Fleet) Page() FleetPage {
-	p := FleetPage{Silences: f.silences(), Mixed: f.Mixed, Tellers: map[string]int{}}
+	p := FleetPage{Silences: f.Silences(), Mixed: f.Mixed, Tellers: map[string]int{}}
 	p.Columns = slices.DeleteFunc(slices.Clone(pageColumns), func(c FleetColumn) bool { _, measured := f.Median[c.Key]; return !measured })
 	rowOf := map[string]int{}
 	for i, in := range f.Instances {
@@ -71,10 +75,10 @@ func (f *Fleet) Page() FleetPage {
 		p.Tellers[id] = rowOf[name]
 	}
 	if len(f.Outliers) == 0 {
-		p.Verdict = f.verdict()
+		p.Verdict = f.Verdict()
 	}
 	for _, o := range f.Outliers {
-		card := OutlierCard{Row: rowOf[o.Name], Command: "lagwhy view " + shellWord(o.Capture)}
+		card := OutlierCard{Row: rowOf[o.Name], Command: "lagwhy view " + terminal.ShellWord(o.Capture)}
 		for _, d := range o.Differences {
 			line := DifferenceLine{Difference: d}
 			if d.Value != nil {

@@ -1,5 +1,6 @@
-// Package report is the result of a diagnosis, and its renderers. The JSON
-// names are a contract: add to them, and never rename or remove one.
+// Package report is the result of a diagnosis, as plain data, with the methods
+// that word its figures once for every renderer. The JSON names are a contract:
+// add to them, and never rename or remove one.
 package report
 
 import "github.com/lagwhy/lagwhy/internal/code/stack"

@@ -66,7 +66,7 @@ func (row StepRow) TypicalText() string {
 	if row.Range != nil && row.Range[0] >= 1 {
 		return fmt.Sprintf("%.0f–%.0f ms", row.Range[0], row.Range[1])
 	}
-	return tableTime(row.Typical)
+	return TableTime(row.Typical)
 }
 
 // Steps returns at most so many rows that add up to the route's time: its largest steps, in the order in
@@ -138,4 +138,15 @@ func (r *Requests) UnseenRow() (StepRow, bool) {
 		return StepRow{}, false
 	}
 	return StepRow{Label: "seen only by the client", Typical: u.P50, Slowest: u.P99}, true
+}
+
+// TableTime writes milliseconds with a fixed unit, so that a column can be compared at a glance.
+func TableTime(ms float64) string {
+	switch {
+	case ms >= 1000:
+		return units.Number(ms) + " ms"
+	case ms < 0.995:
+		return fmt.Sprintf("%.2f ms", ms)
+	}
+	return fmt.Sprintf("%.1f ms", ms)
 }

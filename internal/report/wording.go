@@ -7,14 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
 )
 
 // This file words the report's figures once, for every renderer.
-
-func millis(ms float64) string { return units.Duration(time.Duration(ms * float64(time.Millisecond))) }
 
 // Activities are the keys of a breakdown, in order, and what a reader calls them.
 var Activities = []struct{ Key, Label string }{
@@ -57,13 +54,12 @@ func (r *Requests) Rows() []TimeRow {
 }
 
 // TailName heads the column of the slowest requests.
-func (r *Requests) TailName() string {
-	return r.tailName(r.TailShare)
-}
+func (r *Requests) TailName() string { return r.TailNameOf(r.TailShare) }
 
-func (r *Requests) tailName(share float64) string {
+// TailNameOf is TailName for a route whose tail is that share of its requests.
+func (r *Requests) TailNameOf(share float64) string {
 	if r.TailAbove > 0 {
-		return "over " + millis(r.TailAbove)
+		return "over " + units.Millis(r.TailAbove)
 	}
 	return "slowest " + units.Percent(share)
 }
@@ -93,18 +89,18 @@ func (r *Report) Heading() (name string, what, how []string) {
 	case r.Load.HasFigures():
 		what = append(what, r.Load.Headline())
 	case r.Requests != nil:
-		what = append(what, fmt.Sprintf("%s in %s", units.Plural(r.Requests.Count+r.Requests.Unfinished, "request"), millis(1000*r.Service.Seconds)))
+		what = append(what, fmt.Sprintf("%s in %s", units.Plural(r.Requests.Count+r.Requests.Unfinished, "request"), units.Millis(1000*r.Service.Seconds)))
 	case r.Service != nil && r.Service.Seconds > 0:
-		what = append(what, millis(1000*r.Service.Seconds))
+		what = append(what, units.Millis(1000*r.Service.Seconds))
 	}
 	if r.Service != nil && r.Service.Trigger != "" {
 		what = append(what, "at "+r.Service.Trigger)
 	}
 	switch {
 	case r.Load.HasLatency():
-		how = []string{"p50 " + millis(r.Load.P50), "p99 " + millis(r.Load.P99)}
+		how = []string{"p50 " + units.Millis(r.Load.P50), "p99 " + units.Millis(r.Load.P99)}
 	case r.Requests != nil && r.Requests.Count > 0:
-		how = []string{"p50 " + millis(r.Requests.P50), "p99 " + millis(r.Requests.P99)}
+		how = []string{"p50 " + units.Millis(r.Requests.P50), "p99 " + units.Millis(r.Requests.P99)}
 	}
 	if r.Load.HasFigures() {
 		how = append(how, strings.Replace(" "+units.Plural(r.Load.Errors, "error"), " 0 ", " no ", 1)[1:])
@@ -125,7 +121,7 @@ func (r *Report) Vitals() []Vital {
 	}
 	bytes := func(n int64) string { return units.Bytes(float64(n)) }
 	if c := r.CPU; c != nil {
-		add("CPU", millis(1000*c.Seconds)+" used", when(c.Busy > 0, units.Percent(c.Busy)+" busy"), when(c.PerRequest > 0, millis(c.PerRequest)+" a request"))
+		add("CPU", units.Millis(1000*c.Seconds)+" used", when(c.Busy > 0, units.Percent(c.Busy)+" busy"), when(c.PerRequest > 0, units.Millis(c.PerRequest)+" a request"))
 	}
 	if m := r.Memory; m != nil {
 		// A heap profile samples, so none of a small heap may be in it.
@@ -135,12 +131,12 @@ func (r *Report) Vitals() []Vital {
 	if gc := r.GC; gc != nil && gc.Cycles == 0 {
 		add("GC", "no cycle ran")
 	} else if gc != nil {
-		add("GC", units.Plural(gc.Cycles, "cycle")+when(gc.Runs > 1, fmt.Sprintf(" in %d runs", gc.Runs)), when(gc.Interval > 0, "every "+millis(gc.Interval)),
-			units.Percent(gc.CPUShare)+" of the CPU", "marking "+millis(gc.Mark), "pauses up to "+millis(gc.PauseMax),
+		add("GC", units.Plural(gc.Cycles, "cycle")+when(gc.Runs > 1, fmt.Sprintf(" in %d runs", gc.Runs)), when(gc.Interval > 0, "every "+units.Millis(gc.Interval)),
+			units.Percent(gc.CPUShare)+" of the CPU", "marking "+units.Millis(gc.Mark), "pauses up to "+units.Millis(gc.PauseMax),
 			"live heap "+bytes(gc.LiveFirst)+when(bytes(gc.LiveFirst) != bytes(gc.LiveLast), " → "+bytes(gc.LiveLast)), gc.worstWindow())
 	}
 	if s := r.Scheduler; s != nil {
-		add("Scheduler", when(s.P99 > 0, "p99 wait "+millis(s.P99)), units.Number(s.Queue)+" ready on average",
+		add("Scheduler", when(s.P99 > 0, "p99 wait "+units.Millis(s.P99)), units.Number(s.Queue)+" ready on average",
 			when(s.Starved >= 0.05, "a processor idle beside them "+units.Percent(s.Starved)+" of the time"), when(s.Threads > 0, units.Plural(s.Threads, "thread")))
 	}
 	if g := r.Goroutines; g != nil {
@@ -201,16 +197,8 @@ func (f *Finding) Places() []Related {
 
 // Sentence says what the estimate is.
 func (e *Estimate) Sentence() string {
-	return fmt.Sprintf("%s, p50 would be about %s and p99 about %s.", e.With, millis(e.P50), millis(e.P99))
+	return fmt.Sprintf("%s, p50 would be about %s and p99 about %s.", e.With, units.Millis(e.P50), units.Millis(e.P99))
 }
 
 // Dependency returns the module and version of a frame that is in a dependency, or "".
 func (f *Frame) Dependency() string { return when(f.Version != "", f.Module+" "+f.Version) }
-
-// shellWord quotes a path for a command that the reader may paste.
-func shellWord(path string) string {
-	if strings.ContainsAny(path, " \t\n&;()$'\"`|<>*?[]{}!#") {
-		return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	}
-	return path
-}

@@ -16,6 +16,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/collect/load"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/format/loadresult"
+	"github.com/lagwhy/lagwhy/internal/render"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -177,13 +178,13 @@ func (c *loadCommand) print(w io.Writer, result *loadresult.Result) error {
 	section := report.NewLoad(result)
 	switch c.format {
 	case "text":
-		return report.WriteLoadText(w, terminal.Detect(w), section)
+		return render.LoadText(w, terminal.Detect(w), section)
 	case "markdown":
-		return report.WriteLoadMarkdown(w, section)
+		return render.LoadMarkdown(w, section)
 	}
 	whole := report.Report{
 		Schema: report.Schema, Load: section, Capture: c.output, Warnings: append([]string{}, result.Warnings...),
 		Inputs: []report.Input{}, RuledOut: []report.RuledOut{}, NotMeasured: []report.NotMeasured{}, Findings: []report.Finding{},
 	}
-	return whole.WriteJSON(w)
+	return render.JSON(w, &whole)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/judge/policy"
+	"github.com/lagwhy/lagwhy/internal/render"
 )
 
 // reportFlags are what every command that prints a diagnosis shares.
@@ -36,13 +37,13 @@ type renderer func(w io.Writer, f *reportFlags, c *capture.Capture, result *diag
 var renderers = map[string]renderer{
 	"html": writeHTML,
 	"text": func(w io.Writer, f *reportFlags, _ *capture.Capture, result *diagnosis.Result) error {
-		return result.Report.WriteText(w, terminal.Detect(w), f.verbose)
+		return render.Text(w, terminal.Detect(w), result.Report, f.verbose)
 	},
 	"json": func(w io.Writer, _ *reportFlags, _ *capture.Capture, result *diagnosis.Result) error {
-		return result.Report.WriteJSON(w)
+		return render.JSON(w, result.Report)
 	},
 	"markdown": func(w io.Writer, _ *reportFlags, _ *capture.Capture, result *diagnosis.Result) error {
-		return result.Report.WriteMarkdown(w)
+		return render.Markdown(w, result.Report)
 	},
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/render"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -168,7 +169,7 @@ func (o *watchOutput) print(w io.Writer, incident watch.Incident, r *report.Repo
 		}
 	}
 	fmt.Fprintln(w)
-	_ = r.WriteText(w, screen, o.flags.verbose) // the watch goes on
+	_ = render.Text(w, screen, r, o.flags.verbose) // the watch goes on
 	fmt.Fprintln(w)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/render"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -28,7 +29,7 @@ func diagnose(t *testing.T, path string) *report.Report {
 func screen(t *testing.T, r *report.Report) string {
 	t.Helper()
 	var text strings.Builder
-	if err := r.WriteText(&text, terminal.Screen{Width: 110}, false); err != nil {
+	if err := render.Text(&text, terminal.Screen{Width: 110}, r, false); err != nil {
 		t.Fatal(err)
 	}
 	most := 25

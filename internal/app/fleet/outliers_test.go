@@ -17,6 +17,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/render"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -232,7 +233,7 @@ func TestARolloutIsMixed(t *testing.T) {
 		}
 	})
 	var text strings.Builder
-	if err := r.WriteText(&text, terminal.Screen{Width: 100}, false); err != nil {
+	if err := render.Text(&text, terminal.Screen{Width: 100}, r, false); err != nil {
 		t.Fatal(err)
 	}
 	collecttest.WantText(t, &text, "No instance differs", "example.com/router is v1.0.0 on 6, v1.1.0 on 4", "median of 10")
@@ -283,8 +284,8 @@ func TestNamesStayText(t *testing.T) {
 	r := m.report()
 	r.Fleet.Unanswered = []report.Unanswered{{Name: name, Why: name}}
 	var text, markdown strings.Builder
-	_ = r.WriteText(&text, terminal.Screen{Width: 100}, true)
-	_ = r.WriteMarkdown(&markdown)
+	_ = render.Text(&text, terminal.Screen{Width: 100}, r, true)
+	_ = render.Markdown(&markdown, r)
 	collecttest.WantText(t, &markdown, `### Outlier: a\|\<b\>`)
 	if strings.Contains(text.String()+markdown.String(), "\x1b") || strings.Contains(markdown.String(), "<b>") {
 		t.Errorf("a name acts as markup:\n%s%s", &text, &markdown)

@@ -145,3 +145,11 @@ func Bar(share float64, width int) string {
 	eighths := int(min(share, 1)*float64(max(width, 0))*8 + 0.5)
 	return strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
 }
+
+// ShellWord quotes a path for a command that the reader may paste.
+func ShellWord(path string) string {
+	if strings.ContainsAny(path, " \t\n&;()$'\"`|<>*?[]{}!#") {
+		return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	}
+	return path
+}

@@ -78,3 +78,6 @@ func Plural[T ~int | ~int32 | ~int64 | ~uint64](n T, noun string) string {
 	}
 	return Count(n) + " " + noun + "s"
 }
+
+// Millis writes milliseconds as Duration does.
+func Millis(ms float64) string { return Duration(time.Duration(ms * float64(time.Millisecond))) }

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"fmt"
@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"github.com/lagwhy/lagwhy/internal/base/markdown"
+	"github.com/lagwhy/lagwhy/internal/report"
 )
 
-// WriteMarkdown writes the report for a pull request or an incident's notes.
-func (r *Report) WriteMarkdown(w io.Writer) error {
-	if r.onlyLoad() {
-		return WriteLoadMarkdown(w, r.Load)
+// Markdown writes the report for a pull request or an incident's notes.
+func Markdown(w io.Writer, r *report.Report) error {
+	if onlyLoad(r) {
+		return LoadMarkdown(w, r.Load)
 	}
 	var out strings.Builder
 	name, what, how := r.Heading()
@@ -19,19 +20,19 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	if r.Requests != nil {
 		for i := range r.Requests.Handlers {
 			h := &r.Requests.Handlers[i]
-			fmt.Fprintf(&out, "\n| %s, %s | | | typical | %s |\n|---|---|--:|--:|--:|\n", markdown.Text(h.Name()), h.Tally(), r.Requests.tailName(h.TailShare))
+			fmt.Fprintf(&out, "\n| %s, %s | | | typical | %s |\n|---|---|--:|--:|--:|\n", markdown.Text(h.Name()), h.Tally(), r.Requests.TailNameOf(h.TailShare))
 			for _, row := range h.Steps(8) {
-				fmt.Fprintf(&out, "| %s | %s | %s | %s | %s |\n", markdown.Text(row.Label), markdown.Text(row.Position), row.Count, row.TypicalText(), when(h.AtLeast, "≥ ")+tableTime(row.Slowest))
+				fmt.Fprintf(&out, "| %s | %s | %s | %s | %s |\n", markdown.Text(row.Label), markdown.Text(row.Position), row.Count, row.TypicalText(), when(h.AtLeast, "≥ ")+report.TableTime(row.Slowest))
 			}
 		}
 	}
-	r.Fleet.writeMarkdown(&out)
-	r.Benchmarks.writeMarkdown(&out)
+	fleetMarkdown(&out, r.Fleet)
+	benchmarksMarkdown(&out, r.Benchmarks)
 	if r.Verdict != "" {
 		fmt.Fprintf(&out, "\n%s\n", markdown.Text(r.Verdict))
 	}
 	for i := range r.Findings {
-		r.Findings[i].writeMarkdown(&out, i+1)
+		findingMarkdown(&out, &r.Findings[i], i+1)
 	}
 	var figures, ruledOut, notMeasured []string
 	for _, v := range r.Vitals() {
@@ -51,7 +52,7 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	return err
 }
 
-func (f *Finding) writeMarkdown(out *strings.Builder, number int) {
+func findingMarkdown(out *strings.Builder, f *report.Finding, number int) {
 	fmt.Fprintf(out, "\n### %d. %s%s: %s\n\n%s\n\n", number, f.Severity, when(f.Ignored, " (ignored)"), markdown.Text(f.Summary), markdown.Code(f.ID))
 	for _, sentence := range f.Evidence {
 		fmt.Fprintf(out, "- %s\n", markdown.Text(sentence))

@@ -1,4 +1,4 @@
-package report_test
+package render
 
 import (
 	"encoding/json"
@@ -59,7 +59,7 @@ func TestLoadShowsNoFigureThatItLacks(t *testing.T) {
 		t.Errorf("%s, %v", data, err)
 	}
 	var text strings.Builder
-	err = report.WriteLoadText(&text, terminal.Screen{Width: 100}, loadOf100("GET /", 100, loadresult.Outcome{Failure: loadresult.Reset}))
+	err = LoadText(&text, terminal.Screen{Width: 100}, loadOf100("GET /", 100, loadresult.Outcome{Failure: loadresult.Reset}))
 	if err != nil || strings.Contains(text.String(), "p99") {
 		t.Errorf("%s, %v", &text, err)
 	}
@@ -68,7 +68,7 @@ func TestLoadShowsNoFigureThatItLacks(t *testing.T) {
 func TestLoadKeepsATargetAsText(t *testing.T) {
 	l := loadOf100("GET /<b>|\x1b[2J", 0, loadresult.Outcome{})
 	var text, markdown strings.Builder
-	if report.WriteLoadText(&text, terminal.Screen{Width: 40}, l) != nil || report.WriteLoadMarkdown(&markdown, l) != nil ||
+	if LoadText(&text, terminal.Screen{Width: 40}, l) != nil || LoadMarkdown(&markdown, l) != nil ||
 		strings.Contains(text.String()+markdown.String(), "\x1b") || !strings.Contains(markdown.String(), `/\<b\>\|`) {
 		t.Errorf("%q\n%q", &text, &markdown)
 	}
@@ -85,7 +85,7 @@ func TestLoadShowsStatusesWhenSomeAreErrors(t *testing.T) {
 	}
 	l := report.NewLoad(recorder.Finish(time.Second))
 	var text, markdown strings.Builder
-	if err := errors.Join(report.WriteLoadText(&text, terminal.Screen{Width: 100}, l), report.WriteLoadMarkdown(&markdown, l)); err != nil {
+	if err := errors.Join(LoadText(&text, terminal.Screen{Width: 100}, l), LoadMarkdown(&markdown, l)); err != nil {
 		t.Fatal(err)
 	}
 	for _, shown := range []string{text.String(), markdown.String()} {

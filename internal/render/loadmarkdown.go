@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"fmt"
@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"github.com/lagwhy/lagwhy/internal/base/markdown"
+	"github.com/lagwhy/lagwhy/internal/report"
 )
 
-// WriteLoadMarkdown writes the whole section, warnings included, under a heading of the second level.
-func WriteLoadMarkdown(w io.Writer, l *Load) error {
+// LoadMarkdown writes the whole section, warnings included, under a heading of the second level.
+func LoadMarkdown(w io.Writer, l *report.Load) error {
 	var out strings.Builder
 	table := func(rows [][]string) {
 		for i, row := range rows {
@@ -33,8 +34,8 @@ func WriteLoadMarkdown(w io.Writer, l *Load) error {
 	}
 	if l.HasFigures() {
 		summary := [][]string{{"Figure", "Measured"}}
-		for _, row := range loadSummary(l) {
-			summary = append(summary, []string{row.label, strings.TrimSpace(row.text)})
+		for _, row := range l.Summary() {
+			summary = append(summary, []string{row.Label, strings.TrimSpace(row.Text)})
 		}
 		table(summary)
 	}
@@ -44,8 +45,8 @@ func WriteLoadMarkdown(w io.Writer, l *Load) error {
 	if lines := loadSparklines(l, sparkWidth); len(lines) > 0 {
 		fmt.Fprintf(&out, "\n```\n%s\n```\n", strings.Join(lines, "\n"))
 	}
-	table(loadTargetTable(l))
-	table(loadStepTable(l))
+	table(l.TargetTable())
+	table(l.StepTable())
 	for _, note := range l.Notes {
 		fmt.Fprintf(&out, "\n%s\n", loadCell(note))
 	}

@@ -1,4 +1,6 @@
-package report
+// Package render writes results as text, Markdown and JSON. It lays out what it
+// is given, and neither computes a figure nor makes a finding.
+package render
 
 import (
 	"fmt"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/report"
 )
 
 // A page is the text report as it is written.
@@ -18,12 +21,12 @@ type page struct {
 	verbose bool
 }
 
-// WriteText writes the report for a terminal, the answer first. With verbose it
+// Text writes the report for a terminal, the answer first. With verbose it
 // gives every note in full, each finding's stack, and every reason for ruling a cause out.
-func (r *Report) WriteText(w io.Writer, screen terminal.Screen, verbose bool) error {
+func Text(w io.Writer, screen terminal.Screen, r *report.Report, verbose bool) error {
 	p := &page{Screen: screen, verbose: verbose}
-	if r.onlyLoad() {
-		return WriteLoadText(w, screen, r.Load)
+	if onlyLoad(r) {
+		return LoadText(w, screen, r.Load)
 	}
 	p.heading(r)
 	p.fleet(r.Fleet)
@@ -39,9 +42,9 @@ func (r *Report) WriteText(w io.Writer, screen terminal.Screen, verbose bool) er
 }
 
 // onlyLoad reports whether the load's own page says all that there is to say.
-func (r *Report) onlyLoad() bool {
+func onlyLoad(r *report.Report) bool {
 	return r.Load != nil && len(r.Warnings) <= len(r.Load.Warnings)+1 &&
-		!slices.ContainsFunc(r.Inputs, func(in Input) bool { return in.Kind != "load" })
+		!slices.ContainsFunc(r.Inputs, func(in report.Input) bool { return in.Kind != "load" })
 }
 
 func (p *page) line(parts ...string) {
@@ -63,7 +66,7 @@ func (p *page) paragraph(label string, labelStyle terminal.Style, text string, s
 	}
 }
 
-func (p *page) heading(r *Report) {
+func (p *page) heading(r *report.Report) {
 	name, what, how := r.Heading()
 	left, right := strings.Join(what, "  "), strings.Join(how, "   ")
 	name = terminal.Truncate(name, p.Width)
@@ -85,26 +88,26 @@ func (p *page) heading(r *Report) {
 const figureWidth = 11
 
 // routes writes the call tree of the slow routes, and a line for each of the others.
-func (p *page) routes(r *Report) {
+func (p *page) routes(r *report.Report) {
 	all, trees := r.Requests.Handlers, p.limit(1)
 	if len(r.Problems()) > 1 {
 		trees = p.limit(2)
 	}
 	type line struct {
-		StepRow
+		report.StepRow
 		heads, tail string
 	}
 	var lines []line
 	for i := range all[:min(len(all), p.limit(4))] {
 		h := &all[i]
 		if i == trees {
-			lines = append(lines, line{StepRow: StepRow{Label: "Other routes"}, heads: "typical", tail: "slowest"})
+			lines = append(lines, line{StepRow: report.StepRow{Label: "Other routes"}, heads: "typical", tail: "slowest"})
 		}
 		if i >= trees || h.Stream {
-			lines = append(lines, line{StepRow: StepRow{Label: "  " + h.Name(), Position: h.Tally(), Typical: h.Tree.Typical, Slowest: h.Tree.Slowest}})
+			lines = append(lines, line{StepRow: report.StepRow{Label: "  " + h.Name(), Position: h.Tally(), Typical: h.Tree.Typical, Slowest: h.Tree.Slowest}})
 			continue
 		}
-		lines = append(lines, line{StepRow: StepRow{Label: h.Name(), Position: h.Tally()}, heads: "typical", tail: r.Requests.tailName(h.TailShare)})
+		lines = append(lines, line{StepRow: report.StepRow{Label: h.Name(), Position: h.Tally()}, heads: "typical", tail: r.Requests.TailNameOf(h.TailShare)})
 		steps := h.Steps(p.limit(5))
 		if unseen, ok := r.Requests.UnseenRow(); ok && len(all) == 1 {
 			steps = append(steps, unseen)
@@ -139,7 +142,7 @@ func (p *page) routes(r *Report) {
 		if slowest-l.Typical > longest/2 {
 			style = terminal.Yellow
 		}
-		p.line(name, p.Paint(terminal.Dim, position), terminal.PadLeft(l.TypicalText(), figureWidth), terminal.PadLeft(when(l.Slowest < 0, "≥ ")+tableTime(slowest), figureWidth+2),
+		p.line(name, p.Paint(terminal.Dim, position), terminal.PadLeft(l.TypicalText(), figureWidth), terminal.PadLeft(when(l.Slowest < 0, "≥ ")+report.TableTime(slowest), figureWidth+2),
 			"  ", p.Paint(style, terminal.Bar(slowest/longest, min(room-positionWidth-labelWidth-2, 16))))
 	}
 	if more := len(all) - p.limit(4); more > 0 {
@@ -147,25 +150,14 @@ func (p *page) routes(r *Report) {
 	}
 }
 
-// tableTime writes milliseconds with a fixed unit, so that a column can be compared at a glance.
-func tableTime(ms float64) string {
-	switch {
-	case ms >= 1000:
-		return units.Number(ms) + " ms"
-	case ms < 0.995:
-		return fmt.Sprintf("%.2f ms", ms)
-	}
-	return fmt.Sprintf("%.1f ms", ms)
-}
-
-func (p *page) workers(groups []GoroutineTime) {
+func (p *page) workers(groups []report.GoroutineTime) {
 	if len(groups) == 0 {
 		return
 	}
 	rows := [][]string{{"Where the goroutines' time goes", "running", "ready", "locks", "syscalls"}}
 	for _, g := range groups[:min(len(groups), p.limit(5))] {
-		name := fmt.Sprintf("  %s ×%s", (&Frame{Function: g.Function}).Short(), units.Count(g.Goroutines))
-		rows = append(rows, []string{name, millis(g.Time["running"]), millis(g.Time["processor"]), millis(g.Time["lock"]), millis(g.Time["syscall"])})
+		name := fmt.Sprintf("  %s ×%s", (&report.Frame{Function: g.Function}).Short(), units.Count(g.Goroutines))
+		rows = append(rows, []string{name, units.Millis(g.Time["running"]), units.Millis(g.Time["processor"]), units.Millis(g.Time["lock"]), units.Millis(g.Time["syscall"])})
 	}
 	p.table(rows)
 }
@@ -200,7 +192,7 @@ func (p *page) limit(n int) int {
 
 const footerWidth = 14
 
-func (p *page) footer(r *Report) {
+func (p *page) footer(r *report.Report) {
 	p.line()
 	labelled := func(label, text string, style terminal.Style) {
 		p.paragraph(terminal.Pad(label, footerWidth), style, text, terminal.Plain)
@@ -228,18 +220,18 @@ func (p *page) footer(r *Report) {
 	}
 	if r.Capture != "" {
 		labelled("Saved", r.Capture, terminal.Dim)
-		labelled("", "Explore: lagwhy view "+shellWord(r.Capture), terminal.Dim)
+		labelled("", "Explore: lagwhy view "+terminal.ShellWord(r.Capture), terminal.Dim)
 	}
 }
 
 // firstSuspects are the causes that an engineer thinks of first, so the short report says which of them it is not.
 var firstSuspects = []string{"slow-wait", "lock-contention", "gc-assist", "cpu-hotspot", "blocking-io", "scheduler-delay", "cpu-throttling"}
 
-func (p *page) ruledOut(r *Report) string {
+func (p *page) ruledOut(r *report.Report) string {
 	var all []string
 	for _, ruled := range r.RuledOut {
 		// A check with a note is ruled out as a problem, but saying so beside its note would puzzle.
-		noted := slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Check == ruled.Check && !f.Detail })
+		noted := slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Check == ruled.Check && !f.Detail })
 		switch {
 		case p.verbose || (r.Requests == nil && len(r.RuledOut) <= len(firstSuspects) && !noted):
 			all = append(all, fmt.Sprintf("%s (%s)", ruled.Check, ruled.Why))
@@ -248,4 +240,11 @@ func (p *page) ruledOut(r *Report) string {
 		}
 	}
 	return strings.Join(all, ", ")
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
 }

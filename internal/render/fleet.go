@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"fmt"
@@ -7,16 +7,17 @@ import (
 	"github.com/lagwhy/lagwhy/internal/base/markdown"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/report"
 )
 
 // fleet writes who differs and how, the instances' figures, and who is missing. f may be nil.
-func (p *page) fleet(f *Fleet) {
+func (p *page) fleet(f *report.Fleet) {
 	if f == nil {
 		return
 	}
 	if len(f.Outliers) == 0 {
 		p.line()
-		p.paragraph("", terminal.Plain, f.verdict(), terminal.Plain)
+		p.paragraph("", terminal.Plain, f.Verdict(), terminal.Plain)
 	}
 	more := func(shown, all int, noun string) {
 		if all > shown {
@@ -33,34 +34,34 @@ func (p *page) fleet(f *Fleet) {
 			if d.Function != nil && !again {
 				frame := *d.Function
 				frame.Source, shown = "", frame.Function // the finding shows the source
-				p.place(Related{"  in", frame}, len("  in "))
+				p.place(report.Related{Role: "  in", Frame: frame}, len("  in "))
 			}
 		}
 		more(p.limit(6), len(o.Differences), "other difference")
-		p.line(findingIndent, p.Paint(terminal.Dim, "Its own report: lagwhy analyze "+shellWord(o.Capture)))
+		p.line(findingIndent, p.Paint(terminal.Dim, "Its own report: lagwhy analyze "+terminal.ShellWord(o.Capture)))
 	}
 	more(p.limit(3), len(f.Outliers), "other outlier")
-	p.table(f.rows(p.limit(8)))
+	p.table(f.Table(p.limit(8)))
 
-	silences := f.silences()
+	silences := f.Silences()
 	if len(silences)+len(f.Mixed) > 0 {
 		p.line()
 	}
 	for _, s := range silences {
-		p.paragraph(terminal.Pad("No answer", footerWidth), terminal.Yellow, s.sentence(), terminal.Plain)
+		p.paragraph(terminal.Pad("No answer", footerWidth), terminal.Yellow, s.Sentence(), terminal.Plain)
 	}
 	for _, s := range f.Mixed[:min(len(f.Mixed), p.limit(3))] {
-		p.paragraph(terminal.Pad("Mixed", footerWidth), terminal.Dim, s.sentence(), terminal.Plain)
+		p.paragraph(terminal.Pad("Mixed", footerWidth), terminal.Dim, s.Sentence(), terminal.Plain)
 	}
 	more(p.limit(3), len(f.Mixed), "other setting")
 }
 
-func (f *Fleet) writeMarkdown(out *strings.Builder) {
+func fleetMarkdown(out *strings.Builder, f *report.Fleet) {
 	if f == nil {
 		return
 	}
 	if len(f.Outliers) == 0 {
-		fmt.Fprintf(out, "\n%s\n", f.verdict())
+		fmt.Fprintf(out, "\n%s\n", f.Verdict())
 	}
 	for _, o := range f.Outliers {
 		fmt.Fprintf(out, "\n### Outlier: %s\n\n", markdown.Text(o.Name))
@@ -73,7 +74,7 @@ func (f *Fleet) writeMarkdown(out *strings.Builder) {
 		}
 	}
 	out.WriteString("\n")
-	for i, row := range f.rows(30) {
+	for i, row := range f.Table(30) {
 		for _, cell := range row {
 			fmt.Fprintf(out, "| %s ", markdown.Text(strings.TrimSpace(cell)))
 		}
@@ -82,11 +83,11 @@ func (f *Fleet) writeMarkdown(out *strings.Builder) {
 		}
 	}
 	var silences, mixed []string
-	for _, s := range f.silences() {
-		silences = append(silences, s.sentence())
+	for _, s := range f.Silences() {
+		silences = append(silences, s.Sentence())
 	}
 	for _, s := range f.Mixed {
-		mixed = append(mixed, s.sentence())
+		mixed = append(mixed, s.Sentence())
 	}
 	markdownList(out, "No answer", silences)
 	markdownList(out, "Mixed", mixed)

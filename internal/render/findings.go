@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"fmt"
@@ -8,12 +8,13 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/report"
 )
 
 const findingIndent = "   "
 
 // findings writes the first findings in full, and a line for each of the next few.
-func (p *page) findings(r *Report) {
+func (p *page) findings(r *report.Report) {
 	const mostInFull, mostInBrief = 2, 3
 	if r.Verdict != "" {
 		p.line()
@@ -25,12 +26,12 @@ func (p *page) findings(r *Report) {
 		switch {
 		case i == 0 && f.Answer && !p.verbose:
 			p.body(f) // the verdict is its title
-		case p.verbose || i == 0 || (f.Severity == Problem && !f.Ignored && !f.Symptom && i < mostInFull):
+		case p.verbose || i == 0 || (f.Severity == report.Problem && !f.Ignored && !f.Symptom && i < mostInFull):
 			p.line()
 			p.finding(i+1, f)
 		case f.Detail:
 			return
-		case brief >= mostInBrief && f.Severity != Problem:
+		case brief >= mostInBrief && f.Severity != report.Problem:
 			p.line(findingIndent, p.Paint(terminal.Dim, "and "+units.Count(len(r.Findings)-i)+" more: see --verbose"))
 			return
 		default:
@@ -43,11 +44,11 @@ func (p *page) findings(r *Report) {
 }
 
 // title writes "1. PROBLEM  summary", with the finding's ID at the right where it fits.
-func (p *page) title(number int, f *Finding, brief bool) {
+func (p *page) title(number int, f *report.Finding, brief bool) {
 	label, style := strings.ToUpper(string(f.Severity)), terminal.Cyan
 	if f.Ignored {
 		label = "IGNORED"
-	} else if f.Severity == Problem {
+	} else if f.Severity == report.Problem {
 		style = terminal.Red
 	}
 	label, summary, summaryStyle := fmt.Sprintf("%d. %s  ", number, label), f.Summary, terminal.Bold
@@ -68,12 +69,12 @@ func (p *page) title(number int, f *Finding, brief bool) {
 	}
 }
 
-func (p *page) finding(number int, f *Finding) {
+func (p *page) finding(number int, f *report.Finding) {
 	p.title(number, f, false)
 	p.body(f)
 }
 
-func (p *page) body(f *Finding) {
+func (p *page) body(f *report.Finding) {
 	for _, sentence := range f.Evidence {
 		p.paragraph(findingIndent, terminal.Plain, sentence, terminal.Plain)
 	}
@@ -88,7 +89,7 @@ func (p *page) body(f *Finding) {
 	}
 	for i, place := range places {
 		// A module is named once, and a caller's line adds little to its position.
-		if slices.ContainsFunc(places[:i], func(earlier Related) bool { return earlier.Module == place.Module }) {
+		if slices.ContainsFunc(places[:i], func(earlier report.Related) bool { return earlier.Module == place.Module }) {
 			place.Version = ""
 		}
 		if (place.Role == "called by" || place.Role == "through") && !p.verbose {
@@ -110,7 +111,7 @@ func (p *page) body(f *Finding) {
 }
 
 // place writes a function, its position and its module, on as many lines as they need, and then its source.
-func (p *page) place(place Related, roleWidth int) {
+func (p *page) place(place report.Related, roleWidth int) {
 	margin := findingIndent + strings.Repeat(" ", min(roleWidth, p.Width/8))
 	line, used := findingIndent+p.Paint(terminal.Dim, terminal.Pad(place.Role, roleWidth)), len(findingIndent)+roleWidth
 	for _, part := range []struct {
