@@ -44,6 +44,8 @@ type Evidence struct {
 	Benchmarks *benchmark.Set
 	Escapes    *escape.Report
 
+	Inspections []Inspection // oldest first
+
 	// EachBenchmark splits the profiles of lagwhy bench. Subject is set on those parts only.
 	EachBenchmark []*Evidence
 	Subject       *Subject

@@ -102,6 +102,8 @@ func (g *gathering) read(ctx context.Context, part capture.Part) error {
 			g.dumps = append(g.dumps, file.Dumps...)
 			return file.Warnings
 		})
+	case capture.Inspection:
+		return g.readInspection(part)
 	case capture.Load:
 		return readWith(g, part, loadresult.Read, func(result *loadresult.Result) []string {
 			g.loads = append(g.loads, result)

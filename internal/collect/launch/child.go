@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"github.com/lagwhy/lagwhy/internal/collect/inspect"
 )
 
 const (
@@ -55,6 +57,7 @@ func startChild(cmd *exec.Cmd, out *output, log io.Writer, spareStderr bool) (*c
 		err := cmd.Start()
 		c.started = time.Now()
 		if started <- err; err == nil {
+			inspect.AwaitExit(cmd.Process.Pid)
 			_ = cmd.Wait() // the outcome is in ProcessState
 			close(c.exited)
 		}
