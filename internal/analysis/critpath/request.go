@@ -17,6 +17,9 @@ type Request struct {
 	Latency time.Duration
 	Path    Path // from Start, for exactly Latency
 
+	// Lead is how much sooner it would have ended, had the last branch of each fan-out finished with the one before it.
+	Lead time.Duration
+
 	// Weight is how many requests this one stands for. It is 1 until there
 	// are too many to keep, and stays 1 for those with a rare latency.
 	Weight float64

@@ -104,7 +104,7 @@ func (a *analysis) isPoolHandover(w wake, mine, theirs *goroutine) bool {
 	if at.traits.Any(known.PoolWait) {
 		return !w.by.traits.Any(known.DialHelper|known.Handshake) && !at.traits.Any(known.Dial)
 	}
-	if at.traits.Any(known.RoundTrip|known.WaitGroup) || !w.by.foreign {
+	if at.traits.Any(known.RoundTrip|known.ReadsReply|known.WaitGroup) || w.by.traits.Any(known.ConnReader) || !w.by.foreign {
 		return false
 	}
 	// Closing a channel also announces a result that the waiters share.

@@ -41,9 +41,11 @@ type request struct {
 	task    uint64
 	start   time.Duration
 	wroteAt time.Duration // of the latest part of its reply; 0 if none was seen
-	handler *handler
-	depth   int     // of the handler
-	route   *string // its pattern, or its task's name
+	// helpedAt is when the last of its helpers ended that it did not wait for last, and lead the sum of the waits after that.
+	helpedAt, lead time.Duration
+	handler        *handler
+	depth          int     // of the handler
+	route          *string // its pattern, or its task's name
 }
 
 func (r *request) protocol() string {

@@ -99,7 +99,7 @@ func (a *analysis) describe(g *goroutine, end time.Duration, room critpath.Path)
 		path = a.folder.Fold(path, len(path)-shortPath/8, []time.Duration{path[shortPath/8].Start})
 	}
 	described := critpath.Request{
-		Protocol: r.protocol(), Goroutine: g.id, Start: r.start, Latency: end - r.start, Path: append(room[:0], path...), Weight: 1, Stream: r.stream,
+		Protocol: r.protocol(), Goroutine: g.id, Start: r.start, Latency: end - r.start, Path: append(room[:0], path...), Lead: r.lead, Weight: 1, Stream: r.stream,
 	}
 	if r.route != nil {
 		described.Name = *r.route

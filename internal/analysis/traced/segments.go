@@ -73,6 +73,9 @@ func (a *analysis) stop(g *goroutine, run *sched.Segment, e *exectrace.Event) {
 		if g.request.loop != nil && g.request.wroteAt == 0 {
 			g.request.phase = noRequest // it was woken only to stop
 		}
+		if owner := g.serving(); owner != nil && owner != g && g.group != nil && g.at.application != "" && g.lastWoke != owner {
+			owner.request.helpedAt = a.now
+		}
 		a.endRequest(g)
 		if g.cutAt, g.owner = 0, nil; g.group != nil {
 			g.group.Ended++

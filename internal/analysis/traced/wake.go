@@ -153,6 +153,9 @@ func (a *analysis) explainByWaker(w wake) {
 	case w.isBackPressure(mine):
 		a.spendOnConsumer(w, a.now)
 	case mine != nil && waker.serving() == mine:
+		if r := &mine.request; g == mine && r.helpedAt > g.since {
+			r.lead += a.now - r.helpedAt
+		}
 		a.follow(w, relay{via: g.at}, a.now)
 	default:
 		a.followOther(w, mine, theirs)

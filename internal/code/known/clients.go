@@ -69,7 +69,7 @@ func ClientOf(s stack.Stack) Client {
 
 // applicationIndex returns the position of the innermost application frame that is outside any driver, or -1.
 func applicationIndex(s stack.Stack) int {
-	// What database/sql or an http.Client calls on the way to a socket is a driver, whoever wrote it.
+	// What a client library calls on the way to a socket is a driver or an interceptor, whoever wrote it.
 	from := max(slices.IndexFunc(s, func(f stack.Frame) bool { return OfFunction(f.Function).Any(CallsDriver) }), 0)
 	if i := slices.IndexFunc(s[from:], Application); i >= 0 {
 		return from + i
@@ -89,15 +89,23 @@ func CallSite(s stack.Stack, program stack.Program) int {
 	if slices.ContainsFunc(s[i:], func(f stack.Frame) bool { return program.Owns(f) && f.Function != "main.main" && !f.Wrapper() }) {
 		mine = func(f stack.Frame) bool { return program.Owns(f) && Application(f) }
 	}
-	site := -1
+	// A client of the application's own that speaks to the socket itself is a driver too.
+	site, wire := -1, ClientOf(s) <= Helper
 	for ; i < len(s) && (site < 0 || !Dispatches(s[i])); i++ {
 		if mine(s[i]) {
-			if site = i; !IsCallHelper(s[i]) {
+			if site = i; !IsCallHelper(s[i]) && (!wire || !onConnection(s[i])) {
 				break
 			}
 		}
 	}
 	return site
+}
+
+// onConnection reports whether f is a method of a type that is named for its connection, and not for what it asks about.
+func onConnection(f stack.Frame) bool {
+	_, receiver, _ := strings.Cut(stack.Frame{Function: f.Receiver()}.Short(), ".")
+	words := Words(receiver)
+	return len(words) == 1 && (words[0] == "client" || words[0] == "conn" || words[0] == "connection")
 }
 
 // fetchVerbs start the names of the calls of client libraries that wait for a queue's next message.
@@ -119,8 +127,12 @@ var callWords = strings.Fields(`acquire api backend body call client cmd command
 	retry round row rows rpc run scan send sql transport trip tripper try tx url with write`)
 
 // IsCallHelper reports whether a function's name, and its type's, are made of such words alone: fetch, (*client).do, getJSON.
+// So is a generic function, which is the same for whatever it is asked to fetch.
 func IsCallHelper(f stack.Frame) bool {
 	name := f.Short()
+	if strings.HasSuffix(name, "[...]") {
+		return true
+	}
 	name, _, _ = strings.Cut(name[strings.IndexByte(name, '.')+1:], ".func")
 	receiver, method, isMethod := strings.Cut(name, ".")
 	isCallWord := func(word string) bool { return slices.Contains(callWords, word) }

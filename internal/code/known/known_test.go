@@ -22,11 +22,14 @@ func calls(functions string) stack.Stack {
 func TestTheCallSiteIsTheApplicationsLine(t *testing.T) {
 	const read = "internal/poll.(*FD).Read net.(*conn).Read "
 	for functions, want := range map[string]string{
-		read + "github.com/lib/pq.(*conn).query database/sql.(*DB).QueryContext main.customerName main.recent": "main.customerName",
-		read + "example.com/odd/driver.read database/sql.ctxDriverQuery database/sql.(*DB).Query main.price":   "main.price",
-		read + "example.com/unheard/of.(*Cache).Lookup main.(*Users).Get main.serve":                           "main.(*Users).Get",
-		read + "main.(*client).do main.getJSON main.stockOf main.table":                                        "main.stockOf",
-		read + "main.fetch net/http.HandlerFunc.ServeHTTP main.logged.func1":                                   "main.fetch",
+		read + "github.com/lib/pq.(*conn).query database/sql.(*DB).QueryContext main.customerName main.recent":                    "main.customerName",
+		read + "example.com/odd/driver.read database/sql.ctxDriverQuery database/sql.(*DB).Query main.price":                      "main.price",
+		read + "example.com/unheard/of.(*Cache).Lookup main.(*Users).Get main.serve":                                              "main.(*Users).Get",
+		read + "main.(*client).do main.getJSON main.stockOf main.table":                                                           "main.stockOf",
+		read + "main.(*Client).Counts main.followers main.serve":                                                                  "main.followers",
+		read + "database/sql.(*DB).Query main.all[...] main.recent main.serve":                                                    "main.recent",
+		read + "google.golang.org/grpc.invoke main.withDeadline google.golang.org/grpc.(*ClientConn).Invoke main.rate main.serve": "main.rate",
+		read + "main.fetch net/http.HandlerFunc.ServeHTTP main.logged.func1":                                                      "main.fetch",
 	} {
 		s := calls(functions)
 		if i := CallSite(s, stack.Program{}); i < 0 || s[i].Function != want {

@@ -18,7 +18,8 @@ var table = []struct {
 	{RoundTrip, `net/http.(*persistConn).roundTrip …ClientConn).roundTrip …ClientConn).RoundTrip google.golang.org/grpc.invoke`},
 	{ReadsReply, `…transportResponseBody.Read google.golang.org/grpc.(*clientStream).RecvMsg`},
 	{ConnReader, `net/http.(*persistConn).readLoop …ClientConn).readLoop google.golang.org/grpc/internal/transport.(*http2Client).reader`},
-	{CallsDriver, `database/sql.withLock database/sql.(*DB).conn net/http.send`},
+	{CallsDriver, `database/sql.withLock database/sql.(*DB).conn net/http.send google.golang.org/grpc.(*ClientConn).Invoke
+		google.golang.org/grpc.(*ClientConn).NewStream …(*hooksMixin).processHook …(*hooksMixin).processPipelineHook`},
 	{Query, `database/sql.(*DB).queryDC database/sql.(*DB).execDC database/sql.(*Stmt).QueryContext database/sql.(*Stmt).ExecContext`},
 	{Limiter, `golang.org/x/time/rate.… go.uber.org/ratelimit.… github.com/juju/ratelimit.…`},
 	{Process, `os/exec.(*Cmd).… os.StartProcess os.(*Process).Wait`},

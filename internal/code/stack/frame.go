@@ -35,7 +35,12 @@ func (f Frame) Package() string {
 // the directories or the major version of its import path.
 func (f Frame) Short() string {
 	name := majorVersion().ReplaceAllString(withoutFields(f.Function), ".")
-	return strings.ReplaceAll(name[strings.LastIndexByte(name, '/')+1:], "%2e", ".")
+	name = name[strings.LastIndexByte(name, '/')+1:]
+	// A closure is also named for each function that its maker was inlined into, which says nothing of it.
+	if strings.Contains(name, ".func") {
+		name = inlinedInto().ReplaceAllString(name, "$1$2")
+	}
+	return strings.ReplaceAll(name, "%2e", ".")
 }
 
 // withoutFields also shortens the compiler's functions for a struct type, whose names list its fields.
@@ -43,6 +48,8 @@ func withoutFields(function string) string {
 	name, _, _ := strings.Cut(Identity(function), " {")
 	return name
 }
+
+var inlinedInto = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([^.]+\.).+\.(\(\*\w+\)\.\w+\.func\d+)`) })
 
 var majorVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(/|%2e)v\d+\.`) })
 

@@ -127,11 +127,18 @@ func (f *Function) text(e ast.Expr, line, depth int) (string, bool) {
 
 // valueOf returns the expression that was last given to a name before a line, or the query that it stands for.
 func (f *Function) valueOf(name string, line int) (value ast.Expr) {
-	declared := false
+	declared, here := false, f.around(line)
+	// What a branch gives it may not be what it had.
+	always := func(at int) bool {
+		return !slices.ContainsFunc(f.around(at), func(s ast.Stmt) bool {
+			_, isBlock := s.(*ast.BlockStmt)
+			return isBlock && !slices.Contains(here, s)
+		})
+	}
 	take := func(names []ast.Expr, values []ast.Expr) {
 		for i, n := range names {
 			if id, ok := n.(*ast.Ident); ok && id.Name == name && f.line(id.Pos()) < line {
-				if declared, value = true, nil; len(values) == len(names) {
+				if declared, value = true, nil; len(values) == len(names) && always(f.line(id.Pos())) {
 					value = values[i]
 				}
 			}

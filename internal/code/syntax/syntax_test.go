@@ -72,14 +72,15 @@ func TestWhichLinesAreInALoop(t *testing.T) {
 func TestTheStringsOfACall(t *testing.T) {
 	const constant = `const byID = "SELECT name FROM users WHERE id = $1"`
 	for body, want := range map[string]string{
-		`db.Query("SELECT 1", id) //`:                                    "SELECT 1",
-		"db.Query(byID, id) //":                                          "SELECT name FROM users WHERE id = $1",
-		"q := `SELECT 2`\ndb.Query(q) //":                                "SELECT 2",
-		`http.Get(base + "/users/" + strconv.Itoa(id)) //`:               "…/users/…",
-		`db.Query(fmt.Sprintf("SELECT * FROM %s", table)) //`:            "SELECT * FROM %s",
-		"db.QueryRow(ctx, //\n`SELECT 3`,\nid).Scan(&page)":              "SELECT 3",
-		"byID := build(id)\ndb.Query(byID) //":                           "",
-		"if err := db.Ping(); err != nil { //\nlog.Print(\"failed\")\n}": "",
+		`db.Query("SELECT 1", id) //`:                                     "SELECT 1",
+		"db.Query(byID, id) //":                                           "SELECT name FROM users WHERE id = $1",
+		"q := `SELECT 2`\ndb.Query(q) //":                                 "SELECT 2",
+		`http.Get(base + "/users/" + strconv.Itoa(id)) //`:                "…/users/…",
+		`db.Query(fmt.Sprintf("SELECT * FROM %s", table)) //`:             "SELECT * FROM %s",
+		"db.QueryRow(ctx, //\n`SELECT 3`,\nid).Scan(&page)":               "SELECT 3",
+		"q := `SELECT 4`\nif id > 0 {\nq = `SELECT 5`\n}\ndb.Query(q) //": "",
+		"byID := build(id)\ndb.Query(byID) //":                            "",
+		"if err := db.Ping(); err != nil { //\nlog.Print(\"failed\")\n}":  "",
 	} {
 		f, lines := function(t, constant, body)
 		if got := f.Strings(lines[0]); !slices.Equal(got, strings.FieldsFunc(want, func(rune) bool { return false })) {

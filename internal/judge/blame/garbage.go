@@ -157,12 +157,14 @@ func (l *Ledger) whyItCollects(used time.Duration) Root {
 	}
 	room, paced := Room(gc)
 	switch footprint := ev.Manifest.Footprint; {
-	case gc.Count == 0 && gc.Unfinished == 0, footprint.Allocated > footprint.TargetAllocated:
+	case gc.Count == 0 && gc.Unfinished == 0:
 		return Host // any work was for a cycle that recording caused
 	case len(forced) > 1 && policy.Most(len(forced), gc.Count) && !ev.Benchmark():
 		return Forced
 	case paced && policy.Cramped(room, gc.Live()):
 		return Starved
+	case footprint.Allocated > footprint.TargetAllocated:
+		return Host // most of the garbage is recording's
 	case slices.ContainsFunc(l.Pileups, func(p Pileup) bool { return p.Gained >= policy.Multitude }):
 		return PiledUp
 	case ev.CPU != nil && ev.Trace != nil && !policy.CollectorWorks(used, ev.Window, max(gc.Count, 1)):

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -93,8 +94,8 @@ func (p *Pass) slowCall(a *blame.Account) Finding {
 		f.shows(p.took(c, "It takes"))
 	}
 	if p.isLastBranch(a) {
-		// The trace does not keep the branches that finished sooner, so it cannot say what would be left.
 		f.relates("waited for at", a.Causes[0].Via)
+		f.estimates("If it finished with the other branches", p.Ledger.Saving(func(r *critpath.Request) time.Duration { return min(p.Ledger.Lost(r, a), cmp.Or(r.Lead, r.Latency)) }))
 		return f
 	}
 	with := "Without this " + what
@@ -107,10 +108,10 @@ func (p *Pass) slowCall(a *blame.Account) Finding {
 
 // isLastBranch reports whether a call is made by one of several goroutines that its request waits for.
 func (p *Pass) isLastBranch(a *blame.Account) bool {
-	via := known.Of(a.Causes[0].Via)
-	return a.Step.Helped && (via.Any(known.WaitGroup) || slices.ContainsFunc(p.Trace.Groups, func(g *traced.Group) bool {
-		return g.Function == known.Root(a.Causes[0].Site) && policy.Several(g.FromRequests, p.Requests.Served.Count)
-	}))
+	return a.Step.Helped && (slices.ContainsFunc(a.Impacts[0].Cohort.Slowest, func(r *critpath.Request) bool { return r.Lead > 0 }) ||
+		slices.ContainsFunc(p.Trace.Groups, func(g *traced.Group) bool {
+			return g.Function == known.Root(a.Causes[0].Site) && policy.Several(g.FromRequests, p.Requests.Served.Count)
+		}))
 }
 
 // unexplainedWait is for a request that waited for a goroutine of which the trace says nothing, or whose wait had not ended.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
 	"github.com/lagwhy/lagwhy/internal/analysis/route"
@@ -49,7 +50,14 @@ func (p *Pass) slowTimer(a *blame.Account) Finding {
 	if f.shows(p.took(c, "It takes")); a.Count >= policy.ManySleeps {
 		f.shows(fmt.Sprintf("Such a request sleeps there %s times.", count(a.Count)))
 	}
-	f.estimates("Without this wait", p.Ledger.Without(a))
+	if use == polling {
+		// What it polls for still takes its time, and was ready at some moment in the last sleep.
+		f.estimates("If it were told at once", p.Ledger.Saving(func(r *critpath.Request) time.Duration {
+			return time.Duration(float64(p.Ledger.Lost(r, a)) / max(a.Count, 1) / 2)
+		}))
+	} else {
+		f.estimates("Without this wait", p.Ledger.Without(a))
+	}
 	return f
 }
 
