@@ -19,8 +19,8 @@ type callState struct {
 	// polledAt is when the network last woke it, and readAt when it last read a socket.
 	polledAt, readAt time.Duration
 
-	label   *string // from lagwhy run, of the calls that it makes
-	labelIn string  // in this function
+	label   *string      // from lagwhy run, of the calls that it makes
+	labelIn known.Caller // from this function, through this kind of client
 }
 
 func (a *analysis) noteSyscall(g *goroutine, at *site) {
@@ -74,7 +74,7 @@ func (a *analysis) callCause(g *goroutine, activity critpath.Activity) *critpath
 
 // labelAt returns the label of the call that g is making at a site, or nil.
 func (g *goroutine) labelAt(at *site) *string {
-	if g.label != nil && g.labelIn == at.application {
+	if g.label != nil && g.labelIn == at.caller {
 		return g.label
 	}
 	return nil

@@ -42,6 +42,7 @@ type site struct {
 	application string // the innermost function of an application on it, or ""
 	releases    bool   // it gives something back to a pool
 	fetches     bool   // a loop could wait for its work here
+	caller      known.Caller
 	group       *Group
 	handler     *handler
 	depth       int    // of the dispatch to the handler, from the goroutine's first function
@@ -70,6 +71,7 @@ func (a *analysis) newSite(id exectrace.StackID) *site {
 	if i := slices.IndexFunc(frames, known.Application); i >= 0 {
 		s.application = frames[i].Function
 	}
+	s.caller = known.CallerOf(frames)
 	s.fetches = s.application != "" && known.MayWaitForWork(frames)
 	s.role, s.server = known.RoleOf(frames)
 	if root := known.Root(frames); root != "" {

@@ -67,6 +67,20 @@ func ClientOf(s stack.Stack) Client {
 	return kind
 }
 
+// A Caller is an application's function, and the kind of client that it is calling through.
+type Caller struct {
+	Function string
+	Client   Client
+}
+
+// CallerOf returns what the stacks of one call have in common, however deep in a driver they end.
+func CallerOf(s stack.Stack) Caller {
+	if i := applicationIndex(s); i >= 0 {
+		return Caller{s[i].Function, ClientOf(s)}
+	}
+	return Caller{}
+}
+
 // applicationIndex returns the position of the innermost application frame that is outside any driver, or -1.
 func applicationIndex(s stack.Stack) int {
 	// What a client library calls on the way to a socket is a driver or an interceptor, whoever wrote it.

@@ -9,7 +9,7 @@ var table = []struct {
 		runtime/trace.(*traceMultiplexer)… runtime/trace.(*FlightRecorder)… runtime.traceAdvance
 		runtime.traceStartReadCPU runtime.(*traceAdvancerState).start runtime.StartTrace runtime.StopTrace`},
 	{TraceEvent, `runtime.traceLocker.Go… runtime.traceLocker.Proc… runtime.traceLocker.Heap… runtime.traceLocker.GC…
-		runtime.traceLocker.STW… runtime.traceAcquireEnabled runtime.traceRelease`},
+		runtime.traceLocker.STW… runtime.traceAcquireEnabled runtime.traceRelease runtime/trace.lagwhy_…`},
 
 	{Mutex, `sync.(*Mutex).… sync.(*RWMutex).… internal/sync.(*Mutex).…`},
 	{DescriptorLock, `internal/poll.(*fdMutex).… internal/poll.(*FD).writeLock internal/poll.(*FD).readLock`},
