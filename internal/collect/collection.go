@@ -88,13 +88,24 @@ func (c *collection) open() (err error) {
 			return err
 		}
 	} else {
-		ctx, cancel := context.WithTimeout(c.running, patience)
-		defer cancel()
-		if arguments = c.Target.commandLine(ctx); arguments != nil {
-			c.capture.Name = programName(arguments[0])
-		}
+		arguments = c.readCommandLine()
 	}
 	return c.identify(arguments)
+}
+
+// readCommandLine names the program, and returns its arguments. It can do without, and returns nil.
+func (c *collection) readCommandLine() []string {
+	var arguments []string
+	done := make(chan struct{})
+	c.background.Go(func() {
+		defer close(done)
+		arguments = c.Target.commandLine(c.usable)
+	})
+	if !c.await(c.running, done, "the command line", patience) || arguments == nil {
+		return nil
+	}
+	c.capture.Name = programName(arguments[0])
+	return arguments
 }
 
 // close lets go of the subject.

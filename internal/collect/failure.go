@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/lagwhy/lagwhy/internal/collect/relay"
+	"github.com/lagwhy/lagwhy/internal/collect/watchdog"
 )
 
 // A Failure is why an endpoint gave nothing, and what to do about it. It holds no credential.
@@ -54,7 +54,7 @@ func (t *Target) connectionFailure(err error) *Failure {
 	operation, _ := errors.AsType[*net.OpError](err)
 	network, _ := errors.AsType[net.Error](err)
 	switch {
-	case errors.Is(err, relay.ErrUnread):
+	case errors.Is(err, watchdog.ErrUnread):
 		return &Failure{Cause: "lagwhy was suspended or starved, and hung up so that the trace would not pile up in the target", Next: "run it again, without Ctrl-Z"}
 	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, windowsRefused), errors.Is(err, syscall.ENOENT):
 		return fail("refused the connection", "check that the service is running and that its pprof endpoints listen there")

@@ -2,7 +2,6 @@ package collect
 
 import (
 	"context"
-	"io"
 	"net/http"
 	"time"
 
@@ -15,8 +14,8 @@ import (
 const (
 	// patience is how long a reply may take before lagwhy asks which it is.
 	patience = 4 * time.Second
-	// prompt is the most that a target which is not stalled takes over a small reply.
-	prompt = 500 * time.Millisecond
+	// moment is how long a reply gets once a stall has ended.
+	moment = 500 * time.Millisecond
 )
 
 // hung is the failure of an endpoint that was given up on.
@@ -27,33 +26,38 @@ func (t *Target) hung(after time.Duration) *Failure {
 	}
 }
 
-// await waits until done is closed. It reports false if ctx ends first, or if
-// nothing comes within limit although the target answers promptly for its index.
+// await waits until done is closed. It reports false if ctx ends first, or if limit
+// has passed and the target has since answered two other requests, one after the other.
 func (c *collection) await(ctx context.Context, done <-chan struct{}, what string, limit time.Duration) bool {
-	for !closedWithin(ctx, done, limit) {
-		if ctx.Err() != nil {
-			return false
-		}
-		c.tellOnce("Waiting for " + what + " of " + c.Target.String())
-		if c.answersWithin(ctx, "", prompt) {
-			return closedWithin(ctx, done, prompt) // a stall may have ended just now
-		}
-		limit = max(limit, patience)
+	if closedWithin(ctx, done, limit) || ctx.Err() != nil {
+		return isClosed(done)
 	}
-	return true
+	c.tellOnce("Waiting for " + what + " of " + c.Target.String())
+	for answers := 0; answers < 2 && !isClosed(done) && ctx.Err() == nil; {
+		if c.answersBefore(ctx, done, "") {
+			answers++
+		} else {
+			closedWithin(ctx, done, moment)
+		}
+	}
+	return closedWithin(ctx, done, moment)
 }
 
-// answersWithin reports whether the target gives any reply for endpoint within limit.
-func (c *collection) answersWithin(ctx context.Context, endpoint string, limit time.Duration) bool {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	response, err := c.Target.Request(ctx, http.MethodGet, endpoint)
-	if err == nil {
-		// kubectl port-forward drops all its connections when one is left in mid-reply.
-		_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, smallReply))
-		response.Body.Close()
+// answersBefore reports whether the target gives any reply for endpoint before done is closed or ctx ends.
+func (c *collection) answersBefore(ctx context.Context, done <-chan struct{}, endpoint string) bool {
+	answered := make(chan bool, 1)
+	// It is left to finish: kubectl port-forward drops all its connections when one is left in mid-reply.
+	c.background.Go(func() {
+		_, _, err := c.Target.fetch(c.usable, http.MethodGet, endpoint)
+		answered <- !failedAs(err, broken)
+	})
+	select {
+	case ok := <-answered:
+		return ok
+	case <-done:
+	case <-ctx.Done():
 	}
-	return !failedAs(err, broken)
+	return false
 }
 
 // closedWithin reports whether done is closed before d has passed and before ctx ends.

@@ -52,7 +52,7 @@ func (c *collection) startTrace(group *sync.WaitGroup, w *sharedWindow) {
 		const headStart = 10 * time.Millisecond
 		defer c.tellIfSlow().Stop()
 		if closedWithin(c.running, sent, replyLimit) && !closedWithin(c.running, begun, headStart) {
-			c.answersWithin(c.running, "", replyLimit)
+			c.answersBefore(c.running, begun, "")
 		}
 	}
 }
@@ -200,7 +200,7 @@ func (c *collection) recordCPU(ctx context.Context, length time.Duration, begun 
 func (c *collection) recordTrace(ctx context.Context, length time.Duration, begun func(), room *int64) error {
 	taken := time.Now()
 	if !c.offer.agent {
-		ctx = Relayed(ctx)
+		ctx = Guarded(ctx)
 	}
 	response, err := c.requestRecording(ctx, "trace?", length)
 	if err != nil {

@@ -48,8 +48,12 @@ func (c *collection) snapshot(ctx context.Context, phase capture.Phase, kind cap
 		}
 	})
 	// A collection of a large heap is slow and does not hang, and must not run on into the window.
-	if !c.awaitSnapshot(ctx, kind) && forceGC && kind == capture.Heap && c.answersWithin(ctx, "heap", 2*prompt) {
-		closedWithin(ctx, s.done, replyLimit)
+	if !c.awaitSnapshot(ctx, kind) && forceGC && kind == capture.Heap {
+		brief, cancel := context.WithTimeout(ctx, 2*moment)
+		defer cancel()
+		if c.answersBefore(brief, s.done, "heap") {
+			closedWithin(ctx, s.done, replyLimit)
+		}
 	}
 }
 
@@ -68,7 +72,7 @@ func (c *collection) awaitSnapshot(ctx context.Context, kind capture.Kind) bool 
 	if s.overdue {
 		return false
 	}
-	ended := c.await(ctx, s.done, profileName(kind), max(s.limit-time.Since(s.asked), prompt))
+	ended := c.await(ctx, s.done, profileName(kind), max(s.limit-time.Since(s.asked), moment))
 	s.overdue = !ended && ctx.Err() == nil
 	return ended
 }
@@ -116,8 +120,8 @@ func (c *collection) during(window context.Context) {
 		if !sleep(window, time.Until(c.capture.Start.Add(at))) {
 			return
 		}
-		c.snapshot(window, capture.During, capture.Heap, false)
-		if window.Err() == nil && !c.spareCrowd() {
+		spared := c.spareCrowd()
+		if c.snapshot(window, capture.During, capture.Heap, false); !spared {
 			c.snapshot(window, capture.During, capture.Goroutine, false)
 		}
 	}

@@ -33,7 +33,7 @@ func testHangingEndpoint(endpoint, what, left string) func(*testing.T, string) {
 		options.Progress = terminal.NewProgress(&told)
 		c := window(t.Context(), t, options)
 		collecttest.WantText(t, &told, "Waiting for "+what)
-		collecttest.WantText(t, c.Shortfalls, what, "did not send it")
+		collecttest.WantText(t, c.Shortfalls, what)
 		if asked.Load() != 1 || len(c.Missing) != 1 || snapshots(c, "") != left {
 			t.Errorf("after %d requests, got %+v", asked.Load(), c.Manifest)
 		}

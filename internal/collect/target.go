@@ -18,7 +18,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/lagwhy/lagwhy/internal/base/version"
-	"github.com/lagwhy/lagwhy/internal/collect/relay"
+	"github.com/lagwhy/lagwhy/internal/collect/watchdog"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
@@ -98,7 +98,7 @@ func NewTunnel(name, address string, access Access, connect func(context.Context
 	transport.Proxy = nil
 	transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
 		conn, err := connect(ctx)
-		return relayIfAsked(ctx, conn), err
+		return guardIfAsked(ctx, conn), err
 	}
 	return t, nil
 }
@@ -106,22 +106,22 @@ func NewTunnel(name, address string, access Access, connect func(context.Context
 // unreadLimit is how long a trace may queue in the target's memory. The agent has the same limit.
 const unreadLimit = 10 * time.Second
 
-type relayedKey struct{}
+type guardedKey struct{}
 
-// Relayed returns a context whose requests are hung up on when lagwhy stops
+// Guarded returns a context whose requests are hung up on when lagwhy stops
 // reading the reply, even if that is because lagwhy is suspended. It is for traces.
-func Relayed(ctx context.Context) context.Context { return context.WithValue(ctx, relayedKey{}, true) }
+func Guarded(ctx context.Context) context.Context { return context.WithValue(ctx, guardedKey{}, true) }
 
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: connectLimit}).DialContext(ctx, network, address)
-	return relayIfAsked(ctx, conn), err
+	return guardIfAsked(ctx, conn), err
 }
 
-func relayIfAsked(ctx context.Context, conn net.Conn) net.Conn {
-	if conn == nil || ctx.Value(relayedKey{}) == nil {
+func guardIfAsked(ctx context.Context, conn net.Conn) net.Conn {
+	if conn == nil || ctx.Value(guardedKey{}) == nil {
 		return conn
 	}
-	return relay.Through(conn, unreadLimit)
+	return watchdog.Guard(conn, unreadLimit)
 }
 
 // String names the target, without credentials.

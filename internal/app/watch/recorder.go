@@ -13,12 +13,12 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/collect"
-	"github.com/lagwhy/lagwhy/internal/collect/relay"
+	"github.com/lagwhy/lagwhy/internal/collect/watchdog"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 )
 
 const (
-	// streamLength is long because a stall across a renewal is not seen whole. A short one would not spare the target: see package relay.
+	// streamLength is long because a stall across a renewal is not seen whole. A short one would not spare the target: see package watchdog.
 	streamLength = time.Hour
 	briefStream  = 2 * time.Minute
 	// traceLag is how late a generation may arrive. net/http/pprof never flushes, so its end waits for the next.
@@ -37,7 +37,7 @@ func (w *Watcher) keepRecording(ctx, watching context.Context) {
 		generations, err := w.stream(ctx, watching, length)
 		switch {
 		case ctx.Err() != nil:
-		case errors.Is(err, relay.ErrUnread):
+		case errors.Is(err, watchdog.ErrUnread):
 			w.setUntraced(errSuspended)
 			w.options.Tell("The trace was dropped: " + errSuspended.Error())
 		case generations > 0:
@@ -121,7 +121,7 @@ func (w *Watcher) streaming() bool { return locked(w, func() bool { return w.rin
 // stream follows one trace to its end, and returns how many generations it had.
 func (w *Watcher) stream(ctx, watching context.Context, length time.Duration) (generations int, err error) {
 	if !locked(w, func() bool { return w.subject.agent }) {
-		ctx = collect.Relayed(ctx)
+		ctx = collect.Guarded(ctx)
 	}
 	asked := time.Now()
 	response, err := w.options.Target.Request(ctx, http.MethodGet, fmt.Sprintf("trace?seconds=%g", length.Seconds()))
