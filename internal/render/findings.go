@@ -8,6 +8,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/render/table"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -15,7 +16,6 @@ const findingIndent = "   "
 
 // findings writes the first findings in full, and a line for each of the next few.
 func (p *page) findings(r *report.Report) {
-	const mostInFull, mostInBrief = 2, 3
 	if r.Verdict != "" {
 		p.line()
 		p.paragraph("", terminal.Plain, r.Verdict, terminal.Green)
@@ -26,12 +26,12 @@ func (p *page) findings(r *report.Report) {
 		switch {
 		case i == 0 && f.Answer && !p.verbose:
 			p.body(f) // the verdict is its title
-		case p.verbose || i == 0 || (f.Severity == report.Problem && !f.Ignored && !f.Symptom && i < mostInFull):
+		case p.verbose || i == 0 || (f.Severity == report.Problem && !f.Ignored && !f.Symptom && i < p.inFull):
 			p.line()
 			p.finding(i+1, f)
 		case f.Detail:
 			return
-		case brief >= mostInBrief && f.Severity != report.Problem:
+		case brief >= p.inBrief && f.Severity != report.Problem:
 			p.line(findingIndent, p.Paint(terminal.Dim, "and "+units.Count(len(r.Findings)-i)+" more: see --verbose"))
 			return
 		default:
@@ -43,7 +43,8 @@ func (p *page) findings(r *report.Report) {
 	}
 }
 
-// title writes "1. PROBLEM  summary", with the finding's ID at the right where it fits.
+// title writes "1. PROBLEM  summary", with the finding's ID at the right of its last line.
+// A brief one has its ID only if that takes no more lines.
 func (p *page) title(number int, f *report.Finding, brief bool) {
 	label, style := strings.ToUpper(string(f.Severity)), terminal.Cyan
 	if f.Ignored {
@@ -59,14 +60,29 @@ func (p *page) title(number int, f *report.Finding, brief bool) {
 		}
 		summary += when(len(f.Instances) > 0, ", on "+units.Plural(len(f.Instances), "instance"))
 	}
-	if gap := p.Width - terminal.Len(label+summary+f.ID); gap >= 2 {
-		p.line(p.Paint(style, label), p.Paint(summaryStyle, summary), strings.Repeat(" ", gap), p.Paint(terminal.Dim, f.ID))
-		return
+	room := p.Width - len(label)
+	lines, fits := wrapBeside(terminal.Clean(summary), room, terminal.Len(f.ID)+2)
+	if plain := terminal.Wrap(terminal.Clean(summary), room); !fits || (brief && len(lines) > len(plain)) {
+		if lines, fits = plain, !brief; fits {
+			lines = append(lines, "")
+		}
 	}
-	p.paragraph(label, style, summary, summaryStyle)
-	if !brief {
-		p.line(findingIndent, p.Paint(terminal.Dim, f.ID))
+	for i, line := range lines {
+		id := when(fits && i == len(lines)-1, f.ID)
+		p.line(p.Paint(style, label), p.Paint(summaryStyle, line), strings.Repeat(" ", max(room-terminal.Len(line+id), 0)), p.Paint(terminal.Dim, id))
+		label, style = strings.Repeat(" ", len(label)), terminal.Plain
 	}
+}
+
+// wrapBeside wraps text so that its last line leaves some room, in as few lines as can be, and those of even length.
+func wrapBeside(text string, width, room int) (best []string, ok bool) {
+	for narrower := width; narrower >= width/2; narrower-- {
+		lines := terminal.Wrap(text, narrower)
+		if terminal.Len(lines[len(lines)-1])+room <= width && (best == nil || len(lines) <= len(best)) {
+			best = lines
+		}
+	}
+	return best, best != nil
 }
 
 func (p *page) finding(number int, f *report.Finding) {
@@ -78,25 +94,7 @@ func (p *page) body(f *report.Finding) {
 	for _, sentence := range f.Evidence {
 		p.paragraph(findingIndent, terminal.Plain, sentence, terminal.Plain)
 	}
-	places := f.Places()
-	roleWidth := 0
-	for _, place := range places {
-		roleWidth = max(roleWidth, terminal.Len(place.Role)+2)
-	}
-	if f.Call != nil {
-		roleWidth = max(roleWidth, len(f.Call.Kind)+2)
-		p.paragraph(findingIndent+terminal.Pad(f.Call.Kind, roleWidth), terminal.Dim, terminal.Truncate(f.Call.Text, p.limit(2*p.Width-40)), terminal.Plain)
-	}
-	for i, place := range places {
-		// A module is named once, and a caller's line adds little to its position.
-		if slices.ContainsFunc(places[:i], func(earlier report.Related) bool { return earlier.Module == place.Module }) {
-			place.Version = ""
-		}
-		if (place.Role == "called by" || place.Role == "through") && !p.verbose {
-			place.Source = ""
-		}
-		p.place(place, roleWidth)
-	}
+	p.places(f.Call, f.Places())
 	if f.Estimate != nil {
 		p.paragraph(findingIndent, terminal.Plain, f.Estimate.Sentence(), terminal.Plain)
 	}
@@ -110,27 +108,49 @@ func (p *page) body(f *report.Finding) {
 	}
 }
 
-// place writes a function, its position and its module, on as many lines as they need, and then its source.
-func (p *page) place(place report.Related, roleWidth int) {
-	margin := findingIndent + strings.Repeat(" ", min(roleWidth, p.Width/8))
-	line, used := findingIndent+p.Paint(terminal.Dim, terminal.Pad(place.Role, roleWidth)), len(findingIndent)+roleWidth
-	for _, part := range []struct {
-		text  string
-		style terminal.Style
-	}{{place.Short(), terminal.Bold}, {place.Position(), terminal.Cyan}, {place.Dependency(), terminal.Yellow}} {
-		if part.text == "" {
-			continue
-		}
-		if used+terminal.Len(part.text) > p.Width {
-			p.line(line)
-			line, used = margin, len(margin)
-		}
-		line, used = line+p.Paint(part.style, part.text)+"  ", used+terminal.Len(part.text)+2
+// places writes a call, and a row for each function with its source under it. Each module is named
+// once: beside its first function if all of them fit there, and else in a row of its own.
+func (p *page) places(call *report.Call, places []report.Related) {
+	t := table.New(table.Text, table.Name, table.Text, table.Text)
+	roleWidth := 0
+	if call != nil {
+		roleWidth = len(call.Kind)
 	}
-	p.line(line)
-	// A deferred call is made at the closing brace, which shows nothing.
-	if place.Source != "" && place.Source != "}" {
-		gutter := findingIndent + terminal.PadLeft(strconv.Itoa(place.Line), len(margin)-len(findingIndent)-2) + " │ "
-		p.line(p.Paint(terminal.Dim, gutter), p.Paint(terminal.Plain, terminal.Truncate(place.Source, p.Width-terminal.Len(gutter))))
+	var modules []string
+	for _, place := range places {
+		module := when(!slices.Contains(modules, place.Dependency()), place.Dependency())
+		if roleWidth = max(roleWidth, terminal.Len(place.Role)); module != "" {
+			modules = append(modules, module)
+		}
+		t.Add(0, table.Cell{Text: place.Role, Style: terminal.Dim}, table.Cell{Text: place.Short(), Shorter: place.Shorter(), Style: terminal.Bold},
+			table.Cell{Text: place.Position(), Style: terminal.Cyan}, table.Cell{Text: module, Style: terminal.Yellow})
+	}
+	screen := p.Screen
+	screen.Width -= len(findingIndent)
+	pad := func(role string) string { return terminal.Pad(role, roleWidth) }
+	for _, row := range t.Rows {
+		row.Cells[0].Text = pad(row.Cells[0].Text)
+	}
+	if t.Width() <= screen.Width || len(modules) == 0 {
+		modules = nil
+	} else {
+		roleWidth = max(roleWidth, len("module"))
+		for _, row := range t.Rows {
+			row.Cells[0].Text, row.Cells[3].Text = pad(row.Cells[0].Text), ""
+		}
+	}
+	if call != nil {
+		p.paragraph(findingIndent+pad(call.Kind)+"  ", terminal.Dim, terminal.Truncate(call.Text, p.limit(2*p.Width-40)), terminal.Plain)
+	}
+	for i, row := range t.Lines(screen) {
+		p.line(findingIndent, strings.ReplaceAll(row, "\n", "\n"+findingIndent))
+		// A caller's line adds little to its position, and a deferred call is made at the closing brace.
+		if place := places[i]; place.Source != "" && place.Source != "}" && (p.verbose || (place.Role != "called by" && place.Role != "through")) {
+			gutter := findingIndent + terminal.PadLeft(strconv.Itoa(place.Line), roleWidth-1) + " │ "
+			p.line(p.Paint(terminal.Dim, gutter), p.Paint(terminal.Plain, terminal.Truncate(place.Source, p.Width-terminal.Len(gutter))))
+		}
+	}
+	if modules != nil {
+		p.paragraph(findingIndent+pad("module")+"  ", terminal.Dim, strings.Join(modules, ", "), terminal.Yellow)
 	}
 }

@@ -34,14 +34,14 @@ func (p *page) fleet(f *report.Fleet) {
 			if d.Function != nil && !again {
 				frame := *d.Function
 				frame.Source, shown = "", frame.Function // the finding shows the source
-				p.place(report.Related{Role: "  in", Frame: frame}, len("  in "))
+				p.places(nil, []report.Related{{Role: "  in", Frame: frame}})
 			}
 		}
 		more(p.limit(6), len(o.Differences), "other difference")
 		p.line(findingIndent, p.Paint(terminal.Dim, "Its own report: lagwhy analyze "+terminal.ShellWord(o.Capture)))
 	}
 	more(p.limit(3), len(f.Outliers), "other outlier")
-	p.table(f.Table(p.limit(8)))
+	p.table(fleetTable(f, p.limit(8)))
 
 	silences := f.Silences()
 	if len(silences)+len(f.Mixed) > 0 {
@@ -73,15 +73,7 @@ func fleetMarkdown(out *strings.Builder, f *report.Fleet) {
 			out.WriteString("\n")
 		}
 	}
-	out.WriteString("\n")
-	for i, row := range f.Table(30) {
-		for _, cell := range row {
-			fmt.Fprintf(out, "| %s ", markdown.Text(strings.TrimSpace(cell)))
-		}
-		if out.WriteString("|\n"); i == 0 {
-			out.WriteString("|---|" + strings.Repeat("--:|", len(row)-1) + "\n")
-		}
-	}
+	out.WriteString(fleetTable(f, 30).Markdown())
 	var silences, mixed []string
 	for _, s := range f.Silences() {
 		silences = append(silences, s.Sentence())

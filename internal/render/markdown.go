@@ -18,16 +18,10 @@ func Markdown(w io.Writer, r *report.Report) error {
 	name, what, how := r.Heading()
 	fmt.Fprintf(&out, "## lagwhy: %s\n\n%s\n", markdown.Text(name), markdown.Text(strings.Join(append(what, how...), " · ")))
 	if r.Requests != nil {
-		for i := range r.Requests.Handlers {
-			h := &r.Requests.Handlers[i]
-			fmt.Fprintf(&out, "\n| %s, %s | | | typical | %s |\n|---|---|--:|--:|--:|\n", markdown.Text(h.Name()), h.Tally(), r.Requests.TailNameOf(h.TailShare))
-			for _, row := range h.Steps(8) {
-				fmt.Fprintf(&out, "| %s | %s | %s | %s | %s |\n", markdown.Text(row.Label), markdown.Text(row.Position), row.Count, row.TypicalText(), when(h.AtLeast, "≥ ")+report.TableTime(row.Slowest))
-			}
-		}
+		out.WriteString(routeTable(r.Requests, budget{routes: unlimited, trees: unlimited, steps: 8}).Markdown())
 	}
 	fleetMarkdown(&out, r.Fleet)
-	benchmarksMarkdown(&out, r.Benchmarks)
+	out.WriteString(benchmarkTable(r.Benchmarks).Markdown() + workerTable(r.Workers, unlimited).Markdown())
 	if r.Verdict != "" {
 		fmt.Fprintf(&out, "\n%s\n", markdown.Text(r.Verdict))
 	}

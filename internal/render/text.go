@@ -5,40 +5,106 @@ package render
 import (
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/render/table"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
-// A page is the text report as it is written.
+// The lines of one screen, for a healthy service and for one with a problem.
+const healthyLines, problemLines = 25, 40
+
+// A budget says how much of each part the text shows.
+type budget struct {
+	routes, trees, steps int  // of the routes, so many have their call trees, of so many rows
+	inFull, inBrief      int  // findings. A problem has at least its title, whatever the budget
+	suspects             bool // name the first suspects that were ruled out
+}
+
+// budgets are tried in turn, until the report fits one screen.
+var budgets = []budget{
+	{routes: 4, trees: 2, steps: 5, inFull: 2, inBrief: 3, suspects: true},
+	{routes: 4, trees: 2, steps: 5, inFull: 2, inBrief: 1},
+	{routes: 2, trees: 2, steps: 4, inFull: 2, inBrief: 1},
+	{routes: 2, trees: 1, steps: 4, inFull: 2},
+	{routes: 2, trees: 1, steps: 4, inFull: 1},
+	{routes: 1, trees: 1, steps: 3, inFull: 1},
+}
+
+const unlimited = 1 << 30
+
+var everything = budget{unlimited, unlimited, unlimited, unlimited, unlimited, true}
+
+// A page is text for a terminal, as it is written.
 type page struct {
 	strings.Builder
 	terminal.Screen
+	budget
 	verbose bool
 }
 
 // Text writes the report for a terminal, the answer first. With verbose it
 // gives every note in full, each finding's stack, and every reason for ruling a cause out.
 func Text(w io.Writer, screen terminal.Screen, r *report.Report, verbose bool) error {
-	p := &page{Screen: screen, verbose: verbose}
 	if onlyLoad(r) {
 		return LoadText(w, screen, r.Load)
 	}
+	tried, lines := budgets, healthyLines
+	if len(r.Problems()) > 0 {
+		lines = problemLines
+	}
+	switch {
+	case verbose:
+		tried = []budget{everything}
+	case r.Benchmarks != nil || r.Fleet != nil: // their tables are as long as the user made them
+		tried = budgets[:1]
+	}
+	var p *page
+	for _, b := range tried {
+		p = &page{Screen: screen, budget: b, verbose: verbose}
+		if p.report(r); strings.Count(p.String(), "\n") <= lines {
+			break
+		}
+	}
+	return p.flush(w)
+}
+
+func (p *page) report(r *report.Report) {
 	p.heading(r)
 	p.fleet(r.Fleet)
-	if r.Requests != nil && (len(r.Workers) == 0 || verbose) {
-		p.routes(r)
+	if r.Requests != nil && (len(r.Workers) == 0 || p.verbose) {
+		b := p.budget
+		if len(r.Problems()) < 2 && !p.verbose {
+			b.trees = 1
+		}
+		p.table(routeTable(r.Requests, b))
+		if more := len(r.Requests.Handlers) - b.routes; more > 0 {
+			p.line("  ", p.Paint(terminal.Dim, "and "+units.Plural(more, "more route")+": see --verbose"))
+		}
 	}
-	p.benchmarks(r.Benchmarks)
-	p.workers(r.Workers)
+	p.table(benchmarkTable(r.Benchmarks))
+	p.table(workerTable(r.Workers, p.limit(5)))
 	p.findings(r)
 	p.footer(r)
+}
+
+func (p *page) flush(w io.Writer) error {
 	_, err := io.WriteString(w, p.String())
 	return err
+}
+
+func (p *page) table(t *table.Table) { p.WriteString(t.Text(p.Screen)) }
+
+// limit returns n, unless the page is verbose.
+func (p *page) limit(n int) int {
+	if p.verbose {
+		return unlimited
+	}
+	return n
 }
 
 // onlyLoad reports whether the load's own page says all that there is to say.
@@ -60,7 +126,11 @@ func (p *page) paragraph(label string, labelStyle terminal.Style, text string, s
 		}
 		label, indent = "  ", 2
 	}
-	for _, line := range terminal.Wrap(terminal.Clean(text), p.Width-indent) {
+	lines := []string{terminal.Clean(text)} // a line that fits keeps its wide gaps
+	if terminal.Len(lines[0]) > p.Width-indent {
+		lines = terminal.Wrap(lines[0], p.Width-indent)
+	}
+	for _, line := range lines {
 		p.line(p.Paint(labelStyle, label), p.Paint(style, line))
 		label, labelStyle = strings.Repeat(" ", indent), terminal.Plain
 	}
@@ -70,131 +140,27 @@ func (p *page) heading(r *report.Report) {
 	name, what, how := r.Heading()
 	left, right := strings.Join(what, "  "), strings.Join(how, "   ")
 	name = terminal.Truncate(name, p.Width)
-	switch {
-	case terminal.Len(name+left+right)+8 <= p.Width:
-		p.line(p.Paint(terminal.Bold, name), "  ", p.Paint(terminal.Dim, left), "      ", p.Paint(terminal.Bold, right))
+	switch gap := p.Width - terminal.Len(name+"  "+left+right); {
+	case gap >= 3:
+		p.line(p.Paint(terminal.Bold, name), "  ", p.Paint(terminal.Dim, left), strings.Repeat(" ", min(gap, 6)), p.Paint(terminal.Bold, right))
 		return
-	case terminal.Len(name+left)+2 <= p.Width:
+	case terminal.Len(name+"  "+left) <= p.Width:
 		p.line(p.Paint(terminal.Bold, name), "  ", p.Paint(terminal.Dim, left))
 	default:
 		p.line(p.Paint(terminal.Bold, name))
 		p.paragraph("", terminal.Plain, strings.Join(what, ", "), terminal.Dim)
 	}
 	if right != "" {
-		p.paragraph("", terminal.Plain, strings.Join(how, ", "), terminal.Bold)
+		p.paragraph("", terminal.Plain, right, terminal.Bold)
 	}
-}
-
-const figureWidth = 11
-
-// routes writes the call tree of the slow routes, and a line for each of the others.
-func (p *page) routes(r *report.Report) {
-	all, trees := r.Requests.Handlers, p.limit(1)
-	if len(r.Problems()) > 1 {
-		trees = p.limit(2)
-	}
-	type line struct {
-		report.StepRow
-		heads, tail string
-	}
-	var lines []line
-	for i := range all[:min(len(all), p.limit(4))] {
-		h := &all[i]
-		if i == trees {
-			lines = append(lines, line{StepRow: report.StepRow{Label: "Other routes"}, heads: "typical", tail: "slowest"})
-		}
-		if i >= trees || h.Stream {
-			lines = append(lines, line{StepRow: report.StepRow{Label: "  " + h.Name(), Position: h.Tally(), Typical: h.Tree.Typical, Slowest: h.Tree.Slowest}})
-			continue
-		}
-		lines = append(lines, line{StepRow: report.StepRow{Label: h.Name(), Position: h.Tally()}, heads: "typical", tail: r.Requests.TailNameOf(h.TailShare)})
-		steps := h.Steps(p.limit(5))
-		if unseen, ok := r.Requests.UnseenRow(); ok && len(all) == 1 {
-			steps = append(steps, unseen)
-		}
-		for _, step := range steps {
-			if step.Label = "  " + step.Label; h.AtLeast {
-				step.Slowest = -step.Slowest
-			}
-			lines = append(lines, line{StepRow: step})
-		}
-	}
-	var labelWidth, positionWidth, countWidth int
-	longest := 0.0
-	for _, l := range lines {
-		labelWidth, positionWidth = max(labelWidth, terminal.Len(l.Label)+2), max(positionWidth, terminal.Len(l.Position))
-		countWidth, longest = max(countWidth, terminal.Len(l.Count)+2), max(longest, math.Abs(l.Slowest))
-	}
-	room := p.Width - countWidth - 2*figureWidth - 2
-	if room-positionWidth < min(labelWidth, 28) {
-		positionWidth = 0
-	}
-	labelWidth = min(labelWidth, room-positionWidth)
-	for _, l := range lines {
-		name := terminal.Pad(terminal.Truncate(terminal.Clean(l.Label), labelWidth-1), labelWidth)
-		position := terminal.Pad(when(positionWidth > 0, terminal.Clean(l.Position)), positionWidth) + terminal.PadLeft(l.Count, countWidth)
-		if l.heads != "" {
-			p.line()
-			p.line(p.Paint(terminal.Bold, name), p.Paint(terminal.Dim, position+terminal.PadLeft(l.heads, figureWidth)+terminal.PadLeft(l.tail, figureWidth+2)))
-			continue
-		}
-		slowest, style := math.Abs(l.Slowest), terminal.Blue
-		if slowest-l.Typical > longest/2 {
-			style = terminal.Yellow
-		}
-		p.line(name, p.Paint(terminal.Dim, position), terminal.PadLeft(l.TypicalText(), figureWidth), terminal.PadLeft(when(l.Slowest < 0, "≥ ")+report.TableTime(slowest), figureWidth+2),
-			"  ", p.Paint(style, terminal.Bar(slowest/longest, min(room-positionWidth-labelWidth-2, 16))))
-	}
-	if more := len(all) - p.limit(4); more > 0 {
-		p.line(p.Paint(terminal.Dim, "and "+units.Plural(more, "more route")+": see --verbose"))
-	}
-}
-
-func (p *page) workers(groups []report.GoroutineTime) {
-	if len(groups) == 0 {
-		return
-	}
-	rows := [][]string{{"Where the goroutines' time goes", "running", "ready", "locks", "syscalls"}}
-	for _, g := range groups[:min(len(groups), p.limit(5))] {
-		name := fmt.Sprintf("  %s ×%s", (&report.Frame{Function: g.Function}).Short(), units.Count(g.Goroutines))
-		rows = append(rows, []string{name, units.Millis(g.Time["running"]), units.Millis(g.Time["processor"]), units.Millis(g.Time["lock"]), units.Millis(g.Time["syscall"])})
-	}
-	p.table(rows)
-}
-
-// table writes a heading row and its rows: a name, then figures. It drops the columns that do not fit.
-func (p *page) table(rows [][]string) {
-	nameWidth := 31
-	for _, row := range rows {
-		nameWidth = max(nameWidth, terminal.Len(row[0]))
-	}
-	columns := min(len(rows[0])-1, (p.Width-18)/figureWidth)
-	nameWidth = min(nameWidth, p.Width-columns*figureWidth)
-	p.line()
-	for i, row := range rows {
-		nameStyle, style, figures := terminal.Plain, terminal.Plain, ""
-		if i == 0 {
-			nameStyle, style = terminal.Bold, terminal.Dim
-		}
-		for _, figure := range row[1 : 1+columns] {
-			figures += terminal.PadLeft(figure, figureWidth)
-		}
-		p.line(p.Paint(nameStyle, terminal.Pad(terminal.Truncate(row[0], nameWidth), nameWidth)), p.Paint(style, figures))
-	}
-}
-
-func (p *page) limit(n int) int {
-	if p.verbose {
-		return 1 << 30
-	}
-	return n
 }
 
 const footerWidth = 14
 
 func (p *page) footer(r *report.Report) {
-	p.line()
+	apart := sync.OnceFunc(func() { p.line() })
 	labelled := func(label, text string, style terminal.Style) {
+		apart()
 		p.paragraph(terminal.Pad(label, footerWidth), style, text, terminal.Plain)
 	}
 	// Beside the routes' figures the rest are background, unless recording shaped them.
@@ -219,9 +185,23 @@ func (p *page) footer(r *report.Report) {
 		labelled("Warning", warning, terminal.Yellow)
 	}
 	if r.Capture != "" {
-		labelled("Saved", r.Capture, terminal.Dim)
-		labelled("", "Explore: lagwhy view "+terminal.ShellWord(r.Capture), terminal.Dim)
+		apart()
+		p.saved(r.Capture)
 	}
+}
+
+// saved says where the capture is, and how to open it, in commands that are never wrapped.
+func (p *page) saved(path string) {
+	command := "lagwhy view " + terminal.ShellWord(path)
+	label := func(text string) string {
+		return p.Paint(terminal.Dim, terminal.Pad(text, min(footerWidth, p.Width/4)))
+	}
+	if footerWidth+terminal.Len(path+"   Explore: "+command) <= p.Width {
+		p.line(label("Saved"), p.Paint(terminal.Plain, path), p.Paint(terminal.Dim, "   Explore: "), p.Paint(terminal.Plain, command))
+		return
+	}
+	p.line(label("Saved"), p.Paint(terminal.Plain, path))
+	p.line(label("Explore"), p.Paint(terminal.Plain, command))
 }
 
 // firstSuspects are the causes that an engineer thinks of first, so the short report says which of them it is not.
@@ -235,7 +215,7 @@ func (p *page) ruledOut(r *report.Report) string {
 		switch {
 		case p.verbose || (r.Requests == nil && len(r.RuledOut) <= len(firstSuspects) && !noted):
 			all = append(all, fmt.Sprintf("%s (%s)", ruled.Check, ruled.Why))
-		case !noted && len(r.Problems()) > 0 && slices.Contains(firstSuspects, ruled.Check):
+		case p.suspects && !noted && len(r.Problems()) > 0 && slices.Contains(firstSuspects, ruled.Check):
 			all = append(all, ruled.Check)
 		}
 	}

@@ -3,7 +3,11 @@
 // add to them, and never rename or remove one.
 package report
 
-import "github.com/lagwhy/lagwhy/internal/code/stack"
+import (
+	"strings"
+
+	"github.com/lagwhy/lagwhy/internal/code/stack"
+)
 
 // Schema is the number of the JSON layout.
 const Schema = 1
@@ -130,6 +134,18 @@ type Frame struct {
 
 // Short returns the function's name without the directories of its import path.
 func (f *Frame) Short() string { return stack.Frame{Function: f.Function}.Short() }
+
+// Shorter returns the function's name without its package, and then without its receiver too.
+func (f *Frame) Shorter() []string {
+	_, name, qualified := strings.Cut(f.Short(), ".")
+	if !qualified {
+		return []string{f.Short()}
+	}
+	if _, method, ok := strings.Cut(name, ")."); ok {
+		return []string{name, method}
+	}
+	return []string{name}
+}
 
 // Position returns the file's base name and the line.
 func (f *Frame) Position() string { return stack.Frame{File: f.File, Line: f.Line}.Position() }

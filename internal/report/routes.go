@@ -20,7 +20,9 @@ func (h *Handler) Name() string {
 // A StepRow is one line of the table of where a route's time goes.
 type StepRow struct {
 	Label, Position  string
-	Count            string // such as "50 ×", for calls and for anything that is repeated
+	Shorter          []string // forms of Label, the longest first
+	Call             string   // the query, command or request, if lagwhy run recorded it
+	Count            string   // such as "50 ×", for calls and for anything that is repeated
 	Typical, Slowest float64
 	Range            []float64 // in place of Typical, where that is a mean which none pays
 }
@@ -106,10 +108,14 @@ func (h *Handler) Steps(most int) []StepRow {
 func (n *Node) row() StepRow {
 	row := StepRow{Label: kindLabels[n.Kind], Typical: n.Typical, Slowest: n.Slowest, Range: n.TypicalRange}
 	if n.Frame != nil {
+		for _, name := range n.Frame.Shorter() {
+			row.Shorter = append(row.Shorter, row.Label+name)
+		}
 		row.Label, row.Position = row.Label+n.Frame.Short(), n.Frame.Position()
 	} else if strings.HasSuffix(row.Label, " ") || row.Label == "" {
 		row.Label = n.Kind
 	}
+	_, row.Call, _ = strings.Cut(n.Label, " ") // its first word is the protocol
 	count := math.Round(n.TypicalCount)
 	if count == 0 {
 		count = math.Round(n.SlowestCount)

@@ -12,6 +12,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/collect/probe"
+	"github.com/lagwhy/lagwhy/internal/render/probes"
 )
 
 type probeFlags struct {
@@ -79,7 +80,7 @@ func (f *probeFlags) run(cmd *cobra.Command, args []string) error {
 	if f.format == "json" {
 		return f.printJSON(cmd, result)
 	}
-	return result.WriteText(cmd.OutOrStdout(), terminal.Detect(cmd.OutOrStdout()))
+	return probes.Text(cmd.OutOrStdout(), terminal.Detect(cmd.OutOrStdout()), result)
 }
 
 func (f *probeFlags) watch(cmd *cobra.Command, plan *probe.Plan) (*probe.Result, error) {

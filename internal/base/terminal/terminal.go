@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 )
 
@@ -83,7 +84,7 @@ func Clean(text string) string {
 }
 
 // Len returns the columns that unpainted text takes.
-func Len(text string) int { return utf8.RuneCountInString(text) }
+func Len(text string) int { return uniseg.StringWidth(text) }
 
 // Pad adds spaces after unpainted text up to width.
 func Pad(text string, width int) string {
@@ -100,7 +101,30 @@ func Truncate(text string, width int) string {
 	if Len(text) <= width {
 		return text
 	}
-	return string([]rune(text)[:max(width-1, 0)]) + "…"
+	return text[:prefix(text, width-1)] + "…"
+}
+
+// Abridge cuts the middle out of unpainted text that is over width. Names that share a start often differ at the end.
+func Abridge(text string, width int) string {
+	if Len(text) <= width {
+		return text
+	}
+	head := text[:prefix(text, width*2/3)]
+	tail := text[prefix(text, Len(text)-(width-1-Len(head))):]
+	if Len(head)+1+Len(tail) > width { // the cut fell in a wide character
+		_, tail, _, _ = uniseg.FirstGraphemeClusterInString(tail, -1)
+	}
+	return head + "…" + tail
+}
+
+// prefix returns the bytes of the longest start of text that fits width and splits no character.
+func prefix(text string, width int) (bytes int) {
+	for characters := uniseg.NewGraphemes(text); characters.Next(); _, bytes = characters.Positions() {
+		if width -= characters.Width(); width < 0 {
+			break
+		}
+	}
+	return bytes
 }
 
 // Wrap breaks unpainted text into lines of at most width. A longer word keeps

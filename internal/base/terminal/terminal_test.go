@@ -46,3 +46,19 @@ func TestWrapKeepsEveryWordAndTheWidth(t *testing.T) {
 		}
 	})
 }
+
+func TestCutsFitTheScreenWhateverTheScript(t *testing.T) {
+	if got := Len("注文 e\u0301"); got != 6 {
+		t.Errorf("two wide characters, a space and an accented letter take %d columns", got)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"a", "注", "e\u0301"})).Draw(t, "text"), "")
+		width := rapid.IntRange(1, 12).Draw(t, "width")
+		for _, cut := range []string{Truncate(text, width), Abridge(text, width)} {
+			head, tail, _ := strings.Cut(cut, "…")
+			if Len(cut) > width || Len(cut) < min(Len(text), width-1) || !strings.HasPrefix(text, head) || !strings.HasSuffix(text, tail) || strings.HasPrefix(tail, "\u0301") {
+				t.Fatalf("%q", cut)
+			}
+		}
+	})
+}

@@ -18,6 +18,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
 	"github.com/lagwhy/lagwhy/internal/collect/probe"
+	"github.com/lagwhy/lagwhy/internal/render/probes"
 )
 
 type child struct {
@@ -129,7 +130,7 @@ func TestPlainBuild(t *testing.T) {
 			t.Error("they differ by more than 5%")
 		}
 		var text strings.Builder
-		_ = got.WriteText(&text, terminal.Screen{Width: 100})
+		_ = probes.Text(&text, terminal.Screen{Width: 100}, got)
 		collecttest.WantText(t, &text, "201 calls", "1,048,576 – 2,097,151", "d = 2,000,000", "main.go:")
 	})
 

@@ -16,12 +16,11 @@ import (
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/render/table"
 )
 
 const (
 	valueWidth = 10
-	shareWidth = 6
-	barWidth   = 10
 	hotShare   = 0.2 // of its function, from which a line stands out
 )
 
@@ -77,49 +76,51 @@ type TopOptions struct {
 }
 
 // Top writes a table.
-func Top(w io.Writer, screen terminal.Screen, table profileview.Table, options TopOptions) error {
+func Top(w io.Writer, screen terminal.Screen, all profileview.Table, options TopOptions) error {
 	out := bufio.NewWriter(w)
-	fmt.Fprintf(out, "%s  %s\n", screen.Paint(terminal.Bold, options.Title), terminal.Clean(Summary(table.Totals)))
-	rows := table.Rows
+	fmt.Fprintf(out, "%s  %s\n", screen.Paint(terminal.Bold, options.Title), terminal.Clean(Summary(all.Totals)))
+	rows := all.Rows
 	if options.Limit > 0 {
 		rows = rows[:min(len(rows), options.Limit)]
 	}
+	t := table.New(table.Figure, table.Figure, table.Figure, table.Figure, table.Bar, table.Rest)
 	if len(rows) > 0 {
-		fmt.Fprintf(out, "\n%s\n", screen.Paint(terminal.Dim, fmt.Sprintf("%*s %*s %*s %*s %*s function",
-			valueWidth, "flat", shareWidth, "flat%", valueWidth, "cum", shareWidth, "cum%", barWidth, "")))
+		t.Head(table.Cells("flat", "flat%", "cum", "cum%", "", "function")...)
 	}
 	for _, row := range rows {
-		share, style := table.Share(row.Flat), terminal.Cyan
+		share, style := all.Share(row.Flat), terminal.Cyan
 		if options.Cum {
-			share = table.Share(row.Cum)
+			share = all.Share(row.Cum)
 		}
 		if share < 0 {
 			style = terminal.Yellow
 		}
-		fmt.Fprintf(out, "%s %*s %s %*s %s %s", cell(row.Flat, table.Unit), shareWidth, percent(table.Share(row.Flat)),
-			cell(row.Cum, table.Unit), shareWidth, percent(table.Share(row.Cum)),
-			screen.Paint(style, terminal.Pad(terminal.Bar(math.Abs(share), barWidth), barWidth)), terminal.Clean(row.Function))
+		function := table.Cell{Text: row.Function}
 		if row.File != "" {
-			fmt.Fprint(out, "  ", screen.Paint(terminal.Dim, position(row.File, row.Line)))
+			function.Note = position(row.File, row.Line)
 		}
-		fmt.Fprintln(out)
+		t.Add(0, append(table.Cells(cell(row.Flat, all.Unit), percent(all.Share(row.Flat)), cell(row.Cum, all.Unit), percent(all.Share(row.Cum))),
+			table.Cell{Share: math.Abs(share), Style: style}, function)...)
 	}
-	if more := len(table.Rows) - len(rows); more > 0 {
+	fmt.Fprint(out, t.Text(screen))
+	if more := len(all.Rows) - len(rows); more > 0 {
 		fmt.Fprintf(out, "\n%s\n", screen.Paint(terminal.Dim, units.Plural(more, "more row")+": -n 0 shows all"))
 	}
 	return out.Flush()
 }
 
 // Labels writes the cost of each label.
-func Labels(w io.Writer, screen terminal.Screen, title string, table profileview.LabelTable) error {
+func Labels(w io.Writer, screen terminal.Screen, title string, all profileview.LabelTable) error {
 	out := bufio.NewWriter(w)
-	fmt.Fprintf(out, "%s  %s\n\n", screen.Paint(terminal.Bold, title), terminal.Clean(Summary(table.Totals)))
-	if len(table.Labels) == 0 {
+	fmt.Fprintf(out, "%s  %s\n\n", screen.Paint(terminal.Bold, title), terminal.Clean(Summary(all.Totals)))
+	if len(all.Labels) == 0 {
 		fmt.Fprintln(out, "No sample has a label. A program sets them with runtime/pprof.Do.")
 	}
-	for _, label := range table.Labels {
-		fmt.Fprintf(out, "%s %*s  %s\n", cell(label.Total, table.Unit), shareWidth, percent(table.Share(label.Total)), terminal.Clean(label.Key+"="+label.Value))
+	t := table.New(table.Figure, table.Figure, table.Rest)
+	for _, label := range all.Labels {
+		t.Add(0, table.Cells(cell(label.Total, all.Unit), percent(all.Share(label.Total)), label.Key+"="+label.Value)...)
 	}
+	fmt.Fprint(out, t.Text(screen))
 	return out.Flush()
 }
 
