@@ -3,6 +3,7 @@
 //
 //	go run -C benchmarks ./trace -gotool
 //	go run -C benchmarks ./trace -mb 1000 -file /tmp/big.trace -runs 1
+//	go run -C benchmarks ./trace -mb 40 -stacks 100000 -html -against OLD
 package main
 
 import (
@@ -28,6 +29,9 @@ const goToolLimit = 250e6
 
 var (
 	megabytes = flag.Int64("mb", 100, "megabytes of trace to record")
+	stacks    = flag.Int("stacks", 0, "distinct stacks for the recorded requests to have")
+	against   = flag.String("against", "", "also measure this `binary` of lagwhy")
+	html      = flag.Bool("html", false, "also measure the report as a page")
 	file      = flag.String("file", "", "use this trace if it exists, or else keep the recording there")
 	runs      = flag.Int("runs", 3, "runs of each reader; the one with least CPU counts")
 	goTool    = flag.Bool("gotool", false, "also run go tool trace -pprof=sched, once, on a trace of up to 250 MB")
@@ -46,7 +50,7 @@ func main() {
 }
 
 func compare(dir string) error {
-	path, size, err := saturated.Trace(dir, *file, *megabytes, 0)
+	path, size, err := saturated.Trace(dir, *file, *megabytes, saturated.Shape{Stacks: *stacks})
 	if err != nil || *onlyMake {
 		return err
 	}
@@ -66,7 +70,14 @@ func compare(dir string) error {
 	contenders := []contender{
 		{"x/exp/trace, reading only", *runs, []string{self, "-read", "library", "-file", path}},
 		{"lagwhy's decoder, reading only", *runs, []string{self, "-read", "decoder", "-file", path}},
-		{"lagwhy analyze", *runs, []string{lagwhy, "analyze", path}},
+	}
+	for i, binary := range []string{lagwhy, *against} {
+		if name := [...]string{"lagwhy", "the other lagwhy"}[i]; binary != "" {
+			contenders = append(contenders, contender{name + " analyze", *runs, []string{binary, "analyze", path}})
+			if *html {
+				contenders = append(contenders, contender{name + " analyze, as HTML", *runs, []string{binary, "analyze", path, "--format", "html"}})
+			}
+		}
 	}
 	if *zooms {
 		contenders = append(contenders, contender{"lagwhy's timeline, with all the zooms", 1, []string{self, "-read", "timeline", "-file", path}})
@@ -98,10 +109,10 @@ func compare(dir string) error {
 			library = usage
 		}
 		rows = append(rows, []string{c.name, measure.Seconds(usage.CPU), measure.Ratio(usage.CPU, library.CPU),
-			fmt.Sprintf("%.0f", float64(size)/1e6/usage.CPU.Seconds()), measure.MiB(usage.PeakRSS)})
+			measure.Seconds(usage.Wall), measure.Ratio(usage.Wall, library.Wall), measure.MiB(usage.PeakRSS)})
 	}
 	fmt.Printf("%.0f MB of trace; %s\n\n", float64(size)/1e6, measure.Machine())
-	measure.Table([]string{"", "CPU", "to x/exp/trace", "MB per CPU s", "peak memory"}, rows...)
+	measure.Table([]string{"", "CPU", "to x/exp/trace", "wall", "to x/exp/trace", "peak memory"}, rows...)
 	return nil
 }
 

@@ -18,7 +18,9 @@ func (g *gathering) readTrace(ctx context.Context, part capture.Part) error {
 	if err != nil {
 		return err
 	}
-	summary, err := traced.Analyze(ctx, reader)
+	events := reader.Ahead()
+	defer events.Close()
+	summary, err := traced.Analyze(ctx, events)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace/tracetest"
 )
 
@@ -20,8 +21,15 @@ type spelled struct {
 	wall                              time.Time
 }
 
+type eventSource interface {
+	Next() ([]Event, error)
+	Stack(StackID) stack.Stack
+	String(StringID) string
+	Message(*Event) string
+}
+
 // spell reads the rest of a trace, holding each event to the package's promises.
-func spell(t testing.TB, r *Reader) []spelled {
+func spell(t testing.TB, r eventSource) []spelled {
 	t.Helper()
 	var all []spelled
 	keys := map[StackID]string{}
@@ -48,7 +56,9 @@ func spell(t testing.TB, r *Reader) []spelled {
 			case Log:
 				s.message, s.Parent = r.Message(&e), 0
 			case Generation:
-				s.wall, _ = r.WallClock(e.Time + int64(time.Microsecond))
+				if r, ok := r.(*Reader); ok {
+					s.wall, _ = r.WallClock(e.Time + int64(time.Microsecond))
+				}
 			}
 			all = append(all, s)
 		}

@@ -62,23 +62,31 @@ func open(file *io.SectionReader, useLibrary bool) (*Reader, error) {
 // It returns io.EOF at the end, which is early if the rest of the trace is cut
 // off or damaged: Warnings then says so. Any other error is the file's own.
 func (r *Reader) Next() ([]Event, error) {
-	n := r.primed
+	if r.primed == 0 {
+		r.tables.messages = r.tables.messages[:0]
+	}
+	n, err := r.fill(r.batch)
+	return r.batch[:n], err
+}
+
+// fill writes the next events to batch. It returns either some of them or an error.
+func (r *Reader) fill(batch *[batchSize]Event) (int, error) {
+	n := copy(batch[:], r.batch[:r.primed])
 	r.primed = 0
 	if n == 0 && r.stopped == nil {
-		r.tables.messages = r.tables.messages[:0]
-		n, r.stopped = r.source.fill(r.batch)
+		n, r.stopped = r.source.fill(batch)
 	}
 	if d := asDamage(r.stopped); d != nil {
 		r.damage = d
 	}
 	if n > 0 {
-		r.last = max(r.last, r.batch[n-1].Time)
-		return r.batch[:n], nil
+		r.last = max(r.last, batch[n-1].Time)
+		return n, nil
 	}
 	if asDamage(r.stopped) != nil {
-		return nil, io.EOF
+		return 0, io.EOF
 	}
-	return nil, r.stopped
+	return 0, r.stopped
 }
 
 // Stack returns the frames of a stack, innermost first.
