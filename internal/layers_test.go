@@ -13,7 +13,6 @@ var layers = []string{"base", "code", "format", "collect", "analysis", "judge", 
 // pending are the imports that still point the wrong way.
 var pending = []string{
 	"judge/compare app", "judge/compare report",
-	"render/web app",
 }
 
 func TestImportsFollowTheLayers(t *testing.T) {

@@ -134,7 +134,7 @@ func (c *benchCommand) compare(cmd *cobra.Command, result *bench.Result) error {
 				c.Progress.Step("Saved %s", path)
 			}
 		}
-		runs = append(runs, web.NewRun(context.WithoutCancel(cmd.Context()), evidence, diagnosed, ""))
+		runs = append(runs, web.NewRun(context.WithoutCancel(cmd.Context()), evidence, diagnosed.Report, diagnosed.Evidence, ""))
 		return compare.Side{Name: name, Runs: []compare.Run{compare.NewRun(evidence, diagnosed)}}, nil
 	}
 	// This one goes first: the other is named after it.

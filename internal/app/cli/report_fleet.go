@@ -50,5 +50,5 @@ func viewFleet(cmd *cobra.Command, serving *serveFlags, server *web.Server, opti
 	if err != nil {
 		return err
 	}
-	return serving.serve(cmd, server, web.Fleet{Report: r}.Handler(cmd.Context(), options))
+	return serving.serve(cmd, server, web.Fleet{Report: r}.Handler(cmd.Context(), diagnoser(options), options.Binary))
 }

@@ -8,12 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/app/fleet"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/judge/compare"
 	"github.com/lagwhy/lagwhy/internal/render/web"
+	"github.com/lagwhy/lagwhy/internal/report"
 )
 
 func newView() *cobra.Command {
@@ -84,7 +86,7 @@ func (o *pageOpener) run(cmd *cobra.Command, c *capture.Capture, options diagnos
 	} else if err != nil {
 		return nil, err
 	}
-	return web.NewRun(cmd.Context(), c, result, options.Binary), nil
+	return web.NewRun(cmd.Context(), c, result.Report, result.Evidence, options.Binary), nil
 }
 
 func (o *pageOpener) evidence(cmd *cobra.Command, paths []string) (*web.Explorer, error) {
@@ -118,7 +120,7 @@ func (o *pageOpener) comparison(cmd *cobra.Command, before, after string) (*web.
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		if len(captures) == 1 {
-			sides[i] = compare.Side{Name: path, Runs: []compare.Run{compare.NewRun(last, runs[i].Result)}}
+			sides[i] = compare.Side{Name: path, Runs: []compare.Run{compare.NewRun(last, &diagnosis.Result{Report: runs[i].Report, Evidence: runs[i].Evidence})}}
 		} else if sides[i], err = compare.Open(cmd.Context(), path, options, terminal.NewProgress(cmd.ErrOrStderr())); err != nil {
 			return nil, err
 		}
@@ -127,8 +129,19 @@ func (o *pageOpener) comparison(cmd *cobra.Command, before, after string) (*web.
 	return &web.Explorer{Run: runs[1], Before: runs[0], Comparison: result}, err
 }
 
+// diagnoser lets a fleet's page diagnose each instance when it is asked for.
+func diagnoser(options diagnosis.Options) web.Diagnoser {
+	return func(ctx context.Context, c *capture.Capture) (*report.Report, *evidence.Evidence, error) {
+		result, err := diagnosis.Run(ctx, c, options)
+		if err != nil {
+			return nil, nil, err
+		}
+		return result.Report, result.Evidence, nil
+	}
+}
+
 // writeHTML is the renderer of --format html.
 func writeHTML(w io.Writer, f *reportFlags, c *capture.Capture, result *diagnosis.Result) error {
-	explorer := web.Explorer{Run: web.NewRun(context.Background(), c, result, f.Binary)}
+	explorer := web.Explorer{Run: web.NewRun(context.Background(), c, result.Report, result.Evidence, f.Binary)}
 	return explorer.WriteHTML(w)
 }

@@ -67,8 +67,8 @@ func (w *Watcher) withCapture(serve func(http.ResponseWriter, *http.Request, str
 	}
 }
 
-// An update is all that the page shows.
-type update struct {
+// An Update is all that the page shows.
+type Update struct {
 	State
 	From   time.Time       `json:"from"`
 	Series map[Figure]line `json:"series"`
@@ -83,7 +83,7 @@ type line struct {
 // asks each second: a stream of events would hold one of the six connections that a browser allows.
 func (w *Watcher) serveState(out http.ResponseWriter, r *http.Request) {
 	const least = time.Minute
-	u := update{State: w.State(), Series: map[Figure]line{}}
+	u := Update{State: w.State(), Series: map[Figure]line{}}
 	length := u.End.Sub(u.Start)
 	if asked, _ := strconv.ParseInt(r.URL.Query().Get("seconds"), 10, 32); asked > 0 {
 		length = min(length, time.Duration(asked)*time.Second)

@@ -34,7 +34,7 @@ type difference struct {
 }
 
 // diff answers with one difference, or with one for each benchmark.
-func (e *Explorer) diff(q url.Values) (any, error) {
+func (e *Explorer) diff(q url.Values) ([]difference, error) {
 	if e.Before == nil {
 		return nil, errors.New("there is nothing to compare with: give --base")
 	}

@@ -7,21 +7,25 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strconv"
 	"sync"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview/gather"
 	"github.com/lagwhy/lagwhy/internal/analysis/timeline"
-	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/format/profile"
 	"github.com/lagwhy/lagwhy/internal/judge/compare"
+	"github.com/lagwhy/lagwhy/internal/report"
 )
 
 // A Run is a capture and all that is worked out from it, each part when it is first needed.
 // The capture must stay open while it is used.
 type Run struct {
-	*diagnosis.Result
+	Report   *report.Report
+	Evidence *evidence.Evidence
+
 	capture  *capture.Capture
 	binaries *gather.Binaries
 
@@ -33,8 +37,8 @@ type Run struct {
 var errNoTrace = errors.New("the evidence holds no execution trace")
 
 // NewRun joins a capture and its diagnosis. binary is the program's file, or empty.
-func NewRun(ctx context.Context, c *capture.Capture, result *diagnosis.Result, binary string) *Run {
-	r := &Run{Result: result, capture: c, binaries: &gather.Binaries{Named: binary}}
+func NewRun(ctx context.Context, c *capture.Capture, diagnosed *report.Report, ev *evidence.Evidence, binary string) *Run {
+	r := &Run{Report: diagnosed, Evidence: ev, capture: c, binaries: &gather.Binaries{Named: binary}}
 	r.timeline = sync.OnceValues(func() (*timeline.Timeline, error) {
 		if trace := r.trace(); trace != nil {
 			return timeline.Open(ctx, trace)
@@ -68,18 +72,27 @@ type Explorer struct {
 	instance string // its name, if it is one of a fleet
 }
 
+//go:generate go test -run Generated -update
+
 // A question is something that the page asks, by its name. The answer becomes JSON.
-type question func(*Explorer, url.Values) (any, error)
+type question struct {
+	ask    func(*Explorer, url.Values) (any, error)
+	answer reflect.Type // from which the page's types are generated
+}
+
+func asking[T any](answer func(*Explorer, url.Values) (T, error)) question {
+	return question{func(e *Explorer, q url.Values) (any, error) { return answer(e, q) }, reflect.TypeFor[T]()}
+}
 
 var questions = map[string]question{
-	"summary":     (*Explorer).summary,
-	"requests":    (*Explorer).requests,
-	"memory":      (*Explorer).memory,
-	"profile":     (*Explorer).profile,
-	"graph":       (*Explorer).graph,
-	"source":      (*Explorer).source,
-	"disassembly": (*Explorer).disassembly,
-	"diff":        (*Explorer).diff,
+	"summary":     asking((*Explorer).summary),
+	"requests":    asking((*Explorer).requests),
+	"memory":      asking((*Explorer).memory),
+	"profile":     asking((*Explorer).profile),
+	"graph":       asking((*Explorer).graph),
+	"source":      asking((*Explorer).source),
+	"disassembly": asking((*Explorer).disassembly),
+	"diff":        asking((*Explorer).diff),
 	"trace":       ofTimeline(describeTrace),
 	"zoom":        ofTimeline(zoom),
 	"stack":       ofTimeline(traceStack),
@@ -95,7 +108,7 @@ type reply struct {
 }
 
 func (e *Explorer) ask(name string, q url.Values) reply {
-	answer, err := questions[name](e, q)
+	answer, err := questions[name].ask(e, q)
 	if err != nil {
 		return reply{Error: err.Error()}
 	}

@@ -82,7 +82,7 @@ func (b *bundle) keep(name string, pairs ...any) (answer any, key string) {
 
 func (b *bundle) keepProfile(name string) {
 	answer, _ := b.keep("profile", "profile", name)
-	p, ok := answer.(profileAnswer)
+	p, ok := answer.(*profileAnswer)
 	if !ok {
 		return
 	}
@@ -99,7 +99,7 @@ func (b *bundle) keepProfile(name string) {
 	}
 	for _, function := range functions {
 		// Machine code gives away as much as source does.
-		if name == "cpu" && b.explorer.Source != nil {
+		if name == "cpu" && b.explorer.Evidence.Source != nil {
 			b.keep("disassembly", "profile", name, "function", function)
 		}
 	}

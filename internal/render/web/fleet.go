@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -35,9 +34,9 @@ func (f Fleet) WriteHTML(w io.Writer) error {
 }
 
 // Handler serves the page, and each instance's own at /instances/1/ and on.
-// It reads a capture when its page asks, with options, and releases them all when ctx ends.
-func (f Fleet) Handler(ctx context.Context, options diagnosis.Options) http.Handler {
-	captures := newShelf(ctx, options)
+// It reads a capture when its page asks, and releases them all when ctx ends. binary is as for NewRun.
+func (f Fleet) Handler(ctx context.Context, diagnose Diagnoser, binary string) http.Handler {
+	captures := newShelf(ctx, diagnose, binary)
 	mux := f.page().Mux()
 	mux.HandleFunc("GET /api/fleet", func(w http.ResponseWriter, _ *http.Request) { f.answer().send(w) })
 	mux.HandleFunc("GET /instances/{number}/", func(w http.ResponseWriter, r *http.Request) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
+	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
@@ -13,10 +13,14 @@ import (
 // mostOpen is enough to set an instance beside a peer in two tabs. Any other tab works too, by reading its capture again.
 const mostOpen = 2
 
+// A Diagnoser returns the report of a capture, and the evidence that it was made from.
+type Diagnoser func(context.Context, *capture.Capture) (*report.Report, *evidence.Evidence, error)
+
 // A shelf keeps the evidence of the instances that were last asked about, so that memory does not follow a fleet's size.
 type shelf struct {
-	ctx     context.Context
-	options diagnosis.Options
+	ctx      context.Context
+	diagnose Diagnoser
+	binary   string
 
 	mu   sync.Mutex      // held while a capture is read, so that many tabs take turns
 	open []*openInstance // the last to be asked about is last
@@ -28,8 +32,8 @@ type openInstance struct {
 	borrowers sync.WaitGroup
 }
 
-func newShelf(ctx context.Context, options diagnosis.Options) *shelf {
-	s := &shelf{ctx: ctx, options: options}
+func newShelf(ctx context.Context, diagnose Diagnoser, binary string) *shelf {
+	s := &shelf{ctx: ctx, diagnose: diagnose, binary: binary}
 	context.AfterFunc(ctx, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -65,13 +69,13 @@ func (s *shelf) read(request context.Context, in report.FleetInstance) (*openIns
 	if err != nil {
 		return nil, err
 	}
-	result, err := diagnosis.Run(request, c, s.options)
+	diagnosed, ev, err := s.diagnose(request, c)
 	if err != nil {
 		c.Close()
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
-	e := &Explorer{Run: NewRun(ctx, c, result, s.options.Binary), instance: in.Name}
+	e := &Explorer{Run: NewRun(ctx, c, diagnosed, ev, s.binary), instance: in.Name}
 	e.prepare()
 	return &openInstance{Explorer: e, cancel: cancel}, nil
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -8,12 +9,15 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
+	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
 func TestShelfKeepsFewCapturesAndClosesNoneInUse(t *testing.T) {
-	s := newShelf(t.Context(), diagnosis.Options{})
+	s := newShelf(t.Context(), func(context.Context, *capture.Capture) (*report.Report, *evidence.Evidence, error) {
+		return &report.Report{}, &evidence.Evidence{}, nil
+	}, "")
 	var tabs sync.WaitGroup
 	for i := range 4 * mostOpen {
 		stacks := fmt.Sprintf("main.main;main.f%d 5\nmain.main 1\n", i)

@@ -76,13 +76,13 @@ type label struct {
 
 func labelFilter(key, value string) string { return key + "=" + regexp.QuoteMeta(value) }
 
-func (e *Explorer) profile(q url.Values) (any, error) {
+func (e *Explorer) profile(q url.Values) (*profileAnswer, error) {
 	const mostLabels = 200
 	p, selection, err := e.choose(q)
 	if err != nil {
 		return nil, err
 	}
-	answer := profileAnswer{Flame: selection.Flame(), Samples: sampleNames(p), Warnings: p.Warnings}
+	answer := &profileAnswer{Flame: selection.Flame(), Samples: sampleNames(p), Warnings: p.Warnings}
 	if q.Has("label") {
 		unlabelled := maps.Clone(q)
 		unlabelled.Del("label")
@@ -113,33 +113,33 @@ func sampleNames(p *profile.Profile) []string {
 	return names
 }
 
-func (e *Explorer) graph(q url.Values) (any, error) {
+func (e *Explorer) graph(q url.Values) (*profileview.Graph, error) {
 	const nodes = 40
 	_, selection, err := e.choose(q)
 	if err != nil {
 		return nil, err
 	}
-	return selection.Graph(nodes), nil
+	return new(selection.Graph(nodes)), nil
 }
 
 func exactly(function string) (*regexp.Regexp, error) {
 	return regexp.Compile("^" + regexp.QuoteMeta(function) + "$")
 }
 
-func (e *Explorer) source(q url.Values) (any, error) {
+func (e *Explorer) source(q url.Values) ([]profileview.Listing, error) {
 	_, selection, err := e.choose(q)
 	pattern, badName := exactly(q.Get("function"))
 	if err := cmp.Or(err, badName); err != nil {
 		return nil, err
 	}
-	return append([]profileview.Listing{}, selection.Listings(pattern, e.Source)...), nil
+	return append([]profileview.Listing{}, selection.Listings(pattern, e.Evidence.Source)...), nil
 }
 
-func (e *Explorer) disassembly(q url.Values) (any, error) {
+func (e *Explorer) disassembly(q url.Values) ([]profileview.Routine, error) {
 	_, selection, err := e.choose(q)
 	pattern, badName := exactly(q.Get("function"))
 	if err := cmp.Or(err, badName); err != nil {
 		return nil, err
 	}
-	return e.binaries.Routines(selection, pattern, e.Source)
+	return e.binaries.Routines(selection, pattern, e.Evidence.Source)
 }

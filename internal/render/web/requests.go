@@ -67,7 +67,7 @@ var blockers = map[critpath.Blocker]string{
 	critpath.Observer:   "lagwhy's own collection",
 }
 
-func (e *Explorer) requests(url.Values) (any, error) {
+func (e *Explorer) requests(url.Values) (*stories, error) {
 	trace := e.Evidence.Trace
 	if e.Evidence.Requests == nil {
 		return nil, errors.New("the evidence holds no traced requests")

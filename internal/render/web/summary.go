@@ -19,7 +19,7 @@ type wording struct {
 	What       []string       `json:"what,omitempty"`
 	How        []string       `json:"how,omitempty"`
 	Verdict    string         `json:"verdict"`
-	Report     *report.Report `json:"report"`
+	Report     report.Report  `json:"report"`
 	Findings   []finding      `json:"findings,omitempty"`
 	LoadVitals []report.Vital `json:"load_vitals,omitempty"`
 	Tables     []report.Table `json:"tables,omitempty"`
@@ -28,11 +28,11 @@ type wording struct {
 // A summary is the first answer: the report in words, and which views have evidence.
 type summary struct {
 	wording
-	Vitals     []report.Vital   `json:"vitals,omitempty"`
-	TimeRows   []report.TimeRow `json:"time_rows,omitempty"`
-	TailName   string           `json:"tail_name"`
-	Activities any              `json:"activities"`
-	InFleet    bool             `json:"in_fleet,omitempty"`
+	Vitals     []report.Vital                `json:"vitals,omitempty"`
+	TimeRows   []report.TimeRow              `json:"time_rows,omitempty"`
+	TailName   string                        `json:"tail_name"`
+	Activities []struct{ Key, Label string } `json:"activities"`
+	InFleet    bool                          `json:"in_fleet,omitempty"`
 
 	Trace      bool          `json:"trace"`
 	Profiles   []string      `json:"profiles,omitempty"`
@@ -48,7 +48,7 @@ type finding struct {
 }
 
 func word(r *report.Report) wording {
-	w := wording{Verdict: r.Verdict, Report: r, LoadVitals: r.Load.Vitals(), Tables: r.Tables()}
+	w := wording{Verdict: r.Verdict, Report: *r, LoadVitals: r.Load.Vitals(), Tables: r.Tables()}
 	w.Name, w.What, w.How = r.Heading()
 	for _, f := range r.Findings {
 		shown := finding{Finding: f, Places: f.Places()}
@@ -60,7 +60,7 @@ func word(r *report.Report) wording {
 	return w
 }
 
-func (e *Explorer) summary(url.Values) (any, error) {
+func (e *Explorer) summary(url.Values) (summary, error) {
 	r := e.Report
 	s := summary{wording: word(r), Vitals: r.Vitals(), Activities: report.Activities, Trace: e.Evidence.Trace != nil, Profiles: e.profileNames()}
 	if e.instance != "" {
@@ -118,7 +118,7 @@ type heapSite struct {
 	InUse []float64 `json:"in_use"`
 }
 
-func (e *Explorer) memory(url.Values) (any, error) {
+func (e *Explorer) memory(url.Values) (memoryAnswer, error) {
 	const mostSites = 50
 	var m memoryAnswer
 	if gc := e.Evidence.GC; gc != nil {

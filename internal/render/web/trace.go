@@ -9,14 +9,14 @@ import (
 )
 
 // ofTimeline makes a question that waits until the timeline is open.
-func ofTimeline(answer func(*timeline.Timeline, url.Values) (any, error)) question {
-	return func(e *Explorer, q url.Values) (any, error) {
+func ofTimeline[T any](answer func(*timeline.Timeline, url.Values) (T, error)) question {
+	return asking(func(e *Explorer, q url.Values) (none T, _ error) {
 		t, err := e.timeline()
 		if err != nil {
-			return nil, err
+			return none, err
 		}
 		return answer(t, q)
-	}
+	})
 }
 
 type traceAnswer struct {
@@ -25,12 +25,12 @@ type traceAnswer struct {
 	Annotations []timeline.Annotation `json:"annotations,omitempty"`
 }
 
-func describeTrace(t *timeline.Timeline, _ url.Values) (any, error) {
+func describeTrace(t *timeline.Timeline, _ url.Values) (traceAnswer, error) {
 	return traceAnswer{t.Info(), t.Groups(), t.Annotations()}, nil
 }
 
 // zoom gives lanes to no goroutine, unless one, a group or all are asked for.
-func zoom(t *timeline.Timeline, q url.Values) (any, error) {
+func zoom(t *timeline.Timeline, q url.Values) (*timeline.View, error) {
 	query := timeline.Query{
 		From: integer(q, "from"), To: integer(q, "to"), Width: int(integer(q, "width")),
 		All: q.Has("all"), Limit: int(integer(q, "limit")),
@@ -44,7 +44,7 @@ func zoom(t *timeline.Timeline, q url.Values) (any, error) {
 	return t.Zoom(query)
 }
 
-func traceStack(t *timeline.Timeline, q url.Values) (any, error) {
+func traceStack(t *timeline.Timeline, q url.Values) ([]frame, error) {
 	frames := []frame{}
 	for _, f := range t.Stack(exectrace.StackID(max(integer(q, "id"), 0))) {
 		frames = append(frames, newFrame(f))
@@ -52,14 +52,14 @@ func traceStack(t *timeline.Timeline, q url.Values) (any, error) {
 	return frames, nil
 }
 
-func groupMembers(t *timeline.Timeline, q url.Values) (any, error) {
+func groupMembers(t *timeline.Timeline, q url.Values) ([]timeline.Goroutine, error) {
 	return append([]timeline.Goroutine{}, t.Slowest(timeline.GroupID(integer(q, "id")))...), nil
 }
 
 // costSets are what the utilisation curve can count against the program. The default is all of the collector's work.
 var costSets = map[string]mmu.Costs{"pauses": mmu.Pauses | mmu.OtherPauses, "assists": mmu.Pauses | mmu.Assists}
 
-func utilisation(t *timeline.Timeline, q url.Values) (any, error) {
+func utilisation(t *timeline.Timeline, q url.Values) ([]mmu.Point, error) {
 	costs, ok := costSets[q.Get("costs")]
 	if !ok {
 		costs = mmu.GC

@@ -1,10 +1,11 @@
 // Asks the server, or in a page that is one file, the replies that the file holds.
+import {readJSON} from './json.js';
 import {bytesOf, withSpans} from './spans.js';
 
-/** @param {string} text compressed JSON, in base64 @returns {Promise<Bundle>} */
+/** @param {string} text compressed JSON, in base64 @returns {Promise<web.Bundle>} */
 function unpack(text) {
   const bytes = bytesOf(text.replaceAll('-', '+').replaceAll('_', '/'));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
+  return readJSON(new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))));
 }
 
 const packed = document.getElementById('data')?.textContent;
@@ -22,12 +23,12 @@ function keyOf(name, params) {
   return [name, ...given(params).map(pair => pair.join('='))].join('&');
 }
 
-/** @param {string} name @param {Params} params @returns {Promise<Reply>} */
+/** @param {string} name @param {Params} params @returns {Promise<web.Reply>} */
 async function reply(name, params) {
   if (bundle) return bundle.replies[keyOf(name, params)] ?? {error: 'this file does not hold it: open the evidence itself with lagwhy view'};
   const response = await fetch(`api/${name}?${new URLSearchParams(given(params))}`).catch(() => undefined);
   if (!response) return {error: 'lagwhy view has stopped: start it again'};
-  return response.ok ? response.json() : {error: await response.text()};
+  return response.ok ? readJSON(response) : {error: await response.text()};
 }
 
 /**
@@ -38,7 +39,7 @@ async function reply(name, params) {
 export async function askOnce(name, params) {
   const {answer, error} = await reply(name, params);
   if (error) throw new Error(`${error[0].toUpperCase()}${error.slice(1).trim()}.`);
-  return /** @type {Answers[Name]} */ (name === 'zoom' ? withSpans(/** @type {PackedZoom} */ (answer)) : answer);
+  return /** @type {Answer<Name>} */ (name === 'zoom' ? withSpans(/** @type {timeline.View} */ (answer)) : answer);
 }
 
 /** @type {Map<string, Promise<unknown>>} */
@@ -54,7 +55,7 @@ export function ask(name, params = {}) {
   remembered.set(key, answer);
   if (remembered.size > 100) remembered.delete([...remembered.keys()][0]);
   answer.catch(() => remembered.delete(key));
-  return /** @type {Promise<Answers[Name]>} */ (answer);
+  return /** @type {Promise<Answer<Name>>} */ (answer);
 }
 
 /** The whole trace, without goroutines. A file holds it at this width. */

@@ -2,7 +2,7 @@
 import {empty, h} from './dom.js';
 import {most, position, short} from './format.js';
 
-/** @typedef {Cost & {margin: string, text: string, remark?: boolean}} CodeLine */
+/** @typedef {profileview.Cost & {margin: string, text: string, remark?: boolean}} CodeLine */
 
 /** @param {CodeLine[]} lines @param {(value: number) => string} format */
 function annotated(lines, format) {
@@ -22,7 +22,7 @@ function annotated(lines, format) {
   return element;
 }
 
-/** @param {Listing[]} listings @param {(value: number) => string} format */
+/** @param {profileview.Listing[]} listings @param {(value: number) => string} format */
 export function sourceCode(listings, format) {
   if (!listings.length) return empty('No source lines', 'The profile gives this function no line with a cost.');
   return listings.map(listing => h('div', 'side',
@@ -30,7 +30,7 @@ export function sourceCode(listings, format) {
     annotated((listing.lines ?? []).map(line => ({...line, margin: String(line.line), text: line.text ?? ''})), format)));
 }
 
-/** @param {Routine[]} routines @param {(value: number) => string} format */
+/** @param {profileview.Routine[]} routines @param {(value: number) => string} format */
 export function machineCode(routines, format) {
   if (!routines.length) return empty('No machine code', 'The binary has no code of this function with a cost.');
   return routines.map(routine => h('div', 'side', h('p', 'hint', `in ${short(routine.function)}`), annotated(routine.blocks.flatMap(block => [

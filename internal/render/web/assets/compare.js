@@ -12,9 +12,9 @@ import {figure, table} from './table.js';
 /** @type {Record<string, string>} */
 const tones = {better: 'good', gone: 'good', worse: 'bad', new: 'bad'};
 
-/** @param {CompareTable} grid */
+/** @param {compare.PageTable} grid */
 function tableCard({title, rows}) {
-  /** @type {import('./table.js').Column<CompareRow>[]} */
+  /** @type {import('./table.js').Column<compare.PageRow>[]} */
   const columns = [
     {title, kind: 'wide', cell: row => h('span', {class: row.nested && 'nested faint', title: row.label}, row.label)},
     {title: 'Before', kind: 'number', cell: row => row.before},
@@ -54,7 +54,7 @@ async function difference(profile, params, controls) {
   return [h('div', 'bar', h('span', 'hint', scaling, ' A stack is as wide as its larger side.'), h('span', 'push', note)), graph.element, list];
 }
 
-/** @param {Summary} summary @param {Record<string, string | undefined>} params */
+/** @param {web.Summary} summary @param {Record<string, string | undefined>} params */
 export function compareView({comparison, diffs}, params) {
   if (!comparison) {
     return h('div', 'card', empty('Nothing to compare with', 'Give the evidence from before a change too, to see what got better and what got worse.', 'lagwhy view --base before.lagwhy after.lagwhy'));

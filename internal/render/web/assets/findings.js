@@ -40,7 +40,7 @@ const profileLinks = {
 /** @type {Record<string, string>} */
 const costs = {tail: 'the tail', cpu: 'the CPU', limit: 'the limit'};
 
-/** @param {Summary} summary @param {Finding} finding */
+/** @param {web.Summary} summary @param {web.Finding} finding */
 function evidenceLinks(summary, finding) {
   const fn = finding.culprit?.function, {report} = summary;
   /** @type {Record<string, [present: unknown, title: string, params: Params] | undefined>} */
@@ -59,7 +59,7 @@ function evidenceLinks(summary, finding) {
   }).map(({title, href}, i) => h('a', {class: i ? 'button' : 'button primary', href}, title, ' →'));
 }
 
-/** @param {Finding} finding @param {Child} links to its evidence */
+/** @param {web.Finding} finding @param {Child} links to its evidence */
 export function findingCard(finding, links) {
   const hurts = finding.severity === 'problem' && !finding.ignored, {of, share} = finding.cost;
   return h('article', `card finding ${hurts ? 'problem' : ''}`,
@@ -75,7 +75,7 @@ export function findingCard(finding, links) {
     finding.stack?.length && h('details', '', h('summary', '', 'Stack'), stackList(finding.stack)));
 }
 
-/** @param {Summary} summary */
+/** @param {web.Summary} summary */
 function timeCard({time_rows: rows, activities, tail_name: tail}) {
   if (!rows) return null;
   const longest = most(rows, row => Math.max(row.Typical, row.Slowest));
@@ -94,7 +94,7 @@ export const unbroken = text => text.replace(/(\d) (?=\p{L})/gu, '$1\u00a0');
 /** @param {string[][]} pairs @param {string} [kind] */
 export const terms = (pairs, kind = '') => h('dl', `terms ${kind}`, pairs.map(([term, text]) => [h('dt', '', term), h('dd', '', unbroken(text))]));
 
-/** @param {Wording} wording */
+/** @param {web.Wording} wording */
 export function loadCard({load_vitals: vitals, report}) {
   if (!vitals) return null;
   const points = report.load?.series ?? [], xs = points.map(point => point.second * 1e9);
@@ -107,7 +107,7 @@ export function loadCard({load_vitals: vitals, report}) {
       {label: 'errors', colour: 'red', values: points.map(point => point.errors || NaN)}]).element));
 }
 
-/** The figures beside a page's name. @param {Wording} wording @returns {[string, string][]} */
+/** The figures beside a page's name. @param {web.Wording} wording @returns {[string, string][]} */
 export function headline({how = []}) {
   return how.map(phrase => {
     const [first, ...rest] = phrase.split(' ');
@@ -115,7 +115,7 @@ export function headline({how = []}) {
   });
 }
 
-/** @param {Wording} wording */
+/** @param {web.Wording} wording */
 export function tableCards({tables = []}) {
   return tables.map(({title, rows: [heading, ...rows]}) => {
     const names = Math.max(heading.indexOf('target'), 0);
@@ -123,12 +123,12 @@ export function tableCards({tables = []}) {
   });
 }
 
-/** @param {Report} report */
+/** @param {report.Report} report */
 export function notMeasuredCard({not_measured: gaps}) {
   return gaps?.length && card('Not measured', null, terms(gaps.map(one => [one.what, one.how]), 'stacked'));
 }
 
-/** @param {Summary} summary */
+/** @param {web.Summary} summary */
 export function findingsView(summary) {
   const {report} = summary;
   return [

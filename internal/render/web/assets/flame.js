@@ -18,10 +18,10 @@ export const origins = {
   unknown: {label: 'unknown', colour: 'mist'},
 };
 
-/** @param {FlameFrame} frame */
+/** @param {profileview.FlameFrame} frame */
 const moduleOf = frame => frame.origin === 'dependency' && frame.module || origins[frame.origin].label;
 
-/** Gives each module a colour. The first few dependencies get their own. @param {FlameFrame[]} frames @param {FlameStack[]} stacks */
+/** Gives each module a colour. The first few dependencies get their own. @param {profileview.FlameFrame[]} frames @param {profileview.FlameStack[]} stacks */
 function moduleColours(frames, stacks) {
   /** @type {Map<string, number>} */
   const weights = new Map(), names = frames.map(moduleOf);
@@ -31,8 +31,8 @@ function moduleColours(frames, stacks) {
 }
 
 /**
- * @param {FlameFrame[]} frames
- * @param {FlameStack[]} stacks
+ * @param {profileview.FlameFrame[]} frames
+ * @param {profileview.FlameStack[]} stacks
  * @param {{format: (value: number) => string, total: number, inverted: boolean, differential?: boolean, zoom?: string, choose?: (frame: number) => void}} options
  */
 export function flameGraph(frames, stacks, {format, total, inverted, differential, zoom, choose}) {

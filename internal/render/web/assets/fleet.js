@@ -12,13 +12,13 @@ const answer = await ask('fleet'), {fleet, report} = answer;
 const outliers = fleet.outliers ?? [], findings = answer.findings ?? [];
 const problems = findings.filter(finding => finding.severity === 'problem' && !finding.ignored);
 
-/** Where an instance's own evidence is served. @param {FleetRow} row */
+/** Where an instance's own evidence is served. @param {report.FleetRow} row */
 const pageOf = row => `instances/${fleet.rows.indexOf(row) + 1}/`;
 
-/** @param {FleetRow} row @param {string} title */
+/** @param {report.FleetRow} row @param {string} title */
 const openButton = (row, title) => h('a', {class: 'button primary', href: pageOf(row)}, h('span', 'clip', title), '→');
 
-/** An outlier's figure beside the median. @param {Difference} difference */
+/** An outlier's figure beside the median. @param {report.DifferenceLine} difference */
 function bars({value = 0, median = 0, own, usual}) {
   /** @param {string} label @param {number} size @param {string} colour @param {Child} text */
   const bar = (label, size, colour, text) =>
@@ -26,7 +26,7 @@ function bars({value = 0, median = 0, own, usual}) {
   return own && h('div', {class: 'versus', 'aria-hidden': 'true'}, bar('this', value, 'red', h('b', '', own)), bar('median', median, 'grey', usual));
 }
 
-/** @param {Outlier} outlier */
+/** @param {report.OutlierCard} outlier */
 function outlierCard({row, command, differences}) {
   const instance = fleet.rows[row];
   return h('article', 'card finding problem outlier',
@@ -52,14 +52,14 @@ function verdictCard() {
 function instancesCard() {
   const odd = outliers.map(outlier => fleet.rows[outlier.row]);
   const rows = [...odd, ...fleet.median ? [fleet.median] : [], ...fleet.rows.filter(row => !odd.includes(row))];
-  /** @param {FleetRow} row */
+  /** @param {report.FleetRow} row */
   const name = row => row === fleet.median ? h('span', 'median', row.name) : h('span', {class: 'instance', title: row.target},
     bundle ? h('span', '', row.name) : h('a', {href: pageOf(row)}, row.name), odd.includes(row) && h('span', 'badge bad', 'Outlier'));
-  /** @param {FleetCell | undefined} cell */
+  /** @param {report.FleetCell | undefined} cell */
   const figure = cell => cell ? h('span', cell.differs ? 'differs' : '', cell.text) : h('span', {class: 'faint', title: 'Not measured'}, '–');
   return card('Instances', bundle ? 'lagwhy view on the fleet’s folder opens each one’s own evidence' : 'each name opens its own evidence', table(rows, [
     {title: 'Instance', by: row => row.name, cell: name},
-    ...(fleet.columns ?? []).map(({key, title}) => /** @type {import('./table.js').Column<FleetRow>} */ (
+    ...(fleet.columns ?? []).map(({key, title}) => /** @type {import('./table.js').Column<report.FleetRow>} */ (
       {title, kind: 'number', by: row => row.cells[key]?.value ?? -1, cell: row => figure(row.cells[key])})),
   ], {height: '420px'}));
 }
@@ -67,7 +67,7 @@ function instancesCard() {
 /** A setting's value, and on demand who has it. @param {{value: string, instances: string[]}} one */
 const camp = ({value, instances}) => h('details', '', h('summary', '', h('code', '', value), ` on ${plural(instances.length, 'instance')}`), h('p', 'hint', instances.join(', ')));
 
-/** @param {Finding} finding */
+/** @param {web.Finding} finding */
 function mergedCard(finding) {
   const teller = fleet.rows[fleet.tellers[finding.id] ?? -1];
   return Object.assign(findingCard(finding, teller && !bundle && openButton(teller, `The evidence on ${teller.name}`)), {id: finding.id});
@@ -75,7 +75,7 @@ function mergedCard(finding) {
 
 // A check with a note is ruled out as a problem, but saying so beside its note would puzzle.
 const ruledOut = (report.ruled_out ?? []).filter(({check}) => !findings.some(finding => finding.check === check));
-const silent = report.fleet.unanswered.length;
+const silent = report.fleet?.unanswered.length ?? 0;
 /** @type {[string, string][]} */
 const counts = [['instances', number(fleet.rows.length)], ['outliers', number(outliers.length)], ['problems', number(problems.length)]];
 if (silent) counts.push(['no answer', number(silent)]);

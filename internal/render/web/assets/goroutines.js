@@ -6,13 +6,13 @@ import {activityNames, hues, needsTrace, place} from './parts.js';
 import {go, link, remember, timelineLink} from './route.js';
 import {figure, table} from './table.js';
 
-/** @param {Times} times */
+/** @param {timeline.Group['times']} times */
 const total = times => sum(Object.values(times), time => time ?? 0);
 
-/** The activities that any of the rows spent time on. @param {{times: Times}[]} rows */
+/** The activities that any of the rows spent time on. @param {{times: timeline.Group['times']}[]} rows */
 const activitiesOf = rows => Object.keys(activityNames).filter(name => rows.some(row => row.times[name]));
 
-/** @template {{times: Times}} Row @param {Row[]} rows @returns {import('./table.js').Column<Row>[]} */
+/** @template {{times: timeline.Group['times']}} Row @param {Row[]} rows @returns {import('./table.js').Column<Row>[]} */
 function timeColumns(rows) {
   const names = activitiesOf(rows);
   /** @type {Record<string, string>} */
@@ -23,7 +23,7 @@ function timeColumns(rows) {
   ];
 }
 
-/** @param {Group} group */
+/** @param {timeline.Group} group */
 async function membersCard(group) {
   const members = await ask('group', {id: group.id});
   return card(short(group.function) || '(unknown)', [
@@ -35,10 +35,10 @@ async function membersCard(group) {
   ], {sort: 'Running', height: '360px'}));
 }
 
-/** @param {Annotation[]} annotations */
+/** @param {timeline.Annotation[]} annotations */
 function annotationCards(annotations) {
   const slowest = h('div', 'fills');
-  /** @param {Annotation} one */
+  /** @param {timeline.Annotation} one */
   const choose = one => fill(slowest, card(one.name, `the slowest of ${plural(one.count, one.activity)}`, table(one.slowest, [
     figure('Took', span => span.end - span.start, duration),
     {title: 'Started', kind: 'wide', cell: span => h('a', {href: timelineLink(span.start, span.end, span.goroutine)}, moment(span.start, 1e5))},
@@ -55,7 +55,7 @@ async function traced(params) {
   const trace = await ask('trace'), members = h('div');
   const groups = (trace.groups ?? []).filter(group => group.count && (params.system || !group.system));
   const first = groups.find(group => String(group.id) === params.group) ?? groups.find(group => group.function === params.fn) ?? groups.at(0);
-  /** @param {Group} group */
+  /** @param {timeline.Group} group */
   const open = group => fill(members, later('', membersCard(group)));
   if (first) open(first);
   return [
@@ -74,7 +74,7 @@ async function traced(params) {
   ];
 }
 
-/** @param {Summary} summary @param {Record<string, string | undefined>} params */
+/** @param {web.Summary} summary @param {Record<string, string | undefined>} params */
 export function goroutinesView({trace, report: {goroutines}, profiles}, params) {
   if (!trace && !goroutines) return needsTrace('No goroutines to show', 'They come from an execution trace, a goroutine profile or a dump.');
   const snapshot = goroutines && card('At the last snapshot', plural(goroutines.count, 'goroutine'), table(goroutines.groups ?? [], [

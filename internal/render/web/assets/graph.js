@@ -5,7 +5,7 @@ import {origins} from './flame.js';
 import {inUnit, percent, sum} from './format.js';
 import {matcher} from './stacks.js';
 
-/** @param {Graph} graph @param {(name: string) => void} choose */
+/** @param {profileview.Graph} graph @param {(name: string) => void} choose */
 export function callGraph(graph, choose) {
   const nodes = graph.nodes ?? [], format = inUnit(graph.unit), whole = Math.max(...nodes.map(node => Math.abs(node.cum)), 1);
   let scale = 1, shift = 0, selected = '', matches = matcher('');
@@ -24,7 +24,7 @@ export function callGraph(graph, choose) {
     if (heaviest) frame.scrollLeft = (heaviest.x + heaviest.width / 2) * scale - frame.clientWidth / 2;
   };
 
-  /** @param {CanvasRenderingContext2D} pen @param {NonNullable<Graph['edges']>[number]} edge */
+  /** @param {CanvasRenderingContext2D} pen @param {NonNullable<profileview.Graph['edges']>[number]} edge */
   function paintEdge(pen, edge) {
     const share = Math.abs(edge.value) / whole, touched = [edge.from, edge.to].some(i => nodes[i].function === selected);
     const [before, tip] = edge.points.slice(-2), head = 4 + 4 * share, down = Math.sign(tip.y - before.y) || 1;

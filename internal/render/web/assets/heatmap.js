@@ -9,9 +9,9 @@ import {duration, moment, most, number} from './format.js';
 const left = 58, margin = 128, top = 40, floor = 290, rowCount = 36;
 
 /**
- * @param {Story[]} requests
+ * @param {web.Story[]} requests
  * @param {number} length of the trace
- * @param {{region?: Region, picked: Story[], marks: [string, number][], opened: () => Story | undefined, select: (region?: Region) => void}} state
+ * @param {{region?: Region, picked: web.Story[], marks: [string, number][], opened: () => web.Story | undefined, select: (region?: Region) => void}} state
  */
 export function heatMap(requests, length, {region, picked, marks, opened, select}) {
   // The first is the fastest that finished. An unfinished one may have only just begun.
@@ -34,7 +34,7 @@ export function heatMap(requests, length, {region, picked, marks, opened, select
   const cellAt = (time, pixelY) => clamp(Math.floor(time / length * columns()), 0, columns() - 1) * rowCount
     + clamp(Math.floor((pixelY - top) / rowHeight), 0, rowCount - 1);
 
-  /** @param {Story[]} some */
+  /** @param {web.Story[]} some */
   function tally(some) {
     const counts = new Array(columns() * rowCount).fill(0);
     for (const r of some) counts[cellAt(r.start, y.at(r.latency))] += r.weight;

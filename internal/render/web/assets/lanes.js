@@ -42,7 +42,7 @@ export function layOut(zoom, followed) {
   return {rows, height: y + 2};
 }
 
-/** What a span is, in a few words. @param {Zoom} zoom @param {Lane} lane @param {Span} span */
+/** What a span is, in a few words. @param {Zoom} zoom @param {Lane} lane @param {timeline.Span} span */
 export function spanTitle(zoom, lane, span) {
   if (lane.kind === 'proc' && span.activity === 'running') return `G${span.goroutine} ${short(zoom.groups[span.group ?? 0] ?? '')}`;
   const text = zoom.texts[span.text ?? 0];
@@ -78,7 +78,7 @@ function paintPlot(pen, zoom, row, plot, x) {
   });
 }
 
-/** @param {CanvasRenderingContext2D} pen @param {Zoom} zoom @param {Row} row @param {Lane} lane @param {Scale} x @param {Span | undefined} chosen */
+/** @param {CanvasRenderingContext2D} pen @param {Zoom} zoom @param {Row} row @param {Lane} lane @param {Scale} x @param {timeline.Span | undefined} chosen */
 function paintLane(pen, zoom, row, lane, x, chosen) {
   for (const span of lane.spans ?? []) {
     const from = Math.max(x.at(span.start), gutter - 1), to = Math.min(x.at(span.end), x.to + 1), y = row.y + (span.row ?? 0) * rowHeight;
@@ -142,7 +142,7 @@ function paintLabel(pen, zoom, {lane, plot, heading, y, height}, followed) {
 
 /**
  * @param {CanvasRenderingContext2D} pen @param {Zoom} zoom @param {Row[]} rows @param {Scale} x
- * @param {{followed: number, chosen?: Span, arrows: boolean}} state
+ * @param {{followed: number, chosen?: timeline.Span, arrows: boolean}} state
  */
 export function paintRows(pen, zoom, rows, x, {followed, chosen, arrows}) {
   for (const row of rows) paintLabel(pen, zoom, row, followed);

@@ -62,7 +62,7 @@ function utilisationCard(costs) {
     }, points.map(point => point.Window), [{label: 'left to the program', colour: 'blue', style: 'area', values: points.map(point => point.Utilization)}]).element)));
 }
 
-/** @param {Summary} summary @param {Record<string, string | undefined>} params */
+/** @param {web.Summary} summary @param {Record<string, string | undefined>} params */
 export async function memoryView({trace, report: {gc, memory, scheduler}}, params) {
   if (!gc && !memory) {
     return h('div', 'card', empty('Nothing is known of memory', 'Give lagwhy view a heap profile, a trace or a GODEBUG=gctrace=1 log. This takes what it needs from a running service:', 'lagwhy diagnose localhost:6060'));

@@ -41,10 +41,10 @@ export function footprintNote(shown, leftOut) {
     !bundle && h('button', {onclick: () => go({footprint: shown ? '' : 1, zoom: ''})}, shown ? 'Hide' : 'Show'));
 }
 
-/** @param {FlameFrame} frame */
+/** @param {profileview.FlameFrame} frame */
 const functionName = frame => h('span', {title: frame.function}, swatch(origins[frame.origin].colour), h('code', '', frame.short));
 
-/** @param {Summary} summary @param {Record<string, string | undefined>} params */
+/** @param {web.Summary} summary @param {Record<string, string | undefined>} params */
 export function profilesView({profiles}, params) {
   if (!profiles) {
     return h('div', 'card', empty('No profiles to show', 'Give lagwhy view a pprof profile or a trace. This takes every kind from a service that imports net/http/pprof:', 'lagwhy diagnose localhost:6060'));

@@ -10,7 +10,7 @@ import {figure, table} from './table.js';
 
 /**
  * The latency of the first finished request that reaches a rank, from 0 to 1.
- * @param {Story[]} requests fastest first @param {number} rank
+ * @param {web.Story[]} requests fastest first @param {number} rank
  * @param {number} [part] how much of a story must be past the rank: half, for the report's tail
  */
 function percentile(requests, rank, part = 0) {
@@ -19,16 +19,16 @@ function percentile(requests, rank, part = 0) {
   return (finished.find(r => (below -= r.weight) + part * r.weight <= 0) ?? finished.at(-1))?.latency ?? 0;
 }
 
-/** Says which causes a function has a part in. @param {Stories} stories @param {string} fn */
+/** Says which causes a function has a part in. @param {web.Stories} stories @param {string} fn */
 function involving({causes, frames}, fn) {
-  /** @param {Cause} cause */
+  /** @param {web.Cause} cause */
   const names = cause => [cause.at, cause.via, cause.by].some(stack => stack?.some(i => frames[i].function === fn));
   return causes.map(cause => names(cause) || (cause.doing !== undefined && names(causes[cause.doing])));
 }
 
-/** The mean wait of a request for each activity, place and blocker. @param {Stories} stories @param {Story[]} requests */
+/** The mean wait of a request for each activity, place and blocker. @param {web.Stories} stories @param {web.Story[]} requests */
 function waitsOf({causes}, requests) {
-  /** @type {Map<string, {cause: Cause, time: number, worst: Story, longest: number}>} */
+  /** @type {Map<string, {cause: web.Cause, time: number, worst: web.Story, longest: number}>} */
   const waits = new Map(), count = sum(requests, r => r.weight);
   for (const request of requests) {
     for (const [, length, index] of request.spans ?? []) {
@@ -43,7 +43,7 @@ function waitsOf({causes}, requests) {
   return [...waits.values()];
 }
 
-/** @param {Summary} summary @param {Stories} stories @param {Story[]} picked @param {(request: Story) => void} open */
+/** @param {web.Summary} summary @param {web.Stories} stories @param {web.Story[]} picked @param {(request: web.Story) => void} open */
 function breakdownCard({activities}, stories, picked, open) {
   const count = sum(picked, r => r.weight);
   const means = activities.map((activity, i) => ({...activity, time: sum(picked, r => r.time[i] * r.weight) / count}));
@@ -62,7 +62,7 @@ function breakdownCard({activities}, stories, picked, open) {
     ], {sort: 'Mean', height: '232px', none: 'These requests hardly waited: the CPU profile shows what they ran.', choose: wait => open(wait.worst)}));
 }
 
-/** @param {Summary} summary @param {Record<string, string | undefined>} params */
+/** @param {web.Summary} summary @param {Record<string, string | undefined>} params */
 export async function requestsView(summary, params) {
   if (!summary.report.requests) {
     return needsTrace('No requests to show', summary.trace
@@ -79,7 +79,7 @@ export async function requestsView(summary, params) {
   const involved = params.fn ? involving(stories, params.fn) : [], through = picked.filter(r => r.spans?.some(span => involved[span[2]]));
   if (through.length) picked = through;
 
-  /** @param {Story} request */
+  /** @param {web.Story} request */
   const idOf = request => `${request.goroutine}-${request.start}`;
   const longest = most(picked, r => r.latency), story = h('div');
   let opened = requests.find(r => idOf(r) === params.request) ?? picked.findLast(r => !r.unfinished) ?? picked.at(-1);
@@ -88,7 +88,7 @@ export async function requestsView(summary, params) {
     region, picked, opened: () => opened, marks: [['p50', percentile(requests, 0.5)], ['p99', percentile(requests, 0.99)]],
     select: r => go({...noRegion, ...r && {from: Math.floor(r.from), to: Math.ceil(r.to), low: Math.floor(r.low), high: Math.ceil(r.high)}}),
   });
-  /** @param {Story} request */
+  /** @param {web.Story} request */
   function open(request) {
     opened = request;
     remember({request: idOf(request)});

@@ -20,7 +20,7 @@ function unpack(packed, activities) {
       if (!(byte >= 128)) return value;
     }
   }
-  /** @type {Span[]} */
+  /** @type {timeline.Span[]} */
   const spans = [];
   while (at < bytes.length) {
     start += next();
@@ -34,7 +34,7 @@ function unpack(packed, activities) {
   return spans;
 }
 
-/** @param {PackedZoom} zoom @returns {Zoom} */
+/** @param {timeline.View} zoom @returns {Zoom} */
 export function withSpans(zoom) {
   return {...zoom, lanes: zoom.lanes?.map(lane => ({...lane, spans: unpack(lane.spans, zoom.activities)})) ?? []};
 }

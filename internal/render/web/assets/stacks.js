@@ -12,18 +12,18 @@ export function matcher(text, flags) {
   return (/** @type {string} */ name) => pattern.test(name);
 }
 
-/** @param {FlameFrame[]} frames @param {FlameStack[]} stacks @param {string} [focus] @param {string} [ignore] */
+/** @param {profileview.FlameFrame[]} frames @param {profileview.FlameStack[]} stacks @param {string} [focus] @param {string} [ignore] */
 export function filtered(frames, stacks, focus, ignore) {
   /** @param {string} text */
   function has(text) {
     const matches = matcher(text), hits = frames.map(frame => matches(frame.function) || matches(frame.file ?? ''));
-    return (/** @type {FlameStack} */ stack) => stack.frames.some(i => hits[i]);
+    return (/** @type {profileview.FlameStack} */ stack) => stack.frames.some(i => hits[i]);
   }
   const wanted = focus ? has(focus) : () => true, unwanted = ignore ? has(ignore) : () => false;
   return stacks.filter(stack => wanted(stack) && !unwanted(stack));
 }
 
-/** Each function's own and total cost. A recursive one counts once in a stack. @param {FlameFrame[]} frames @param {FlameStack[]} stacks @param {(stack: FlameStack) => number} of */
+/** Each function's own and total cost. A recursive one counts once in a stack. @param {profileview.FlameFrame[]} frames @param {profileview.FlameStack[]} stacks @param {(stack: profileview.FlameStack) => number} of */
 export function costs(frames, stacks, of) {
   const rows = frames.map((frame, index) => ({frame, index, flat: 0, cum: 0})), seenIn = new Int32Array(frames.length).fill(-1);
   stacks.forEach((stack, s) => {
@@ -37,10 +37,10 @@ export function costs(frames, stacks, of) {
   return rows;
 }
 
-/** A stack's value, less its base. @param {FlameStack} stack */
+/** A stack's value, less its base. @param {profileview.FlameStack} stack */
 export const net = stack => stack.value - (stack.base ?? 0);
 
-/** The cost by way of each caller (a step of -1) or callee (1) of a function. @param {FlameStack[]} stacks @param {number} index @param {number} step */
+/** The cost by way of each caller (a step of -1) or callee (1) of a function. @param {profileview.FlameStack[]} stacks @param {number} index @param {number} step */
 export function neighbours(stacks, index, step) {
   /** @type {Map<number, number>} */
   const totals = new Map();
@@ -58,7 +58,7 @@ export class Call {
   base = 0;
   /** A stack is as wide as the larger of its figures, so what has gone stays in sight. */
   size = 0;
-  /** @type {FlameStack[]} */
+  /** @type {profileview.FlameStack[]} */
   stacks = [];
   /** @type {Call[] | undefined} */
   #children;
@@ -71,7 +71,7 @@ export class Call {
     if (parent) this.depth = parent.depth + 1;
   }
 
-  /** @param {FlameStack} stack */
+  /** @param {profileview.FlameStack} stack */
   add(stack) {
     this.stacks.push(stack);
     this.value += stack.value;

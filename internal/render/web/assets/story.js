@@ -7,10 +7,10 @@ import {hues, place, sourceLine, stackList} from './parts.js';
 import {timelineLink} from './route.js';
 import {figure, table} from './table.js';
 
-/** @param {Summary} summary @param {Stories} stories @param {Story} request */
+/** @param {web.Summary} summary @param {web.Stories} stories @param {web.Story} request */
 export function storyCard({activities}, {causes, frames}, request) {
   const spans = (request.spans ?? []).map(([start, length, cause, count]) => ({start, length, count, cause: causes[cause]}));
-  /** @param {Cause} cause */
+  /** @param {web.Cause} cause */
   const label = cause => activities.find(one => one.Key === cause.activity)?.Label ?? cause.activity;
   /** @param {(typeof spans)[number]} span */
   const title = span => span.length ? label(span.cause) + (span.count > 1 ? `, ${span.count} times` : '') : 'CPU sample';

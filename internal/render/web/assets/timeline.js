@@ -9,7 +9,7 @@ import {current, go, link, numeric, remember, timelineLink} from './route.js';
 
 const shortest = 200; // nanoseconds in the closest view
 
-/** @param {Summary} summary @param {Record<string, string | undefined>} params */
+/** @param {web.Summary} summary @param {Record<string, string | undefined>} params */
 export async function timelineView(summary, params) {
   if (!summary.trace) return needsTrace('No timeline to show', 'The timeline is drawn from an execution trace.');
   const slowest = params.around && summary.report.requests && (await ask('requests')).requests.findLast(r => !r.unfinished);
@@ -18,10 +18,10 @@ export async function timelineView(summary, params) {
     Promise.all([ask('trace'), overview()]).then(([trace, whole]) => timeline(trace, whole, slowest ? current().params : params)));
 }
 
-/** @param {Trace} trace @param {Zoom} whole @param {Record<string, string | undefined>} params */
+/** @param {web.TraceAnswer} trace @param {Zoom} whole @param {Record<string, string | undefined>} params */
 function timeline(trace, whole, params) {
   let from = 0, to = trace.duration, zoom = whole, limit = 30, asking = false, stale = false, pointer = NaN;
-  const state = {followed: numeric(params.goroutine, -1), arrows: params.arrows !== 'off', chosen: /** @type {Span | undefined} */ (undefined)};
+  const state = {followed: numeric(params.goroutine, -1), arrows: params.arrows !== 'off', chosen: /** @type {timeline.Span | undefined} */ (undefined)};
   const mark = params.mark?.split('-').map(Number);
   /** @type {number[] | undefined} pixels being dragged over */
   let brush;
@@ -134,7 +134,7 @@ function timeline(trace, whole, params) {
     refresh();
   }
 
-  /** @param {Lane} lane @param {Span} span */
+  /** @param {Lane} lane @param {timeline.Span} span */
   function facts(lane, span) {
     const message = span.activity === 'log' && zoom.messages?.find(one => one.time >= span.start && one.time <= span.end);
     const name = activityNames[span.activity];
@@ -143,7 +143,7 @@ function timeline(trace, whole, params) {
       span.goroutine && lane.kind !== 'proc' && pair('goroutine', String(span.goroutine)), message && pair('message', message.text)];
   }
 
-  /** @param {Lane} [lane] @param {Span} [span] */
+  /** @param {Lane} [lane] @param {timeline.Span} [span] */
   function choose(lane, span) {
     state.chosen = span;
     sheet.hidden = !span;

@@ -12,11 +12,11 @@ import {current, link} from './route.js';
 import {timelineView} from './timeline.js';
 
 // One of a fleet's captures is read only now, which takes a while and may fail: then the reason stays on the page.
-/** @type {Summary} */
+/** @type {web.Summary} */
 const summary = await new Promise(show => fill(document.body, h('main', {'data-view': 'opening'}, later('Reading the evidence', ask('summary').then(show).then(() => null)))));
 const {report} = summary;
 
-/** @type {{name: string, title: string, present: unknown, draw: (summary: Summary, params: Record<string, string | undefined>) => Child | Promise<Child>}[]} */
+/** @type {{name: string, title: string, present: unknown, draw: (summary: web.Summary, params: Record<string, string | undefined>) => Child | Promise<Child>}[]} */
 const views = [
   {name: 'findings', title: 'Findings', present: true, draw: findingsView},
   {name: 'requests', title: 'Requests', present: report.requests, draw: requestsView},

@@ -1,35 +1,8 @@
 // The live page of lagwhy watch. Every second it asks for all that it shows.
 import {card, fill, h, segments, switchTheme, topBar} from './dom.js';
 import {bytes, duration, plural} from './format.js';
+import {readJSON} from './json.js';
 import {charts, formatOf} from './watchcharts.js';
-
-/**
- * @typedef {{id: string, check: string, severity: string, summary: string, role?: string, function?: string, position?: string}} Finding
- * @typedef {{trigger: string, figure: string, peak: number, handler?: string}} Firing
- * @typedef {{time: string, triggers: Firing[], capture: string, bytes: number, findings: Finding[], slowest?: string, error?: string, lost?: string}} Incident
- * @typedef {{kind: string, function: string, position: string, now: number, gained: number, seconds: number, steady: boolean, series: number[]}} Site
- * @typedef {{from: string, to?: string, why: string, restarted?: boolean}} Gap
- * @typedef {{trigger: string, figure: string, limit: number, armed: boolean, over: boolean, firings: number, skipped?: {count: number, peak: number, last: string}}} Trigger
- *
- * @typedef {object} Update
- * @property {string} [name]
- * @property {string} target
- * @property {string} source
- * @property {string} [recorder]
- * @property {boolean} [streams]
- * @property {string} from
- * @property {string} end
- * @property {boolean} up
- * @property {boolean} [recording]
- * @property {string} [dir]
- * @property {Record<string, number>} figures
- * @property {Record<string, {points: number[][], lasts: number} | undefined>} series
- * @property {Trigger[]} triggers
- * @property {Incident[]} incidents
- * @property {Site[]} growth
- * @property {Gap[]} gaps
- * @property {string[]} warnings
- */
 
 const ranges = [['60', '1 min'], ['300', '5 min'], ['3600', '1 h'], ['0', 'All']];
 const sources = new Map([['agent', 'the agent'], ['prometheus', 'its Prometheus endpoint'], ['pprof', 'pprof alone']]);
@@ -62,7 +35,7 @@ function when(time) {
   return at.toDateString() === new Date().toDateString() ? clock : `${at.toLocaleDateString('en-GB', {day: 'numeric', month: 'short'})} ${clock}`;
 }
 
-/** @param {Incident} incident @param {boolean} served whether its files can still be had */
+/** @param {watch.Incident} incident @param {boolean} served whether its files can still be had */
 function incidentRow(incident, served) {
   const [first] = incident.findings, name = encodeURIComponent(incident.capture), problem = first?.severity === 'problem';
   return h('article', 'incident',
@@ -76,20 +49,20 @@ function incidentRow(incident, served) {
       h('a', {class: 'button', href: `captures/${name}`, download: incident.capture, title: incident.capture}, `Download ${bytes(incident.bytes)}`)));
 }
 
-/** @param {Trigger} one @param {boolean} running */
+/** @param {watch.TriggerState} one @param {boolean} running */
 function triggerBadge({trigger, armed, over, firings}, running) {
   const on = armed && running;
   return h('span', {class: !on ? 'badge' : over ? 'badge bad' : 'badge good', title: `Over its limit ${plural(firings, 'time')}`},
     trigger, firings > 0 && ` ×${firings}`, !on && ', not armed');
 }
 
-/** @param {Trigger} one */
+/** @param {watch.TriggerState} one */
 function skippedRow({trigger, figure, skipped}) {
   return skipped && h('p', 'hint', `Not captured, for following an incident: ${trigger} ${plural(skipped.count, 'time')}, `,
     `up to ${formatOf(figure)(skipped.peak)}, last at ${when(skipped.last)}.`);
 }
 
-/** @param {Update} update @param {boolean} running */
+/** @param {watch.Update} update @param {boolean} running */
 function capturesCard({triggers, incidents, recording, dir}, running) {
   if (!triggers.length) {
     return card('Captures', '', h('p', 'faint', 'A trigger saves and diagnoses the seconds before a spike. Start the watch with one:'),
@@ -103,7 +76,7 @@ function capturesCard({triggers, incidents, recording, dir}, running) {
     incidents.toReversed().map(incident => incidentRow(incident, running)));
 }
 
-/** @param {Site} site */
+/** @param {watch.Site} site */
 function siteRow(site) {
   const top = Math.max(...site.series), amount = site.kind === 'heap' ? bytes(site.gained) : plural(site.gained, 'goroutine');
   return h('div', 'site',
@@ -113,14 +86,14 @@ function siteRow(site) {
       h('span', {style: {height: `${100 * value / top}%`, background: `var(--${site.steady ? 'red' : 'grey'})`}}))));
 }
 
-/** @param {Gap} gap */
+/** @param {watch.Gap} gap */
 function gapRow(gap) {
   const length = gap.to ? Date.parse(gap.to) - Date.parse(gap.from) : 0;
   const what = !gap.to ? 'no answer since' : length ? `no answer for ${duration(length * 1e6)}${gap.restarted ? ', and a restart' : ''}` : 'a restart';
   return h('p', {title: gap.why}, h('b', '', when(gap.from)), ` ${what}`);
 }
 
-/** @param {Update} update */
+/** @param {watch.Update} update */
 function show(update) {
   const {up, recording, source, recorder} = update, lost = up ? undefined : update.gaps.at(-1);
   const subject = bar.querySelector('.subject');
@@ -137,7 +110,7 @@ function show(update) {
   grid.update(update);
 }
 
-/** Leaves the last update up, without anything that claims to be going on. @param {Update | undefined} last @param {string} why */
+/** Leaves the last update up, without anything that claims to be going on. @param {watch.Update | undefined} last @param {string} why */
 function showStopped(last, why) {
   status.show(why, () => [h('span', 'badge', 'Stopped'), h('span', 'hint', why)]);
   notices.show([], () => []);
@@ -147,14 +120,14 @@ function showStopped(last, why) {
 }
 
 let seconds = '', asked = 0, timer = 0;
-/** @type {Update | undefined} */
+/** @type {watch.Update | undefined} */
 let latest;
 
 async function poll() {
   clearTimeout(timer);
   const turn = ++asked;
   const response = await fetch(`state?seconds=${seconds}`, {signal: AbortSignal.timeout(10000)}).catch(() => undefined);
-  const update = response?.ok ? await response.json().catch(() => undefined) : undefined;
+  const update = response?.ok ? await readJSON(response).catch(() => undefined) : undefined;
   if (turn !== asked) return;
   // A tab out of sight costs the watch nothing, and catches up when it is shown.
   if (!document.hidden) timer = setTimeout(poll, update ? 1000 : 5000);

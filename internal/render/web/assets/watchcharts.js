@@ -3,8 +3,6 @@ import {fill, h, swatch} from './dom.js';
 import {bytes, duration, most, number} from './format.js';
 import {lineChart} from './linechart.js';
 
-/** @typedef {import('./watch.js').Update} Update */
-
 /** @param {number} value */
 const seconds = value => duration(value * 1e9);
 /** @param {number} value */
@@ -57,7 +55,7 @@ function resample({points, lasts}, times, step, gaps) {
   });
 }
 
-/** Advises a trace only if none has been asked for. @param {(typeof panels)[number]} panel @param {Update} state */
+/** Advises a trace only if none has been asked for. @param {(typeof panels)[number]} panel @param {watch.Update} state */
 function whyAbsent({absent = 'The service has not given this yet.'}, {streams, recorder}) {
   if (!streams || !absent.includes('--trace')) return absent;
   return recorder === 'stream' ? 'The trace has not given this yet.' : 'This comes from the trace, and there is none at the moment.';
@@ -70,7 +68,7 @@ function chartCard(panel) {
   const element = h('section', {class: panel.wide ? 'card wide' : 'card', id: `chart-${panel.lines[0][0]}`},
     h('header', '', h('h2', '', panel.title), now), chart.element, absent);
 
-  /** @param {Update} state @param {number[]} times @param {(series: {points: number[][], lasts: number}) => number[]} cells @param {import('./linechart.js').Band[]} bands */
+  /** @param {watch.Update} state @param {number[]} times @param {(series: {points: number[][], lasts: number}) => number[]} cells @param {import('./linechart.js').Band[]} bands */
   function update(state, times, cells, bands) {
     const lines = panel.lines.filter(([figure]) => state.series[figure]);
     /** @type {import('./linechart.js').Series[]} */
@@ -87,14 +85,14 @@ function chartCard(panel) {
     if (absent.textContent !== why) fill(absent, why.split(/(--\w+)/).map((text, i) => i % 2 ? h('code', '', text) : text));
     element.classList.toggle('absent', !lines.length);
     fill(now, lines.filter(([figure]) => figure in state.figures).map(([figure, label, colour]) =>
-      h('span', '', lines.length > 1 && swatch(colour), label && h('span', 'faint', `${label} `), h('b', '', panel.format(state.figures[figure])))));
+      h('span', '', lines.length > 1 && swatch(colour), label && h('span', 'faint', `${label} `), h('b', '', panel.format(state.figures[figure] ?? 0)))));
   }
   return {element, update};
 }
 
 export function charts() {
   const cards = panels.map(chartCard);
-  /** @param {Update} state */
+  /** @param {watch.Update} state */
   function update(state) {
     const from = Date.parse(state.from), end = Date.parse(state.end);
     const step = 1000 * Math.ceil((end - from) / 1000 / mostCells), first = Math.floor(from / step) * step;
