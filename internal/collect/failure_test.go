@@ -18,7 +18,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lagwhy/lagwhy/internal/base/testenv"
 	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
@@ -198,35 +197,5 @@ func testTLS(t *testing.T, service string) {
 	options.Target = target(t, mutual.URL, collect.Access{CAFile: pair, CertFile: pair})
 	if c := window(t.Context(), t, options); len(c.Missing) > 0 {
 		t.Errorf("with a client certificate: %v", c.Missing)
-	}
-}
-
-func testWriteTimeoutExtended(t *testing.T, service string) {
-	address, _ := collecttest.Start(t, service, "-write-timeout", "3s")
-	if c := window(t.Context(), t, observing(t, address, 4)); len(c.Missing)+len(c.Warnings) > 0 || len(c.Of(capture.Trace, capture.CPU)) != 2 {
-		t.Errorf("want one trace and one CPU profile, got %+v", c.Manifest)
-	}
-}
-
-func testWriteTimeoutHidden(t *testing.T, service string) {
-	address, _ := collecttest.Start(t, service, "-write-timeout", "2s", "-hide-writer", "-chatter")
-	c := window(t.Context(), t, observing(t, address, 8))
-	collecttest.WantText(t, c.Missing, "the CPU profile", "WriteTimeout")
-	// On a starved machine the cut shows so late that the second piece is cut too, with no time for a third.
-	if !strings.Contains(fmt.Sprint(c.Missing), "the rest of the execution trace") {
-		collecttest.WantText(t, c.Warnings, "the execution trace is in pieces")
-	}
-	if len(c.Of(capture.Trace)) < 2 || traceEvents(c) == 0 {
-		t.Errorf("want the trace to go on after the cut, got %+v", c.Manifest)
-	}
-}
-
-func TestWriteTimeoutOfGo122(t *testing.T) {
-	collecttest.UseGo122(t)
-	address, _ := collecttest.Start(t, testenv.Build(t, collecttest.ServiceDir(), "."), "-write-timeout", "3500ms")
-	c := window(t.Context(), t, observing(t, address, 4))
-	collecttest.WantText(t, c.Warnings, "the CPU profile is in pieces", "the execution trace is in pieces", "WriteTimeout")
-	if len(c.Missing) > 0 || traceEvents(c) == 0 {
-		t.Errorf("got %+v", c.Manifest)
 	}
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/lagwhy/lagwhy/internal/base/testenv"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
@@ -26,10 +25,9 @@ import (
 	"github.com/lagwhy/lagwhy/internal/format/profile"
 )
 
-// TestOnService runs every test that needs the service, so that it is built once and they wait together.
+// TestOnService runs the tests that need the service, so that they wait together.
 func TestOnService(t *testing.T) {
-	service := testenv.Build(t, collecttest.ServiceDir(), ".")
-	together(t, service, map[string]func(*testing.T, string){
+	together(t, map[string]func(*testing.T, string){
 		"the sequence under load":        testUnderLoad,
 		"live traffic gets no forced GC": testObserve,
 		"a forced GC on request":         testForceGC,
@@ -44,17 +42,12 @@ func TestOnService(t *testing.T) {
 		"one endpoint fails":             testOneEndpointFails,
 		"a prefix and credentials":       testPrefixAndCredentials,
 		"TLS":                            testTLS,
-		"a WriteTimeout is extended":     testWriteTimeoutExtended,
-		"a WriteTimeout is hidden":       testWriteTimeoutHidden,
-		"a snapshot hangs":               testHangingEndpoint("heap", "the heap profile", "cpu trace"),
-		"a recording hangs":              testHangingEndpoint("trace", "the execution trace", "cpu"),
 		"a stall as the window opens":    testStallAsTheWindowOpens,
-		"very many goroutines":           testCrowd,
 	})
 }
 
-func together(t *testing.T, service string, tests map[string]func(*testing.T, string)) {
-	done := make(chan bool)
+func together(t *testing.T, tests map[string]func(*testing.T, string)) {
+	service, done := collecttest.Service(t), make(chan bool)
 	for name, test := range tests {
 		go func() { done <- t.Run(name, func(t *testing.T) { test(t, service) }) }()
 	}

@@ -3,7 +3,11 @@
 package cli_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -42,5 +46,30 @@ func TestDemoFixedHasNoLockProblem(t *testing.T) {
 		if finding.Check == "lock-contention" && finding.Severity == report.Problem {
 			t.Errorf("the fixed shop has a problem: %+v", finding)
 		}
+	}
+}
+
+func demoReport(t *testing.T, cmd *exec.Cmd) (r report.Report) {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, &stderr)
+	}
+	if err := json.Unmarshal(out, &r); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return r
+}
+
+func TestDemoTracesRequestsAndSavesWhenAsked(t *testing.T) {
+	t.Parallel()
+	cmd := bareDemo(t, "orders", "--fixed", "--duration", "1s", "-o", "after.lagwhy", "--format", "json")
+	if r := demoReport(t, cmd); r.Requests == nil || r.Requests.Count == 0 || r.Load == nil || r.Load.Errors > 0 {
+		t.Errorf("want traced requests and no errors: %+v", r)
+	}
+	if _, err := os.Stat(filepath.Join(cmd.Dir, "after.lagwhy")); err != nil {
+		t.Error(err)
 	}
 }

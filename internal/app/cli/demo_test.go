@@ -3,19 +3,16 @@ package cli_test
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/base/testenv"
-	"github.com/lagwhy/lagwhy/internal/report"
 )
 
 // bareDemo returns a demo command with no Go toolchain in reach, and its empty working directory.
@@ -27,32 +24,8 @@ func bareDemo(t *testing.T, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func demoReport(t *testing.T, cmd *exec.Cmd) (r report.Report) {
-	t.Helper()
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, &stderr)
-	}
-	if err := json.Unmarshal(out, &r); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	return r
-}
-
-func TestDemoTracesRequestsAndSavesWhenAsked(t *testing.T) {
-	t.Parallel()
-	cmd := bareDemo(t, "orders", "--fixed", "--duration", "1s", "-o", "after.lagwhy", "--format", "json")
-	if r := demoReport(t, cmd); r.Requests == nil || r.Requests.Count == 0 || r.Load == nil || r.Load.Errors > 0 {
-		t.Errorf("want traced requests and no errors: %+v", r)
-	}
-	if _, err := os.Stat(filepath.Join(cmd.Dir, "after.lagwhy")); err != nil {
-		t.Error(err)
-	}
-}
-
 func TestDemoServiceDiesWithAKilledParent(t *testing.T) {
+	t.Parallel()
 	cmd := bareDemo(t, "--duration", "1m")
 	cmd.Env = append(cmd.Env, "TMPDIR="+t.TempDir()) // a killed process cannot remove its temporary files
 	stderr, err := cmd.StderrPipe()
@@ -79,6 +52,7 @@ func TestDemoServiceDiesWithAKilledParent(t *testing.T) {
 }
 
 func TestDemoListsAndRefuses(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct {
 		args   string
 		status int

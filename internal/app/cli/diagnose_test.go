@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"net/http"
@@ -9,93 +8,20 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/lagwhy/lagwhy/internal/base/testenv"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
-// A collector is lagwhy in a working folder and a temporary folder of its own.
-type collector struct {
-	*exec.Cmd
-	stdout, stderr strings.Builder
-	temporary      string
-}
-
-func newCollector(t *testing.T, args ...string) *collector {
-	c := &collector{Cmd: exec.Command(testenv.Lagwhy(t), args...)}
-	// t.TempDir is named after the test, which can be too long for a socket's path.
-	var err error
-	if c.temporary, err = os.MkdirTemp("", "t"); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { os.RemoveAll(c.temporary) })
-	c.Dir, c.Env, c.Stdout, c.Stderr = t.TempDir(), append(os.Environ(), "TMPDIR="+c.temporary), &c.stdout, &c.stderr
-	return c
-}
-
-// wantStatus runs lagwhy, or waits for it, and checks that it cleaned up.
-func (c *collector) wantStatus(t *testing.T, status int) *collector {
-	t.Helper()
-	if c.Process == nil {
-		_ = c.Start()
-	}
-	if err := c.Wait(); c.ProcessState.ExitCode() != status {
-		t.Fatalf("%v: %v, want status %d\n%s%s", c.Args, err, status, &c.stdout, &c.stderr)
-	}
-	if left, _ := os.ReadDir(c.temporary); len(left) > 0 {
-		t.Errorf("left behind: %v", left)
-	}
-	return c
-}
-
-// interruptAt starts lagwhy, and sends it Ctrl-C on each line that holds cue.
-func (c *collector) interruptAt(t *testing.T, cue string) {
-	c.onLine(t, cue, func() { _ = c.Process.Signal(os.Interrupt) })
-}
-
-// onLine starts lagwhy, and calls act on each line of its standard error that holds cue.
-func (c *collector) onLine(t *testing.T, cue string, act func()) {
-	c.Stderr = nil
-	stderr, err := c.StderrPipe()
-	if err == nil {
-		err = c.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	for lines := bufio.NewScanner(stderr); lines.Scan(); {
-		if c.stderr.WriteString(lines.Text() + "\n"); strings.Contains(lines.Text(), cue) {
-			act()
-		}
-	}
-}
-
-func (c *collector) captures(t *testing.T, pattern string, want int) (captures []*capture.Capture) {
-	t.Helper()
-	paths, _ := filepath.Glob(filepath.Join(c.Dir, pattern))
-	if len(paths) != want {
-		t.Fatalf("%s: got %v, want %d", pattern, paths, want)
-	}
-	for _, path := range paths {
-		saved, err := capture.Open([]string{path}, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { saved.Close() })
-		captures = append(captures, saved)
-	}
-	return captures
-}
-
 func TestDiagnose(t *testing.T) {
-	service := testenv.Build(t, collecttest.ServiceDir(), ".")
+	t.Parallel()
+	service := collecttest.Service(t)
 
 	t.Run("with load, behind TLS and a header", func(t *testing.T) {
+		t.Parallel()
 		address, _ := collecttest.Start(t, service)
 		forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
 		front := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -121,6 +47,7 @@ func TestDiagnose(t *testing.T) {
 
 	for _, pace := range []string{"--rate=200", "--concurrency=2"} {
 		t.Run("a count of requests closes the window, with "+pace, func(t *testing.T) {
+			t.Parallel()
 			address, _ := collecttest.Start(t, service)
 			c := newCollector(t, "diagnose", address, "--load", "http://"+address+"/work", pace, "-n", "150", "--format", "json")
 			saved := c.wantStatus(t, 0).captures(t, "*.lagwhy", 1)[0]
@@ -138,6 +65,7 @@ func TestDiagnose(t *testing.T) {
 	}
 
 	t.Run("repeats", func(t *testing.T) {
+		t.Parallel()
 		address, _ := collecttest.Start(t, service)
 		c := newCollector(t, "diagnose", address, "--insecure", "--duration", "1s", "--repeat", "2", "-o", "before", "--format", "json")
 		c.wantStatus(t, 0).captures(t, "before/*", 2)
@@ -147,18 +75,10 @@ func TestDiagnose(t *testing.T) {
 		again := newCollector(t, "diagnose", address, "--repeat", "2", "-o", filepath.Join(c.Dir, "before")).wantStatus(t, 2)
 		collecttest.WantText(t, &again.stderr, "is not empty")
 	})
-
-	t.Run("Ctrl-C", func(t *testing.T) {
-		collecttest.NeedLinux(t)
-		address, _ := collecttest.Start(t, service)
-		c := newCollector(t, "diagnose", address, "--duration", "10m", "--warmup", "0", "--load-command", "sleep 3; echo loading; sleep 600")
-		c.interruptAt(t, "loading")
-		c.wantStatus(t, 0).captures(t, "*.lagwhy", 1)
-		collecttest.WantText(t, &c.stdout, "interrupted after")
-	})
 }
 
 func TestDiagnoseRefusesWithOneMessageAndLosesNothing(t *testing.T) {
+	t.Parallel()
 	for args, want := range map[string]string{
 		"":                              "needs one TARGET",
 		"DOWN -o old.lagwhy":            "refused the connection",

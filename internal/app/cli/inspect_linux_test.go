@@ -14,6 +14,7 @@ import (
 )
 
 func TestInspectSavesACaptureAndReports(t *testing.T) {
+	t.Parallel()
 	target := exec.Command(testenv.Build(t, testenv.Root(), "./internal/collect/inspect/testdata/target"), "hang")
 	in, _ := target.StdinPipe()
 	out, _ := target.StdoutPipe()

@@ -90,7 +90,7 @@ func (k kubernetes) noForwardIsLeft() {
 
 func TestKubernetes(t *testing.T) {
 	testenv.Lagwhy(t)
-	k := kubernetes{kubetest.Start(t), testenv.Build(t, fleettest.Dir(), ".")}
+	k := kubernetes{kubetest.Start(t), testenv.BuildOnce(t, fleettest.Dir())}
 	k.Kubectl(workload("Deployment", "shop", "app: shop", "replicas: 3")+workload("Deployment", "shop-canary", "app: shop", "replicas: 1")+
 		workload("StatefulSet", "db", "app: db", "replicas: 3\n  podManagementPolicy: Parallel")+workload("DaemonSet", "logs", "app: logs", "")+serviceAndRole,
 		"create", "--validate=false", "-f", "-")

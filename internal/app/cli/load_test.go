@@ -47,6 +47,7 @@ func loadServer(t *testing.T, handler http.HandlerFunc) (url string, served *ato
 }
 
 func TestLoadSavesCapturesThatMerge(t *testing.T) {
+	t.Parallel()
 	url, served := loadServer(t, func(http.ResponseWriter, *http.Request) {})
 	paths := []string{filepath.Join(t.TempDir(), "a.lagwhy"), filepath.Join(t.TempDir(), "b.lagwhy")}
 	first := loadSection(t, loadCommand(t, url, "--rate", "20/100ms", "--duration", "500ms", "--warmup", "0s", "-o", paths[0]))
@@ -139,6 +140,7 @@ func TestLoadPrintsWhatItHasOnInterrupt(t *testing.T) {
 }
 
 func TestLoadOwnsUpToItsOpenFileLimit(t *testing.T) {
+	t.Parallel()
 	url, _ := loadServer(t, func(http.ResponseWriter, *http.Request) { time.Sleep(50 * time.Millisecond) })
 	args := append([]string{"-c", `ulimit -n 64 && exec "$@"`, "sh"}, loadCommand(t, url, "-c", "100", "-n", "200").Args...)
 	l := loadSection(t, exec.Command(testenv.Program(t, "sh"), args...))
@@ -148,6 +150,7 @@ func TestLoadOwnsUpToItsOpenFileLimit(t *testing.T) {
 }
 
 func TestLoadRefusesBadInputBeforeItSends(t *testing.T) {
+	t.Parallel()
 	url, served := loadServer(t, func(http.ResponseWriter, *http.Request) {})
 	for args, want := range map[string]string{
 		"":                                "needs a URL",

@@ -23,6 +23,7 @@ func (c *collector) capped(t *testing.T) *collector {
 }
 
 func TestWhatDoesNotFitIsRefused(t *testing.T) {
+	t.Parallel()
 	// A profile of one type, with samples that have a value and no stack.
 	profile := func(samples int) []byte {
 		return []byte("\x0a\x04\x08\x01\x10\x02\x32\x00\x32\x03cpu\x32\x0bnanoseconds" + strings.Repeat("\x12\x02\x10\x01", samples))
@@ -41,6 +42,7 @@ func TestWhatDoesNotFitIsRefused(t *testing.T) {
 }
 
 func TestEndlessProfilesAreRefused(t *testing.T) {
+	t.Parallel()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch filepath.Base(r.URL.Path) {
 		case "heap", "block", "mutex", "threadcreate":

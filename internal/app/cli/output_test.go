@@ -11,33 +11,6 @@ import (
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
 )
 
-var releasedCapture = filepath.Join(testenv.Root(), "internal", "format", "capture", "testdata", "format1.lagwhy")
-
-// in has lagwhy work in dir.
-func (c *collector) in(dir string) *collector {
-	c.Dir = dir
-	return c
-}
-
-func mustRead(t *testing.T, path string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
-}
-
-func mustWrite(t *testing.T, path string, data []byte) {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, data, 0o644); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestOutputNeverReplacesAnInputOrAnotherFile(t *testing.T) {
 	t.Parallel()
 	dir, saved := t.TempDir(), mustRead(t, releasedCapture)
@@ -109,7 +82,7 @@ func TestOutputReplacesWhatItWroteBefore(t *testing.T) {
 
 func TestRunsStartedTogetherKeepAllTheirCaptures(t *testing.T) {
 	t.Parallel()
-	binary, dir := testenv.Build(t, collecttest.ServiceDir(), "."), t.TempDir()
+	binary, dir := collecttest.Service(t), t.TempDir()
 	var all []*collector
 	for _, flags := range []string{"", "", "--repeat 1", "--repeat 1", "--repeat 1 -o same", "--repeat 1 -o same"} {
 		address, _ := collecttest.Start(t, binary)

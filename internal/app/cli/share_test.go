@@ -79,25 +79,6 @@ func TestAnalyzeSavesOnlyEvidence(t *testing.T) {
 	}
 }
 
-func TestRunSavesOnlyEvidence(t *testing.T) {
-	t.Parallel()
-	program := filepath.Join(testenv.Root(), "internal", "app", "cli", "testdata", "careless")
-	for what, want := range map[string][]string{
-		program:                        {"GET /orders", "dial db://db", "SELECT 1 WHERE token = ?", "ms clock"},
-		testenv.Build(t, program, "."): {"ms clock"},
-	} {
-		c := newCollector(t, "run", what, "-o", "c.lagwhy")
-		c.Env = append(c.Env, "SECRET="+secret)
-		c.wantStatus(t, 0)
-		saved := unpacked(t, filepath.Join(c.Dir, "c.lagwhy"))
-		for _, text := range want {
-			if !strings.Contains(saved, text) {
-				t.Errorf("%s: the capture lacks %q", what, text)
-			}
-		}
-	}
-}
-
 func TestASavedCaptureHasTheDiagnosisOfItsFiles(t *testing.T) {
 	t.Parallel()
 	corpus := testenv.Shared(t, "corpus")

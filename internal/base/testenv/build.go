@@ -27,18 +27,26 @@ func Build(t testing.TB, dir, pkg string, flags ...string) string {
 // Lagwhy returns the path of the lagwhy binary, built from the checkout.
 func Lagwhy(t testing.TB) string {
 	t.Helper()
-	binary, err := buildLagwhy()
+	return BuildOnce(t, filepath.Join(Root(), "cmd", "lagwhy"))
+}
+
+// BuildOnce is Build for a binary that a package's tests share, and so must not change.
+// dir is the absolute path of a main package, and no two have the same last element.
+func BuildOnce(t testing.TB, dir string) string {
+	t.Helper()
+	// It outlives any one test, so it goes in the checkout's ignored .build folder,
+	// in a place of its own for each package because packages test at once.
+	once, _ := builds.LoadOrStore(dir, sync.OnceValues(func() (string, error) {
+		return build(dir, ".", filepath.Join(Root(), ".build", filepath.Base(os.Args[0]), filepath.Base(dir)))
+	}))
+	binary, err := once.(func() (string, error))()
 	if err != nil {
 		t.Fatal(err)
 	}
 	return binary
 }
 
-// The binary outlives any one test, so it goes in the checkout's ignored .build
-// folder, in a place of its own for each package because packages test at once.
-var buildLagwhy = sync.OnceValues(func() (string, error) {
-	return build(Root(), "./cmd/lagwhy", filepath.Join(Root(), ".build", filepath.Base(os.Args[0]), "lagwhy"))
-})
+var builds sync.Map
 
 func build(dir, pkg, binary string, flags ...string) (string, error) {
 	if runtime.GOOS == "windows" {

@@ -3,6 +3,7 @@
 package testenv
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +19,13 @@ func Lacks(t testing.TB, format string, args ...any) {
 		t.Fatalf("this test must run in CI: "+format, args...)
 	}
 	t.Skipf(format, args...)
+}
+
+// MostlyWait lets more parallel tests run at once than there are processors, unless -parallel is given. It is for TestMain.
+func MostlyWait() {
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
 }
 
 // Root returns the top of the checkout.

@@ -21,6 +21,12 @@ func ServiceDir() string {
 	return filepath.Join(testenv.Root(), "internal", "collect", "testdata", "service")
 }
 
+// Service returns a build of that service, which the package's tests share.
+func Service(t testing.TB) string {
+	t.Helper()
+	return testenv.BuildOnce(t, ServiceDir())
+}
+
 // Start runs a build of the service until the test ends, and returns its address.
 func Start(t testing.TB, binary string, args ...string) (string, *os.Process) {
 	t.Helper()

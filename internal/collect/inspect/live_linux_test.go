@@ -217,3 +217,15 @@ func TestDamagedCores(t *testing.T) {
 	_, err = Core(t.Context(), path, Options{})
 	collecttest.WantText(t, err, "cut off")
 }
+
+func wantHealthyWhileBusy(t *testing.T, b build, stops int) {
+	p := b.start(t, "idle", "work")
+	for range stops {
+		r := p.inspect(t, Options{})
+		wantEndless(t, r.Inspection)
+		if spinner := goroutinesIn(t, r.Inspection, "main.work.func1.1")[0]; spinner.Broken || r.Unproved != "" {
+			t.Errorf("%s: %+v is at %v", r.Unproved, spinner, r.Stack(spinner.Stack))
+		}
+	}
+	p.wantRunning(t)
+}

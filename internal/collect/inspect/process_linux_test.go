@@ -45,20 +45,6 @@ func TestInspectsAStrippedProcess(t *testing.T) {
 	wantAll(t, r)
 }
 
-func TestNoWaitOfABusyProcessIsEndless(t *testing.T) { wantHealthyWhileBusy(t, plain, 6) }
-
-func wantHealthyWhileBusy(t *testing.T, b build, stops int) {
-	p := b.start(t, "idle", "work")
-	for range stops {
-		r := p.inspect(t, Options{})
-		wantEndless(t, r.Inspection)
-		if spinner := goroutinesIn(t, r.Inspection, "main.work.func1.1")[0]; spinner.Broken || r.Unproved != "" {
-			t.Errorf("%s: %+v is at %v", r.Unproved, spinner, r.Stack(spinner.Stack))
-		}
-	}
-	p.wantRunning(t)
-}
-
 func TestTheProcessRunsOnWhenLagwhyIsKilled(t *testing.T) {
 	p := plain.start(t, "idle")
 	lagwhy := p.holder(t, time.Hour)

@@ -43,6 +43,7 @@ func TestClosingEndsAReadAndReachesTheServer(t *testing.T) {
 }
 
 func TestAReaderMayWaitForLongerThanTheLimit(t *testing.T) {
+	t.Parallel()
 	client, server := connect(t, 2*time.Second)
 	time.AfterFunc(2200*time.Millisecond, func() { _, _ = io.WriteString(server, "late"); server.Close() })
 	if got, err := io.ReadAll(client); string(got) != "late" || err != nil {
@@ -51,6 +52,7 @@ func TestAReaderMayWaitForLongerThanTheLimit(t *testing.T) {
 }
 
 func TestAServerThatIsNotReadIsLetFinish(t *testing.T) {
+	t.Parallel()
 	client, server := connect(t, 100*time.Millisecond)
 	if _, err := server.Write(make([]byte, 64<<20)); err != nil {
 		t.Fatal(err)

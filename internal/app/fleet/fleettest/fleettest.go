@@ -54,7 +54,7 @@ func Start(binary string, traits ...string) (*Instance, error) {
 
 // StartFleet returns the addresses of n instances that run until the test ends. Some have traits, by their index.
 func StartFleet(t *testing.T, n int, traits map[int][]string) (addresses []string) {
-	binary := testenv.Build(t, Dir(), ".")
+	binary := testenv.BuildOnce(t, Dir())
 	for i := range n {
 		in, err := Start(binary, traits[i]...)
 		if err != nil {

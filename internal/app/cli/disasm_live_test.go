@@ -1,19 +1,14 @@
+//go:build live
+
 package cli_test
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/lagwhy/lagwhy/internal/code/executable/builds"
 )
-
-// The tests' builds must not push the user's own out of the cache.
-func TestMain(m *testing.M) {
-	os.Setenv(builds.Variable, "off")
-	m.Run()
-}
 
 // churn is a function that multiplies by a constant, which shows in its instructions.
 func churn(factor string) string {

@@ -1,3 +1,5 @@
+//go:build live
+
 package cli_test
 
 import (

@@ -1,11 +1,9 @@
+//go:build live
+
 package cli_test
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,49 +14,8 @@ import (
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
-// A workspace is a directory in which a user edits and measures.
-type workspace struct {
-	*testing.T
-	dir string
-}
-
-func (w workspace) write(name, text string) {
-	w.Helper()
-	path := filepath.Join(w.dir, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		w.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
-		w.Fatal(err)
-	}
-}
-
-// run fails the test unless the program exits with status.
-func (w workspace) run(status int, program, args string) (stdout, stderr string) {
-	w.Helper()
-	var out, messages bytes.Buffer
-	cmd := exec.Command(program, strings.Fields(args)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = w.dir, &out, &messages
-	if err := cmd.Run(); cmd.ProcessState.ExitCode() != status {
-		w.Fatalf("%s: %v, want status %d\n%s%s", args, err, status, &out, &messages)
-	}
-	return out.String(), messages.String()
-}
-
-func (w workspace) lagwhy(status int, args string) (stdout, stderr string) {
-	w.Helper()
-	return w.run(status, testenv.Lagwhy(w), args)
-}
-
-func (w workspace) decode(status int, args string, into any) {
-	w.Helper()
-	stdout, _ := w.lagwhy(status, args)
-	if err := json.Unmarshal([]byte(stdout), into); err != nil {
-		w.Fatalf("%v\n%s", err, stdout)
-	}
-}
-
 func TestBenchFindsTheLineAndGatesItsReturn(t *testing.T) {
+	t.Parallel()
 	w := workspace{t, t.TempDir()}
 	w.write("go.mod", "module a.example/ids\n\ngo 1.22\n")
 	w.write("ids.go", "package ids\n\nimport \"strconv\"\n\nfunc Append(to []byte, id int) []byte {\n\treturn strconv.AppendInt(to, int64(id), 10)\n}\n")
@@ -102,6 +59,7 @@ func BenchmarkAppend(b *testing.B) {
 }
 
 func TestEachBenchmarkIsJudgedByItself(t *testing.T) {
+	t.Parallel()
 	w := workspace{t, t.TempDir()}
 	if err := os.CopyFS(w.dir, os.DirFS(filepath.Join(testenv.Root(), "examples", "matcher", "logline"))); err != nil {
 		t.Fatal(err)
@@ -116,39 +74,6 @@ func TestEachBenchmarkIsJudgedByItself(t *testing.T) {
 		i := slices.IndexFunc(r.Findings, func(f report.Finding) bool { return f.Check == "allocation" && f.Culprit.Function == function })
 		if i < 0 || slices.ContainsFunc(want, func(words string) bool { return !strings.Contains(strings.Join(r.Findings[i].Evidence, " "), words) }) {
 			t.Errorf("want %q of %s in %+v", want, function, r.Findings)
-		}
-	}
-}
-
-func TestCompareGatesFoldersOfBenchmarkOutput(t *testing.T) {
-	w := workspace{t, t.TempDir()}
-	for i := range 8 {
-		w.write(fmt.Sprintf("old/%d.txt", i), fmt.Sprintf("BenchmarkParse-4 1000 %d ns/op\n", 1000+i*5%8))
-		w.write(fmt.Sprintf("new/%d.txt", i), fmt.Sprintf("BenchmarkParse-4 1000 %d ns/op\n", 1200+i*3%8))
-	}
-	for _, c := range []struct {
-		args   string
-		status int
-		want   string
-	}{
-		{"compare old new", 0, "+20%"},
-		{"compare old new --fail-on regression", 1, "The gate failed"},
-		{"compare old new --fail-on regression --format markdown", 1, "| **worse** |"},
-		{"compare old new --fail-on regression --threshold 25%", 0, "The gate passed"},
-		{"compare old new --fail-on regression --ignore BenchmarkParse", 2, "could not judge"},
-		{"compare new old --fail-on regression", 0, "The gate passed"},
-		{"compare old/1.txt new/1.txt --fail-on regression --format json", 2, "could not judge"},
-		{"analyze old", 0, "Parse-4"},
-		{"compare old", 2, "two sides"},
-		{"compare old absent", 2, "absent"},
-		{"compare old new --threshold 5", 2, "add --fail-on"},
-		{"compare old new --fail-on regression --threshold 0.1", 2, "0.1% or 10%"},
-		{"compare old new --fail-on problem", 2, "takes regression"},
-		{"bench", 2, "needs a PACKAGE"},
-		{"bench . --fail-on regression", 2, "add --against"},
-	} {
-		if stdout, stderr := w.lagwhy(c.status, c.args); !strings.Contains(stdout+stderr, c.want) {
-			t.Errorf("%s: want %q in\n%s%s", c.args, c.want, stdout, stderr)
 		}
 	}
 }
