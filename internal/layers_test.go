@@ -10,11 +10,6 @@ import (
 // layers are the folders of internal. Each imports only itself and those before it.
 var layers = []string{"base", "code", "format", "collect", "analysis", "judge", "report", "render", "app"}
 
-// pending are the imports that still point the wrong way.
-var pending = []string{
-	"judge/compare app", "judge/compare report",
-}
-
 func TestImportsFollowTheLayers(t *testing.T) {
 	const prefix = "github.com/lagwhy/lagwhy/internal/"
 	listed, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
@@ -37,7 +32,7 @@ func TestImportsFollowTheLayers(t *testing.T) {
 		}
 		for _, path := range paths[1:] {
 			imported, ok := strings.CutPrefix(path, prefix)
-			if ok && layerOf(imported) > layerOf(pkg) && !slices.Contains(pending, pkg+" "+layers[layerOf(imported)]) {
+			if ok && layerOf(imported) > layerOf(pkg) {
 				t.Errorf("%s imports %s, which is in a later layer", pkg, imported)
 			}
 		}

@@ -4,9 +4,14 @@ import (
 	"fmt"
 	"strings"
 
+	"slices"
+
 	"github.com/lagwhy/lagwhy/internal/base/markdown"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/judge/fleet"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
+	"github.com/lagwhy/lagwhy/internal/render/table"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -83,4 +88,49 @@ func fleetMarkdown(out *strings.Builder, f *report.Fleet) {
 	}
 	markdownList(out, "No answer", silences)
 	markdownList(out, "Mixed", mixed)
+}
+
+func medianName(f *report.Fleet) string { return "median of " + units.Count(len(f.Instances)) }
+
+var fleetColumns = []struct{ key, title string }{
+	{"rate", "requests"}, {"p50_ms", "p50"}, {"p99_ms", "p99"}, {"cpus", "CPUs"},
+	{"in_use_bytes", "heap"}, {"goroutines", "goroutines"}, {"gc_cpu_share", "GC"},
+}
+
+// fleetTable has at most limit instances with the outliers first, and
+// the median. When not all fit, the median stands for those that are like it.
+func fleetTable(f *report.Fleet, limit int) *table.Table {
+	rows := [][]string{{"Instance"}}
+	for _, column := range fleetColumns {
+		if _, measured := f.Median[column.key]; measured {
+			rows[0] = append(rows[0], column.title)
+		}
+	}
+	add := func(name string, figures map[string]float64) {
+		row := []string{name}
+		for _, column := range fleetColumns {
+			if value, ok := figures[column.key]; ok {
+				row = append(row, fleet.Format(column.key, value))
+			} else if _, measured := f.Median[column.key]; measured {
+				row = append(row, "-")
+			}
+		}
+		rows = append(rows, row)
+	}
+	rest := slices.Clone(f.Instances)
+	for _, o := range f.Outliers[:min(len(f.Outliers), limit)] {
+		if i := slices.IndexFunc(rest, func(in report.FleetInstance) bool { return in.Name == o.Name }); i >= 0 {
+			add("▸ "+o.Name, rest[i].Figures)
+			rest = slices.Delete(rest, i, i+1)
+		}
+	}
+	if len(f.Instances) <= limit {
+		for _, in := range rest {
+			add("  "+in.Name, in.Figures)
+		}
+	}
+	if len(f.Instances) >= policy.FewestPeers {
+		add("  "+medianName(f), f.Median)
+	}
+	return figureTable(len(rows[0])-1, table.Optional).Fill(0, rows)
 }

@@ -87,11 +87,6 @@ func benchmarkTable(b *report.Benchmarks) *table.Table {
 	return figureTable(len(rows[0])-1, 0).Fill(1, rows)
 }
 
-func fleetTable(f *report.Fleet, most int) *table.Table {
-	rows := f.Table(most)
-	return figureTable(len(rows[0])-1, table.Optional).Fill(0, rows)
-}
-
 // figureTable has names, and then so many columns of figures.
 func figureTable(figures int, marks table.Column) *table.Table {
 	return table.New(append([]table.Column{table.Name}, slices.Repeat([]table.Column{table.Figure | marks}, figures)...)...)

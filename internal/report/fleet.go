@@ -2,14 +2,11 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
-
-// FewestPeers is the fewest instances among which one can be told to be the odd one.
-const FewestPeers = 3
 
 // Fleet sets the instances of one service side by side.
 type Fleet struct {
@@ -79,25 +76,6 @@ type SettingValue struct {
 	Instances []string `json:"instances"`
 }
 
-// FleetFigure writes one of an instance's figures in the unit that its name gives.
-func FleetFigure(name string, value float64) string {
-	switch {
-	case strings.HasSuffix(name, "_ms"):
-		return units.Millis(value)
-	case strings.HasSuffix(name, "_share"):
-		return units.Percent(value)
-	case strings.HasSuffix(name, "bytes_per_second"):
-		return units.Bytes(value) + "/s"
-	case strings.Contains(name, "bytes"):
-		return units.Bytes(value)
-	case name == "cpus":
-		return fmt.Sprintf("%.2f", value)
-	case name == "rate":
-		return units.Number(value) + "/s"
-	}
-	return units.Number(value)
-}
-
 // SomeNames lists the first few names, and counts the rest.
 func SomeNames(names []string) string {
 	const most = 4
@@ -124,8 +102,8 @@ func (f *Fleet) size() []string {
 
 // Verdict is for a fleet without an outlier.
 func (f *Fleet) Verdict() string {
-	if len(f.Instances) < FewestPeers {
-		return fmt.Sprintf("It takes %d instances to tell which one differs from its peers.", FewestPeers)
+	if len(f.Instances) < policy.FewestPeers {
+		return fmt.Sprintf("It takes %d instances to tell which one differs from its peers.", policy.FewestPeers)
 	}
 	return "No instance differs from its peers."
 }
@@ -160,49 +138,4 @@ func (f *Fleet) Silences() (silences []Silence) {
 		silences[i].Names = append(silences[i].Names, u.Name)
 	}
 	return silences
-}
-
-func (f *Fleet) medianName() string { return "median of " + units.Count(len(f.Instances)) }
-
-var fleetColumns = []struct{ key, title string }{
-	{"rate", "requests"}, {"p50_ms", "p50"}, {"p99_ms", "p99"}, {"cpus", "CPUs"},
-	{"in_use_bytes", "heap"}, {"goroutines", "goroutines"}, {"gc_cpu_share", "GC"},
-}
-
-// Table returns a heading, at most limit instances with the outliers first, and
-// the median. When not all fit, the median stands for those that are like it.
-func (f *Fleet) Table(limit int) [][]string {
-	rows := [][]string{{"Instance"}}
-	for _, column := range fleetColumns {
-		if _, measured := f.Median[column.key]; measured {
-			rows[0] = append(rows[0], column.title)
-		}
-	}
-	add := func(name string, figures map[string]float64) {
-		row := []string{name}
-		for _, column := range fleetColumns {
-			if value, ok := figures[column.key]; ok {
-				row = append(row, FleetFigure(column.key, value))
-			} else if _, measured := f.Median[column.key]; measured {
-				row = append(row, "-")
-			}
-		}
-		rows = append(rows, row)
-	}
-	rest := slices.Clone(f.Instances)
-	for _, o := range f.Outliers[:min(len(f.Outliers), limit)] {
-		if i := slices.IndexFunc(rest, func(in FleetInstance) bool { return in.Name == o.Name }); i >= 0 {
-			add("▸ "+o.Name, rest[i].Figures)
-			rest = slices.Delete(rest, i, i+1)
-		}
-	}
-	if len(f.Instances) <= limit {
-		for _, in := range rest {
-			add("  "+in.Name, in.Figures)
-		}
-	}
-	if len(f.Instances) >= FewestPeers {
-		add("  "+f.medianName(), f.Median)
-	}
-	return rows
 }

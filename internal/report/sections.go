@@ -1,5 +1,9 @@
 package report
 
+import (
+	"github.com/lagwhy/lagwhy/internal/code/stack"
+)
+
 // Requests are the requests as the trace saw them, without those to pprof.
 type Requests struct {
 	// Count is the requests that began and ended in the window, and Unfinished those that only began in it.
@@ -147,4 +151,16 @@ type GoroutineTime struct {
 	Function   string             `json:"function"`
 	Goroutines int                `json:"goroutines"`
 	Time       map[string]float64 `json:"time_ms"`
+}
+
+// Samples returns the groups as a profile of one frame each. g may be nil.
+func (g *Goroutines) Samples() stack.Samples {
+	if g == nil {
+		return nil
+	}
+	samples := stack.Samples{}
+	for _, group := range g.Groups {
+		samples = append(samples, stack.Sample{Stack: stack.Stack{{Function: group.Function, File: group.File, Line: group.Line}}, Weight: float64(group.Count)})
+	}
+	return samples
 }

@@ -8,25 +8,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 )
 
 // This file words the report's figures once, for every renderer.
 
 // Activities are the keys of a breakdown, in order, and what a reader calls them.
-var Activities = []struct{ Key, Label string }{
-	{"running", "running"},
-	{"processor", "waiting for a processor"},
-	{"lock", "waiting on a lock"},
-	{"channel", "waiting on a pool or channel"},
-	{"network", "waiting on a call"},
-	{"timer", "waiting on a timer"},
-	{"syscall", "in system calls"},
-	{"gc_assist", "marking for the GC"},
-	{"sweep", "sweeping for the GC"},
-	{"stop_the_world", "stopped with the world"},
-	{"unexplained", "unexplained"},
-}
+var Activities = func() (all []struct{ Key, Label string }) {
+	for a := range critpath.Activities {
+		all = append(all, struct{ Key, Label string }{a.String(), a.Label()})
+	}
+	return all
+}()
 
 // A TimeRow is one line of the table of where a request's time goes.
 type TimeRow struct {

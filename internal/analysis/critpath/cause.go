@@ -36,6 +36,14 @@ var activityNames = [Activities]string{
 // String returns the activity's name in the JSON report.
 func (a Activity) String() string { return activityNames[a] }
 
+var activityLabels = [Activities]string{
+	"running", "waiting for a processor", "waiting on a lock", "waiting on a pool or channel", "waiting on a call",
+	"waiting on a timer", "in system calls", "marking for the GC", "sweeping for the GC", "stopped with the world", "unexplained",
+}
+
+// Label returns what a reader calls the activity.
+func (a Activity) Label() string { return activityLabels[a] }
+
 // A Breakdown splits a time by activity.
 type Breakdown [Activities]time.Duration
 

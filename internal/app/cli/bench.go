@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lagwhy/lagwhy/internal/app/comparison"
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/collect/bench"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
-	"github.com/lagwhy/lagwhy/internal/judge/compare"
 	"github.com/lagwhy/lagwhy/internal/render/web"
 )
 
@@ -120,10 +120,10 @@ func (c *benchCommand) measure(ctx context.Context) (*bench.Result, error) {
 func (c *benchCommand) compare(cmd *cobra.Command, result *bench.Result) error {
 	var saveErrs []error
 	var runs []*web.Run
-	side := func(name string, evidence *capture.Capture, options diagnosis.Options, save saver) (compare.Side, error) {
+	side := func(name string, evidence *capture.Capture, options diagnosis.Options, save saver) (comparison.Side, error) {
 		diagnosed, err := diagnosis.Run(context.WithoutCancel(cmd.Context()), evidence, options)
 		if err != nil {
-			return compare.Side{}, err
+			return comparison.Side{}, err
 		}
 		if diagnosed.Keep(evidence); save != nil {
 			path, err := save(evidence)
@@ -135,7 +135,7 @@ func (c *benchCommand) compare(cmd *cobra.Command, result *bench.Result) error {
 			}
 		}
 		runs = append(runs, web.NewRun(context.WithoutCancel(cmd.Context()), evidence, diagnosed.Report, diagnosed.Evidence, ""))
-		return compare.Side{Name: name, Runs: []compare.Run{compare.NewRun(evidence, diagnosed)}}, nil
+		return comparison.Side{Name: name, Runs: []comparison.Run{comparison.NewRun(evidence, diagnosed)}}, nil
 	}
 	// This one goes first: the other is named after it.
 	after, err := side("working tree", result.Current, diagnosis.Options{SourceDirs: c.report.SourceDirs, NoSource: c.NoSource}, saveAs(c.output))
@@ -147,11 +147,11 @@ func (c *benchCommand) compare(cmd *cobra.Command, result *bench.Result) error {
 	if err != nil {
 		return err
 	}
-	comparison, err := compare.Sides(before, after)
+	compared, err := comparison.Of(before, after, c.comparison.gate())
 	if err != nil {
 		return err
 	}
-	err = c.comparison.present(cmd, &web.Explorer{Before: runs[1], Run: runs[0], Comparison: comparison})
+	err = c.comparison.present(cmd, &web.Explorer{Before: runs[1], Run: runs[0], Comparison: compared})
 	return cmp.Or(errors.Join(saveErrs...), err)
 }
 

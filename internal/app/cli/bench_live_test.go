@@ -35,7 +35,7 @@ func BenchmarkAppend(b *testing.B) {
 	}
 	w.write("ids.go", "package ids\n\nimport \"fmt\"\n\nfunc Append(to []byte, id int) []byte {\n\treturn fmt.Appendf(to, \"%d\", id)\n}\n")
 
-	var c compare.Result
+	var c report.Comparison
 	w.decode(1, "bench . --against HEAD --fail-on regression --format json -o now.lagwhy -- -benchtime 10ms -cpu 1", &c)
 	if !c.Interleaved || !slices.ContainsFunc(c.Gate.Regressions, func(line string) bool { return strings.HasPrefix(line, "BenchmarkAppend allocs/op") }) {
 		t.Errorf("interleaved %v, gate %+v", c.Interleaved, c.Gate)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -9,10 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lagwhy/lagwhy/internal/app/comparison"
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/app/gate"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/judge/compare"
+	"github.com/lagwhy/lagwhy/internal/render"
 	"github.com/lagwhy/lagwhy/internal/render/web"
 )
 
@@ -46,6 +47,7 @@ repeats: eight a side are enough.`,
 	flags.StringSliceVar(&f.ignore, "ignore", nil, "accept the finding with this `ID`, or a check, metric or benchmark of this name")
 	flags.StringArrayVar(&options.SourceDirs, "source", nil, "look for source in this `DIR` too")
 	flags.BoolVar(&options.NoSource, "no-source", false, "keep source text out of the result")
+	addSlowFlag(cmd, &options)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := f.check(cmd); err != nil {
 			return err
@@ -53,24 +55,24 @@ repeats: eight a side are enough.`,
 		if f.format == "html" {
 			opener := pageOpener{Options: options}
 			defer opener.close()
-			explorer, err := opener.comparison(cmd, args[0], args[1])
+			explorer, err := opener.comparison(cmd, args[0], args[1], f.gate())
 			if err != nil {
 				return err
 			}
 			return f.present(cmd, explorer)
 		}
-		var sides [2]compare.Side
+		var sides [2]comparison.Side
 		for i, path := range args {
 			if path == "-" {
 				return errCompareStdin
 			}
-			side, err := compare.Open(cmd.Context(), path, options, terminal.NewProgress(cmd.ErrOrStderr()))
+			side, err := comparison.Open(cmd.Context(), path, options, terminal.NewProgress(cmd.ErrOrStderr()))
 			if err != nil {
 				return err
 			}
 			sides[i] = side
 		}
-		result, err := compare.Sides(sides[0], sides[1])
+		result, err := comparison.Of(sides[0], sides[1], f.gate())
 		if err != nil {
 			return err
 		}
@@ -110,23 +112,26 @@ func (f *comparisonFlags) check(cmd *cobra.Command) error {
 	return nil
 }
 
+// gate returns nil without --fail-on.
+func (f *comparisonFlags) gate() *comparison.Gate {
+	if f.failOn == "" {
+		return nil
+	}
+	return &comparison.Gate{Threshold: f.threshold, Ignore: f.ignore}
+}
+
 // present prints the comparison, and applies --fail-on. Only html needs the explorer's runs.
 func (f *comparisonFlags) present(cmd *cobra.Command, explorer *web.Explorer) (err error) {
 	result := explorer.Comparison
-	if f.failOn != "" {
-		result.Gate = result.Check(f.threshold, f.ignore)
-	}
 	switch out := cmd.OutOrStdout(); f.format {
 	case "json":
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(result)
+		err = render.JSON(out, result)
 	case "html":
 		err = explorer.WriteHTML(out)
 	case "markdown":
-		err = result.WriteMarkdown(out)
+		err = render.ComparisonMarkdown(out, result)
 	default:
-		err = result.WriteText(out, terminal.Detect(out))
+		err = render.ComparisonText(out, terminal.Detect(out), result)
 	}
 	switch decision := result.Gate; {
 	case err != nil || decision == nil:

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -56,7 +57,7 @@ func addReportFlags(cmd *cobra.Command) *reportFlags {
 	flags.StringArrayVar(&f.SourceDirs, "source", nil, "look for source in this `DIR` too")
 	flags.StringVar(&f.Binary, "binary", "", "the program's `FILE`, for a profile that has no function names")
 	flags.BoolVar(&f.NoSource, "no-source", false, "keep source text out of the capture and the report")
-	flags.DurationVar(&f.Slow, "slow", policy.DefaultSlow, "a request that takes longer than this is a problem, whatever the reason")
+	addSlowFlag(cmd, &f.Options)
 	flags.StringVar(&f.failOn, "fail-on", "", "exit 1 on a `problem`, and 2 if the evidence cannot tell, for CI")
 	flags.StringSliceVar(&f.Ignore, "ignore", nil, "accept the finding with this `ID`, or all of one check")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats(), cobra.ShellCompDirectiveNoFileComp))
@@ -64,11 +65,27 @@ func addReportFlags(cmd *cobra.Command) *reportFlags {
 	return f
 }
 
+func addSlowFlag(cmd *cobra.Command, options *diagnosis.Options) {
+	options.Slow = policy.DefaultSlow
+	cmd.Flags().Var((*latencyValue)(&options.Slow), "slow", "a request that takes longer than this is a problem, whatever the reason")
+}
+
+// A latencyValue is a flag's duration that must be above zero.
+type latencyValue time.Duration
+
+func (v *latencyValue) String() string { return time.Duration(*v).String() }
+func (v *latencyValue) Type() string   { return "latency" }
+
+func (v *latencyValue) Set(text string) error {
+	d, err := time.ParseDuration(text)
+	if *v = latencyValue(d); err != nil || d <= 0 {
+		return errors.New("give a latency, such as 250ms")
+	}
+	return nil
+}
+
 // check finds mistakes in the flags before any time is spent collecting.
 func (f *reportFlags) check() error {
-	if f.Slow <= 0 {
-		return fmt.Errorf("--slow is %v: give a latency, such as 250ms", f.Slow)
-	}
 	if renderers[f.format] == nil {
 		return fmt.Errorf("there is no format %q: use %s", f.format, strings.Join(formats(), ", "))
 	}

@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
+	"github.com/lagwhy/lagwhy/internal/app/comparison"
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/app/fleet"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
-	"github.com/lagwhy/lagwhy/internal/judge/compare"
 	"github.com/lagwhy/lagwhy/internal/render/web"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
@@ -39,6 +39,7 @@ For one file to send to someone, use lagwhy analyze --format html.`,
 	flags.StringArrayVar(&opener.SourceDirs, "source", nil, "look for source in this `DIR` too")
 	flags.StringVar(&opener.Binary, "binary", "", "the program's `FILE`, for disassembly or a profile that has no function names")
 	flags.BoolVar(&opener.NoSource, "no-source", false, "keep source text off the page")
+	addSlowFlag(cmd, &opener.Options)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *base != "" && len(args) > 1 {
 			return errors.New("with --base, view takes one FILE: put a side's repeats in a folder, or join its files with lagwhy analyze -o")
@@ -54,7 +55,7 @@ For one file to send to someone, use lagwhy analyze --format html.`,
 		defer opener.close()
 		var explorer *web.Explorer
 		if *base != "" {
-			explorer, err = opener.comparison(cmd, *base, args[0])
+			explorer, err = opener.comparison(cmd, *base, args[0], nil)
 		} else {
 			explorer, err = opener.evidence(cmd, args)
 		}
@@ -100,9 +101,9 @@ func (o *pageOpener) evidence(cmd *cobra.Command, paths []string) (*web.Explorer
 }
 
 // comparison judges all the repeats of each side, and shows the last one's evidence.
-func (o *pageOpener) comparison(cmd *cobra.Command, before, after string) (*web.Explorer, error) {
+func (o *pageOpener) comparison(cmd *cobra.Command, before, after string, gate *comparison.Gate) (*web.Explorer, error) {
 	var runs [2]*web.Run
-	var sides [2]compare.Side
+	var sides [2]comparison.Side
 	for i, path := range []string{before, after} {
 		if path == "-" {
 			return nil, errCompareStdin
@@ -120,12 +121,12 @@ func (o *pageOpener) comparison(cmd *cobra.Command, before, after string) (*web.
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		if len(captures) == 1 {
-			sides[i] = compare.Side{Name: path, Runs: []compare.Run{compare.NewRun(last, &diagnosis.Result{Report: runs[i].Report, Evidence: runs[i].Evidence})}}
-		} else if sides[i], err = compare.Open(cmd.Context(), path, options, terminal.NewProgress(cmd.ErrOrStderr())); err != nil {
+			sides[i] = comparison.Side{Name: path, Runs: []comparison.Run{comparison.NewRun(last, &diagnosis.Result{Report: runs[i].Report, Evidence: runs[i].Evidence})}}
+		} else if sides[i], err = comparison.Open(cmd.Context(), path, options, terminal.NewProgress(cmd.ErrOrStderr())); err != nil {
 			return nil, err
 		}
 	}
-	result, err := compare.Sides(sides[0], sides[1])
+	result, err := comparison.Of(sides[0], sides[1], gate)
 	return &web.Explorer{Run: runs[1], Before: runs[0], Comparison: result}, err
 }
 

@@ -1,6 +1,5 @@
 // Package fleet diagnoses many instances of one service: it finds them, saves
-// a capture of each in a folder, merges their reports, and names those that
-// differ from their peers.
+// a capture of each in a folder, merges their reports, and has them compared.
 package fleet
 
 import (

@@ -8,12 +8,14 @@ import (
 	"strings"
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/judge/fleet"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
 // A merger joins the instances' reports as they are made.
 type merger struct {
 	members               []*member
+	judged                []*fleet.Member // of each member
 	findings              []*merged
 	ruledOut              []report.RuledOut // by every member so far
 	warnings, notMeasured remarks
@@ -31,6 +33,7 @@ type merged struct {
 func newMerger() *merger { return &merger{ruledOut: []report.RuledOut{}} }
 
 func (m *merger) add(member *member, r *report.Report) {
+	m.judged = append(m.judged, member.judged)
 	if m.members = append(m.members, member); len(m.members) == 1 {
 		m.ruledOut = append(m.ruledOut, r.RuledOut...)
 	}
@@ -69,7 +72,7 @@ func tier(f report.Finding) int {
 func (m *merger) report() *report.Report {
 	n := len(m.members)
 	r := &report.Report{
-		Schema: report.Schema, Service: m.service(), Fleet: compare(m.members), RuledOut: m.ruledOut,
+		Schema: report.Schema, Service: m.service(), Fleet: section(m.members, m.judged), RuledOut: m.ruledOut,
 		Warnings: []string{}, NotMeasured: []report.NotMeasured{}, Findings: []report.Finding{},
 	}
 	for _, member := range m.members {
@@ -87,7 +90,7 @@ func (m *merger) report() *report.Report {
 		r.NotMeasured = append(r.NotMeasured, report.NotMeasured{What: missing.subject + ", on " + missing.who(n), How: missing.text})
 	}
 	// Each instance has ranked causes before their effects. Among those of one rank, what costs the fleet most comes first.
-	costs := m.costs()
+	costs := fleet.Costs(m.judged)
 	slices.SortStableFunc(m.findings, func(a, b *merged) int {
 		return cmp.Or(cmp.Compare(tier(a.Finding), tier(b.Finding)), cmp.Compare(a.position, b.position), cmp.Compare(costs[b.ID], costs[a.ID]))
 	})
@@ -122,27 +125,12 @@ func (m *merger) commonestVerdict() (commonest string) {
 	return commonest
 }
 
-// costs sums each finding's shares over the instances. A share of latency counts for more on an instance that is slower than the rest.
-func (m *merger) costs() map[string]float64 {
-	costs, usual := map[string]float64{}, median(figuresOf(m.members, "p99_ms"))
-	for _, member := range m.members {
-		for _, f := range member.findings {
-			cost := f.cost.Share
-			if f.ofLatency() && usual > 0 {
-				cost *= max(member.Figures["p99_ms"]/usual, 1)
-			}
-			costs[f.id] += cost
-		}
-	}
-	return costs
-}
-
-func (f *merged) where(fleet int) string {
-	where := fmt.Sprintf("On %s of %s: %s.", units.Count(len(f.instances)), units.Plural(fleet, "instance"), report.SomeNames(f.instances))
+func (f *merged) where(all int) string {
+	where := fmt.Sprintf("On %s of %s: %s.", units.Count(len(f.instances)), units.Plural(all, "instance"), report.SomeNames(f.instances))
 	if len(f.instances) == 1 {
 		return where
-	} else if len(f.instances) == fleet {
-		where = "On all " + units.Plural(fleet, "instance") + "."
+	} else if len(f.instances) == all {
+		where = "On all " + units.Plural(all, "instance") + "."
 	}
 	if len(f.hurt) > 0 && len(f.hurt) < len(f.instances) {
 		where += " It is a problem only on " + report.SomeNames(f.hurt) + "."
@@ -153,20 +141,15 @@ func (f *merged) where(fleet int) string {
 // service gives what the instances have in common.
 func (m *merger) service() *report.Service {
 	first := m.members[0]
-	s := &report.Service{Name: "fleet", GoVersion: first.GoVersion, Procs: first.Procs}
-	if values := tally(m.members, program); len(values) > 0 {
-		s.Name = values[0].Value
-	}
-	var seconds []float64
+	s := &report.Service{Name: cmp.Or(fleet.Program(m.judged), "fleet"), GoVersion: first.GoVersion, Procs: first.Procs, Seconds: fleet.Window(m.judged)}
 	for _, member := range m.members {
-		if seconds = append(seconds, member.Seconds); member.GoVersion != s.GoVersion {
+		if member.GoVersion != s.GoVersion {
 			s.GoVersion = ""
 		}
 		if member.Procs != s.Procs {
 			s.Procs = 0
 		}
 	}
-	s.Seconds = median(seconds)
 	return s
 }
 
@@ -192,11 +175,11 @@ func (all *remarks) add(m *member, subject, text string) {
 }
 
 // who names the first instance, since the text has its figures.
-func (r *remark) who(fleet int) string {
+func (r *remark) who(all int) string {
 	switch n := len(r.instances); {
 	case n == 1:
 		return r.instances[0]
-	case n == fleet && !figure.MatchString(r.text):
+	case n == all && !figure.MatchString(r.text):
 		return "every instance"
 	default:
 		return r.instances[0] + " and " + units.Plural(n-1, "other")

@@ -17,6 +17,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/judge/fleet"
 	"github.com/lagwhy/lagwhy/internal/render"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
@@ -216,7 +217,7 @@ func TestMostInstancesGiveTheVerdict(t *testing.T) {
 	for want, verdicts := range map[string][]string{idle: {healthy, idle, idle}, healthy: {idle, healthy, healthy}} {
 		m := newMerger()
 		for _, verdict := range verdicts {
-			m.add(&member{verdict: verdict}, new(report.Report))
+			m.add(&member{verdict: verdict, judged: new(fleet.Member)}, new(report.Report))
 		}
 		if got := m.report().Verdict; got != want {
 			t.Errorf("%q give %q", verdicts, got)

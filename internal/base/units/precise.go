@@ -3,6 +3,7 @@ package units
 import (
 	"math"
 	"strconv"
+	"strings"
 )
 
 // Precise writes x with at least three significant digits, for figures that
@@ -39,4 +40,41 @@ func Margin(centre, low, high float64) string {
 		return "±>999%"
 	}
 	return "±" + strconv.FormatFloat(percent, 'f', 0, 64) + "%"
+}
+
+// SignedPercent writes a change as "+93%" or "-2.4%".
+func SignedPercent(change float64) string {
+	digits := 1
+	if math.Abs(change) >= 0.0995 && !(change < -0.99 && change > -1) {
+		digits = 0
+	}
+	text := strings.TrimSuffix(strconv.FormatFloat(100*math.Abs(change), 'f', digits, 64), ".0")
+	switch {
+	case text == "0":
+		return "0%"
+	case text == "100" && change < 0 && change > -1:
+		return "-99.9%" // something is left
+	case change < 0:
+		return "-" + text + "%"
+	}
+	return "+" + text + "%"
+}
+
+// Change writes a small change as a percentage, and a large rise as a multiple.
+func Change(change float64) string {
+	switch {
+	case change > 999: // more digits would only measure how close to nothing it began
+		return "over ×1,000"
+	case change >= 9:
+		return "×" + Number(change+1)
+	}
+	return SignedPercent(change)
+}
+
+// PrecisePercent is Percent with a decimal, for shares that are set side by side.
+func PrecisePercent(share float64) string {
+	if share >= 0.01 && share < 0.995 {
+		return strconv.FormatFloat(100*share, 'f', 1, 64) + "%"
+	}
+	return Percent(share)
 }

@@ -11,11 +11,10 @@ import (
 
 // A check that set a figure against a number of its own would be a second policy.
 func TestThresholdsAreInThePolicy(t *testing.T) {
-	checks, _ := filepath.Glob("*.go")
-	blame, _ := filepath.Glob("../blame/*.go")
+	judges, _ := filepath.Glob("../*/*.go")
 	files := token.NewFileSet()
-	for _, path := range append(checks, blame...) {
-		if strings.HasSuffix(path, "_test.go") {
+	for _, path := range judges {
+		if strings.HasSuffix(path, "_test.go") || filepath.Base(filepath.Dir(path)) == "policy" {
 			continue
 		}
 		file, err := parser.ParseFile(files, path, nil, 0)

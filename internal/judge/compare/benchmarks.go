@@ -11,6 +11,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/format/benchmark"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 // benchmarks returns all the results of a side's runs.
@@ -116,7 +117,7 @@ func benchmarkMetrics(pairs []pair, before, after *benchmark.Set) []Metric {
 				Name: p.after.Name + " " + unit, Label: strings.TrimPrefix(p.after.Name, "Benchmark"), Group: groupOf(unit),
 				Package: p.after.Package, Benchmark: p.after.Name, Unit: unit,
 				Better:     cmp.Or(Direction(declared.Better), directionOf(unit)),
-				BeforeRuns: p.before.Values(unit), AfterRuns: p.after.Values(unit), exact: declared.Exact,
+				BeforeRuns: p.before.Values(unit), AfterRuns: p.after.Values(unit), Exact: declared.Exact,
 			}
 			if len(m.BeforeRuns) == 0 || len(m.AfterRuns) == 0 {
 				continue
@@ -145,7 +146,7 @@ func sameBytes(p pair) bool {
 		}
 		return times[0] * rates[0]
 	}
-	return math.Abs(bytes(p.after)/bytes(p.before)-1) < 0.02
+	return policy.SameSize(bytes(p.before), bytes(p.after))
 }
 
 func groupOf(unit string) string {
@@ -169,8 +170,8 @@ func directionOf(unit string) Direction {
 // geomeans sums up each unit that several benchmarks report, unless one of them is zero.
 func geomeans(metrics []Metric) []Geomean {
 	var means []Geomean
-	for _, group := range groups(metrics) {
-		if len(group) < 2 || group[0].Benchmark == "" ||
+	for _, group := range Groups(metrics) {
+		if len(group) == 1 || group[0].Benchmark == "" ||
 			slices.ContainsFunc(group, func(m Metric) bool { return m.Before <= 0 || m.After <= 0 }) {
 			continue
 		}
@@ -185,8 +186,8 @@ func geomeans(metrics []Metric) []Geomean {
 	return means
 }
 
-// groups splits metrics into their tables.
-func groups(metrics []Metric) [][]Metric {
+// Groups splits metrics into their tables.
+func Groups(metrics []Metric) [][]Metric {
 	var tables [][]Metric
 	for start, i := 0, 1; i <= len(metrics); i++ {
 		if i == len(metrics) || metrics[i].Group != metrics[start].Group {

@@ -9,7 +9,6 @@ import (
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/format/profile"
-	"github.com/lagwhy/lagwhy/internal/report"
 )
 
 // A measure is one kind of cost that profiles give by stack.
@@ -39,6 +38,9 @@ type subject struct {
 	pkg, benchmark string
 }
 
+// Costs are what one run spent, and where.
+type Costs map[subject]*cost
+
 // A site is a function's calls to one callee.
 type site struct{ function, calls string }
 
@@ -64,10 +66,10 @@ func newCost(m measure, samples stack.Samples) *cost {
 	return c
 }
 
-// programCosts sums the profiles of the whole program.
-func programCosts(c *capture.Capture, ev *evidence.Evidence, r *report.Report) map[subject]*cost {
-	costs := map[subject]*cost{}
-	// Where the report has a figure per request, the functions are made to add up to it.
+// ProgramCosts sums the profiles of the whole program. groups are its goroutines, and figures are its run's.
+func ProgramCosts(c *capture.Capture, ev *evidence.Evidence, groups stack.Samples, figures map[Figure]float64) Costs {
+	costs := Costs{}
+	// Where the run has a figure per request, the functions are made to add up to it.
 	sum := func(m measure, samples stack.Samples, span time.Duration, perRequest float64) {
 		whole := newCost(m, samples)
 		whole.divisors["second"], whole.divisors["request"] = span.Seconds(), span.Seconds()*ev.Rate()
@@ -77,11 +79,11 @@ func programCosts(c *capture.Capture, ev *evidence.Evidence, r *report.Report) m
 		costs[subject{measure: m}] = whole
 	}
 	if ev.CPU != nil {
-		sum(cpuTime, ev.CPU.Samples, ev.CPU.Span, cmp.Or(r.CPU, &report.CPU{}).PerRequest)
+		sum(cpuTime, ev.CPU.Samples, ev.CPU.Span, figures[CPUPerRequest])
 	}
 	if heap := ev.Heap; heap != nil {
 		if !heap.Stale {
-			sum(allocated, heap.Bytes, heap.Span, cmp.Or(r.Memory, &report.Memory{}).BytesPerRequest)
+			sum(allocated, heap.Bytes, heap.Span, figures[BytesPerRequest])
 		}
 		sum(inUse, heap.InUse, 0, 0)
 	}
@@ -90,11 +92,7 @@ func programCosts(c *capture.Capture, ev *evidence.Evidence, r *report.Report) m
 			sum(m, waits.Samples, waits.Span, 0)
 		}
 	}
-	if r.Goroutines != nil {
-		var groups stack.Samples
-		for _, g := range r.Goroutines.Groups {
-			groups = append(groups, stack.Sample{Stack: stack.Stack{{Function: g.Function, File: g.File, Line: g.Line}}, Weight: float64(g.Count)})
-		}
+	if groups != nil {
 		sum(goroutines, groups, 0, 0)
 	}
 	if p := firstProfile(c, capture.OtherProfile); p != nil {
@@ -107,9 +105,9 @@ func programCosts(c *capture.Capture, ev *evidence.Evidence, r *report.Report) m
 	return costs
 }
 
-// benchmarkCosts sums the profiles of lagwhy bench for each benchmark.
-func benchmarkCosts(each []*evidence.Evidence) map[subject]*cost {
-	costs := map[subject]*cost{}
+// BenchmarkCosts sums the profiles of lagwhy bench for each benchmark.
+func BenchmarkCosts(each []*evidence.Evidence) Costs {
+	costs := Costs{}
 	for _, ev := range each {
 		sum := func(m measure, samples stack.Samples, ops float64) *cost {
 			c := newCost(m, samples)

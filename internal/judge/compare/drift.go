@@ -3,15 +3,8 @@ package compare
 import (
 	"math"
 	"slices"
-)
 
-// How far apart drift alone can put two sides, in standard deviations of the
-// runs within a side. The figures come from the simulations in judge_test.go.
-const (
-	steadyAllowance = 3  // when each run is independent of the one before
-	driftAllowance  = 10 // added in proportion as runs follow the one before
-	// beyondDrift is a ratio between the sides that no usable machine drifts by.
-	beyondDrift = 1.5
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 // drift is how closely each run followed the one before it, from 0 to 1. It is
@@ -32,14 +25,8 @@ func measureDrift(metrics []*Metric) drift {
 
 // explains reports whether the machine's drift could have made the metric's change.
 func (d drift) explains(m *Metric) bool {
-	low, high := min(m.Before, m.After), max(m.Before, m.After)
-	if low >= 0 && high >= beyondDrift*low {
-		return false
-	}
-	// Few runs show little of how far the machine wanders.
-	few := max(8/float64(min(len(m.BeforeRuns), len(m.AfterRuns))), 1)
 	s := m.scatter()
-	return s.gap <= few*(steadyAllowance+driftAllowance*float64(d))*s.deviation
+	return !policy.BeyondDrift(m.Before, m.After) && s.gap <= policy.DriftAllowance(min(len(m.BeforeRuns), len(m.AfterRuns)), float64(d))*s.deviation
 }
 
 // scatter describes a metric's runs, as logarithms if all are positive.
@@ -66,9 +53,8 @@ func (m *Metric) scatter() scatter {
 			distances = append(distances, math.Abs(runs[i]))
 		}
 	}
-	// One disturbed run is not drift, so far-off runs are pulled in, to about
-	// four deviations. Figures that are mostly equal give no scale for that.
-	limit := 6 * median(distances)
+	// Far-off runs are pulled in. Figures that are mostly equal give no scale for that.
+	limit := policy.Disturbed * median(distances)
 	if limit == 0 {
 		limit = math.Inf(1)
 	}

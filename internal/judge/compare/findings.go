@@ -4,71 +4,58 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/lagwhy/lagwhy/internal/report"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
-// sightings are one finding's appearances in a side's runs.
-type sightings []report.Finding
-
-// typical returns the middle appearance, by severity and then by cost.
-func (s sightings) typical() report.Finding {
-	sorted := slices.SortedStableFunc(slices.Values(s), func(a, b report.Finding) int {
-		return cmp.Or(cmp.Compare(weight(a.Severity), weight(b.Severity)), cmp.Compare(a.Cost.Share, b.Cost.Share))
-	})
-	return sorted[len(sorted)/2]
+// A Sighting is a finding as one run had it.
+type Sighting struct {
+	ID, Check, Summary string
+	Problem            bool
+	Cost               policy.Cost
 }
 
-func weight(severity report.Severity) int {
-	if severity == report.Problem {
-		return 1
-	}
-	return 0
+// A Fate is what became of a finding. It is gone without After, and new without Before.
+type Fate struct{ Before, After *Presence }
+
+// A Presence is how a finding stood on one side.
+type Presence struct {
+	Sighting     // the middle one, by severity and then by cost
+	Run      int // that had this sighting
+	Runs     int // that had any
 }
 
-func (s sightings) presence() *Presence {
-	if len(s) == 0 {
-		return nil
-	}
-	typical := s.typical()
-	return &Presence{Runs: len(s), Severity: typical.Severity, Cost: typical.Cost}
-}
-
-// sight returns a side's findings by ID, and their IDs in rank order.
-func sight(side Side) (map[string]sightings, []string) {
-	byID := map[string]sightings{}
-	var ids []string
-	for _, run := range side.Runs {
-		for _, f := range run.Report.Findings {
-			if byID[f.ID] == nil {
+// presences returns a side's findings by ID, and their IDs in rank order.
+func presences(side Side) (byID map[string]*Presence, ids []string) {
+	all := map[string][]Presence{}
+	for i, run := range side.Runs {
+		for _, f := range run.Findings {
+			if all[f.ID] == nil {
 				ids = append(ids, f.ID)
 			}
-			byID[f.ID] = append(byID[f.ID], f)
+			all[f.ID] = append(all[f.ID], Presence{Sighting: f, Run: i})
 		}
+	}
+	byID, weight := map[string]*Presence{}, map[bool]int{true: 1}
+	for id, sightings := range all {
+		slices.SortStableFunc(sightings, func(a, b Presence) int {
+			return cmp.Or(cmp.Compare(weight[a.Problem], weight[b.Problem]), cmp.Compare(a.Cost.Share, b.Cost.Share))
+		})
+		byID[id] = &sightings[len(sightings)/2]
+		byID[id].Runs = len(sightings)
 	}
 	return byID, ids
 }
 
-// sortFindings says what became of each finding. One that fewer than half of
-// the runs on either side report comes and goes by itself, and is left out.
-func sortFindings(before, after Side) Findings {
-	findings := Findings{Gone: []Finding{}, New: []Finding{}, Remaining: []Finding{}}
-	was, wasIDs := sight(before)
-	is, isIDs := sight(after)
-	steady := func(id string) bool { return 2*len(was[id]) >= len(before.Runs) || 2*len(is[id]) >= len(after.Runs) }
-	for _, id := range wasIDs {
-		if steady(id) && is[id] == nil {
-			findings.Gone = append(findings.Gone, Finding{Finding: was[id].typical(), Before: was[id].presence()})
+// fates says what became of each finding. One that most runs of
+// both sides lack comes and goes by itself, and is left out.
+func fates(before, after Side) (all []Fate) {
+	was, wasIDs := presences(before)
+	is, isIDs := presences(after)
+	rare := func(p *Presence, of Side) bool { return p == nil || policy.Most(len(of.Runs)-p.Runs, len(of.Runs)) }
+	for _, id := range append(slices.DeleteFunc(wasIDs, func(id string) bool { return is[id] != nil }), isIDs...) {
+		if !rare(was[id], before) || !rare(is[id], after) {
+			all = append(all, Fate{was[id], is[id]})
 		}
 	}
-	for _, id := range isIDs {
-		f := Finding{Finding: is[id].typical(), Before: was[id].presence(), After: is[id].presence()}
-		switch {
-		case !steady(id):
-		case f.Before == nil:
-			findings.New = append(findings.New, f)
-		default:
-			findings.Remaining = append(findings.Remaining, f)
-		}
-	}
-	return findings
+	return all
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
-	"github.com/lagwhy/lagwhy/internal/report"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 // A Gate is the answer to "is this a regression?", for CI.
@@ -41,14 +41,14 @@ func (r *Result) Check(threshold float64, ignore []string) *Gate {
 		if !m.Gated || m.ignored(ignore) {
 			continue
 		}
-		suspect := m.looksWorse() && m.size() > threshold
-		if gated++; (!m.exact && m.leastP() > alpha) || (suspect && m.Doubt == TooFewRuns) {
+		suspect := m.looksWorse() && m.Size() > threshold
+		if gated++; (!m.Exact && m.leastP() > policy.Alpha) || (suspect && m.Doubt == TooFewRuns) {
 			untested++
 		}
 		if !suspect {
 			continue
 		}
-		line := fmt.Sprintf("%s: %s to %s (%s)", m.Name, figure(m.Before, m.Unit), figure(m.After, m.Unit), m.changeText())
+		line := fmt.Sprintf("%s: %s to %s (%s)", m.Name, Format(m.Before, m.Unit), Format(m.After, m.Unit), m.ChangeText())
 		switch m.Verdict {
 		case Worse:
 			g.Regressions = append(g.Regressions, line)
@@ -64,7 +64,7 @@ func (r *Result) Check(threshold float64, ignore []string) *Gate {
 		}
 	}
 
-	limit := strings.TrimPrefix(signedPercent(threshold), "+")
+	limit := strings.TrimPrefix(units.SignedPercent(threshold), "+")
 	if len(g.Regressions) > 0 {
 		g.Outcome, g.Summary = Failed, "The gate failed: "+units.Plural(len(g.Regressions), "regression")+"."
 	} else if g.Doubt = r.doubt(gated, untested, ignore); g.Doubt != "" {
@@ -84,10 +84,10 @@ func (r *Result) doubt(gated, untested int, ignore []string) string {
 			return name + " failed on the after side. Mend it, or add --ignore " + name
 		}
 	}
-	switch {
-	case len(r.shortfalls) > 0:
-		return r.shortfalls[0]
-	case slices.ContainsFunc(r.Metrics, func(m Metric) bool { return m.Name == "error_share" && max(m.Before, m.After) > 0.5 }):
+	switch shortfalls := append(r.before.shortfalls(), r.after.shortfalls()...); {
+	case len(shortfalls) > 0:
+		return shortfalls[0]
+	case slices.ContainsFunc(r.Metrics, func(m Metric) bool { return m.Name == "error_share" && policy.Most(max(m.Before, m.After), 1) }):
 		return "most requests failed, so the figures describe failing and not serving. Check the load's URL and the service's log"
 	case gated == 0:
 		return "the sides share no metric that it looks at. Give the same kind of evidence on both"
@@ -113,7 +113,7 @@ func isIgnored(benchmark string, ignore []string) bool {
 // shortfalls says how the side's runs are less than was asked for.
 func (s Side) shortfalls() (reasons []string) {
 	for _, run := range s.Runs {
-		for _, shortfall := range run.shortfalls {
+		for _, shortfall := range run.Shortfalls {
 			// Benchmarks are compared by their timed runs, and not by their profiles.
 			if run.Benchmarks == nil || shortfall.Kind != capture.EvidenceMissing {
 				reasons = append(reasons, "in "+s.Name+", "+shortfall.Why)
@@ -126,29 +126,29 @@ func (s Side) shortfalls() (reasons []string) {
 // newProblems returns the findings that have become problems. Benchmarks have
 // none, since their top cost is always a problem. When a bottleneck has gone, the
 // next one is not new either: it was there behind it, and the metrics decide.
-func (r *Result) newProblems() []Finding {
-	if slices.ContainsFunc(r.Metrics, func(m Metric) bool { return m.Benchmark != "" }) {
+func (r *Result) newProblems() []*Presence {
+	if r.ofBenchmarks() {
 		return nil
 	}
-	var arrived []Finding
+	var arrived []*Presence
 	relieved := false
-	for _, f := range slices.Concat(r.Findings.Gone, r.Findings.New, r.Findings.Remaining) {
-		was, is := f.Before.problem(r.Before.Runs), f.After.problem(r.After.Runs)
+	for _, f := range r.Fates {
+		was, is := f.Before.problem(r.before), f.After.problem(r.after)
 		relieved = relieved || (was && !is && f.Before.bottleneck())
-		if is && (f.Before == nil || f.Before.Severity != report.Problem) {
-			arrived = append(arrived, f)
+		if is && (f.Before == nil || !f.Before.Problem) {
+			arrived = append(arrived, f.After)
 		}
 	}
-	return slices.DeleteFunc(arrived, func(f Finding) bool { return relieved && f.After.bottleneck() })
+	return slices.DeleteFunc(arrived, func(p *Presence) bool { return relieved && p.bottleneck() })
 }
 
 // problem reports whether the finding was a problem that most of a side's runs had.
-func (p *Presence) problem(runs int) bool {
-	return p != nil && p.Severity == report.Problem && 2*p.Runs > runs
+func (p *Presence) problem(of Side) bool {
+	return p != nil && p.Problem && policy.Most(p.Runs, len(of.Runs))
 }
 
 // bottleneck reports whether the finding is a share of time, which grows when another
 // shrinks, and which the gated metrics see. Neither is true of a leak, a limit or a failure.
 func (p *Presence) bottleneck() bool {
-	return slices.Contains([]string{"latency", "tail", "cpu", "time"}, p.Cost.Of)
+	return slices.Contains([]policy.Measure{policy.Latency, policy.Tail, policy.CPU, policy.Time}, p.Cost.Of)
 }

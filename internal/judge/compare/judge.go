@@ -6,12 +6,8 @@ import (
 	"slices"
 
 	"golang.org/x/perf/benchmath"
-)
 
-const (
-	// alpha bounds the chance of calling any metric changed when none has.
-	alpha      = 0.05
-	confidence = 0.95
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 // judge fills in each metric's figures and verdict from its runs.
@@ -26,13 +22,13 @@ func judge(metrics []Metric, interleaved bool) {
 		m := &metrics[i]
 		m.summarise()
 		switch {
-		case m.constant():
+		case m.Constant():
 			m.Verdict = Same
-		case m.context:
+		case m.Context:
 			m.doubt(NoDirection)
-		case m.exact:
+		case m.Exact:
 			m.decide()
-		case m.leastP() > alpha:
+		case m.leastP() > policy.Alpha:
 			m.doubt(TooFewRuns)
 		case m.follows == 0:
 			family = append(family, m)
@@ -40,7 +36,7 @@ func judge(metrics []Metric, interleaved bool) {
 	}
 	drift := measureDrift(family)
 	for _, m := range family {
-		if m.Verdict = Same; *m.P <= alpha {
+		if m.Verdict = Same; *m.P <= policy.Alpha {
 			m.doubt(TooFewRuns) // until it turns out to be testable
 		}
 	}
@@ -48,9 +44,9 @@ func judge(metrics []Metric, interleaved bool) {
 	slices.SortStableFunc(tested, func(a, b *Metric) int { return cmp.Compare(*a.P, *b.P) })
 	significant := true
 	for i, m := range tested {
-		significant = significant && *m.P <= alpha/float64(len(tested)-i)
+		significant = significant && *m.P <= policy.Alpha/float64(len(tested)-i)
 		switch {
-		case *m.P > alpha:
+		case *m.P > policy.Alpha:
 		case !significant:
 			m.doubt(MayBeChance)
 		case !interleaved && drift.explains(m):
@@ -69,7 +65,7 @@ func judge(metrics []Metric, interleaved bool) {
 // follow gives a verdict to a metric that restates another, and so adds no test of its own.
 func (m *Metric) follow(other *Metric) {
 	switch {
-	case *m.P > alpha:
+	case *m.P > policy.Alpha:
 		m.Verdict = Same
 	case other.Verdict == Better || other.Verdict == Worse:
 		m.decide()
@@ -90,18 +86,18 @@ func median(values []float64) float64 {
 // summarise sets the figures that benchstat prints, in the way that it computes them.
 func (m *Metric) summarise() {
 	var assumption benchmath.Assumption = benchmath.AssumeNothing
-	if m.exact {
+	if m.Exact {
 		assumption = benchmath.AssumeExact
 	}
 	before, after := sample(m.BeforeRuns), sample(m.AfterRuns)
-	m.Before, m.BeforeInterval = centre(assumption.Summary(before, confidence))
-	m.After, m.AfterInterval = centre(assumption.Summary(after, confidence))
+	m.Before, m.BeforeInterval = centre(assumption.Summary(before, policy.Confidence))
+	m.After, m.AfterInterval = centre(assumption.Summary(after, policy.Confidence))
 	if change := (m.After - m.Before) / math.Abs(m.Before); m.After == m.Before {
 		m.Change = new(0.0)
 	} else if !math.IsInf(change, 0) {
 		m.Change = &change
 	}
-	if !m.exact && len(m.BeforeRuns)+len(m.AfterRuns) > 2 {
+	if !m.Exact && max(len(m.BeforeRuns), len(m.AfterRuns)) > 1 {
 		m.P = new(assumption.Compare(before, after).P)
 	}
 }
@@ -113,7 +109,8 @@ func centre(s benchmath.Summary) (float64, *Interval) {
 	return s.Center, &Interval{Low: s.Lo, High: s.Hi}
 }
 
-func (m *Metric) constant() bool {
+// Constant reports whether every run gave the same figure.
+func (m *Metric) Constant() bool {
 	differs := func(v float64) bool { return v != m.Before }
 	return !slices.ContainsFunc(m.BeforeRuns, differs) && !slices.ContainsFunc(m.AfterRuns, differs)
 }
@@ -138,8 +135,8 @@ func (m *Metric) looksWorse() bool {
 	return (m.Better == Lower && m.After > m.Before) || (m.Better == Higher && m.After < m.Before)
 }
 
-// size returns how large the change is, as a share of the figure before.
-func (m *Metric) size() float64 {
+// Size returns how large the change is, as a share of the figure before.
+func (m *Metric) Size() float64 {
 	if m.Change == nil {
 		return math.Inf(1)
 	}
@@ -161,7 +158,7 @@ func (m *Metric) leastP() float64 { return leastP(len(m.BeforeRuns), len(m.After
 // runsNeeded returns the runs a side with which every one of so many metrics can be judged.
 func runsNeeded(metrics int) int {
 	runs := 1
-	for leastP(runs, runs) > alpha/float64(max(metrics, 1)) {
+	for leastP(runs, runs) > policy.Alpha/float64(max(metrics, 1)) {
 		runs++
 	}
 	return runs
@@ -180,7 +177,7 @@ func testable(family []*Metric) []*Metric {
 	var chosen []*Metric
 	weakest := 0.0
 	for _, m := range candidates {
-		if p := max(weakest, m.leastP()); p <= alpha/float64(len(chosen)+1) {
+		if p := max(weakest, m.leastP()); p <= policy.Alpha/float64(len(chosen)+1) {
 			chosen, weakest = append(chosen, m), p
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
 // A wander gives the machine's slowness, as a logarithm of about unit size, for each of n runs in turn.
@@ -119,7 +121,7 @@ func TestIdenticalSidesAreSeldomCalledChanged(t *testing.T) {
 			name := fmt.Sprintf("%s, %d runs, %d metrics, apart %v, interleaved %v", w.name, s.runs, s.metrics, s.apart, s.interleaved)
 			share := s.share(anyChanged)
 			t.Logf("%5.1f%%  %s", 100*share, name)
-			if share > alpha {
+			if share > policy.Alpha {
 				t.Errorf("%s: called changed %.1f%% of the time", name, 100*share)
 			}
 		}
@@ -169,7 +171,7 @@ func TestVerdicts(t *testing.T) {
 	}{
 		"one run":         {Metric{Better: Lower, BeforeRuns: []float64{10}, AfterRuns: []float64{1}}, Unknown, TooFewRuns},
 		"one equal run":   {Metric{Better: Lower, BeforeRuns: []float64{0}, AfterRuns: []float64{0}}, Same, ""},
-		"one exact run":   {Metric{Better: Lower, BeforeRuns: []float64{10}, AfterRuns: []float64{11}, exact: true}, Worse, ""},
+		"one exact run":   {Metric{Better: Lower, BeforeRuns: []float64{10}, AfterRuns: []float64{11}, Exact: true}, Worse, ""},
 		"three runs":      {Metric{Better: Lower, BeforeRuns: steady[:3], AfterRuns: times(2)[:3]}, Unknown, TooFewRuns},
 		"slower":          {Metric{Better: Lower, BeforeRuns: steady, AfterRuns: times(1.1)}, Worse, ""},
 		"disturbed run":   {Metric{Better: Lower, BeforeRuns: steady, AfterRuns: append(times(1.1), 300)}, Worse, ""},

@@ -5,15 +5,11 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
 
-const (
-	// leastMove is the share of the larger total by which a function must move to be listed.
-	leastMove = 0.03
-	// leastDeviations is how far past the error of sampling it must move.
-	leastDeviations = 3
-	mostFunctions   = 10
-)
+const mostFunctions = 10
 
 // moves compares the sides' profiles, for the whole program or for each of the paired benchmarks.
 func moves(before, after Side, pairs []pair) []Moves {
@@ -39,7 +35,7 @@ func moves(before, after Side, pairs []pair) []Moves {
 func (s Side) costs(of subject) []*cost {
 	var costs []*cost
 	for _, run := range s.Runs {
-		if c := run.costs[of]; c != nil {
+		if c := run.Costs[of]; c != nil {
 			costs = append(costs, c)
 		}
 	}
@@ -54,9 +50,7 @@ type tally struct {
 
 func (t tally) move() float64 { return math.Abs(t.amounts[1] - t.amounts[0]) }
 
-func (t tally) matters(total float64) bool {
-	return t.move() > leastMove*total && t.move() > leastDeviations*math.Sqrt(t.variance)
-}
+func (t tally) matters(total float64) bool { return policy.Moved(t.move(), total, t.variance) }
 
 // A siteTally is a tally with the costliest line on each side.
 type siteTally struct {
@@ -70,7 +64,7 @@ func moved(before, after []*cost, m measure) (Moves, bool) {
 	if len(before) == 0 || len(after) == 0 {
 		return Moves{}, false
 	}
-	result := Moves{Cost: m.name, Unit: m.unit, Per: commonDivisor(slices.Concat(before, after)), Functions: []Move{}}
+	result := Moves{Cost: m.name, Title: m.title, Unit: m.unit, Per: commonDivisor(slices.Concat(before, after)), Functions: []Move{}}
 	sites := tallySites([2][]*cost{before, after}, result.Per)
 	functions := map[string][]site{}
 	for _, key := range slices.SortedFunc(maps.Keys(sites), func(a, b site) int {
@@ -101,6 +95,14 @@ func moved(before, after []*cost, m measure) (Moves, bool) {
 	})
 	result.Functions = result.Functions[:min(len(result.Functions), mostFunctions)]
 	return result, true
+}
+
+// followsTheLoad reports whether the cost is of one moment, and moved by no more than the load moves it.
+func (m Moves) followsTheLoad() bool {
+	least, momentary := map[string]float64{
+		inUse.name: policy.HeapMove, goroutines.name: policy.GoroutineMove, contended.name: policy.LockMove, blocked.name: math.Inf(1),
+	}[m.Cost]
+	return momentary && (math.Abs(m.After-m.Before) < least || policy.Most(min(m.Before, m.After), max(m.Before, m.After)))
 }
 
 // commonDivisor returns the best thing to divide by that every run knows, or "".

@@ -1,36 +1,21 @@
 // Package compare says what changed between two sets of runs, and whether it is more than noise.
 package compare
 
-import "github.com/lagwhy/lagwhy/internal/report"
-
-// A Result is a whole comparison. The JSON names are a contract: add to them,
-// and never rename or remove one.
+// A Result is a whole comparison. The report holds its metrics, moves and gate
+// as they are, so their JSON names are a contract: add to them, and never rename or remove one.
 type Result struct {
-	Schema   int       `json:"schema"`
-	Before   Source    `json:"before"`
-	After    Source    `json:"after"`
-	Summary  string    `json:"summary"`
-	Metrics  []Metric  `json:"metrics"`
-	Geomeans []Geomean `json:"geomeans,omitempty"`
-	Findings Findings  `json:"findings"`
-	Moved    []Moves   `json:"moved,omitempty"`
+	Summary  string
+	Metrics  []Metric
+	Geomeans []Geomean
+	Fates    []Fate
+	Moved    []Moves
 	// Interleaved says that the sides took turns, so that a drifting machine treated them alike.
-	Interleaved bool     `json:"interleaved"`
-	Trust       []string `json:"trust"` // how far the verdicts can be trusted
-	Warnings    []string `json:"warnings"`
-	Gate        *Gate    `json:"gate,omitempty"`
+	Interleaved bool
+	Trust       []string // how far the verdicts can be trusted
+	Warnings    []string
 
-	failed     []string // benchmarks and packages, on the after side
-	shortfalls []string // of either side's runs
-}
-
-// A Source describes one side.
-type Source struct {
-	Name      string `json:"name"`
-	Runs      int    `json:"runs"`
-	GoVersion string `json:"go_version,omitempty"`
-	Procs     int    `json:"gomaxprocs,omitempty"`
-	Capture   string `json:"capture,omitempty"` // where its evidence was saved
+	before, after Side
+	failed        []string // benchmarks and packages, on the after side
 }
 
 // A Verdict is what the runs show of one metric.
@@ -86,8 +71,8 @@ type Metric struct {
 	AfterRuns      []float64 `json:"after_runs"`
 	Gated          bool      `json:"gated"` // --fail-on regression looks at it
 
-	exact   bool // free of noise
-	context bool // shown to explain the others, and not tested
+	Exact   bool `json:"-"` // free of noise
+	Context bool `json:"-"` // shown to explain the others, and not tested
 	follows int  // 1 + the index of the metric that this one restates, as MB/s restates ns/op
 }
 
@@ -106,27 +91,6 @@ type Geomean struct {
 	Change float64 `json:"change"`
 }
 
-// Findings sorts the findings of both sides by what became of them.
-type Findings struct {
-	Gone      []Finding `json:"gone"`
-	New       []Finding `json:"new"`
-	Remaining []Finding `json:"remaining"`
-}
-
-// A Finding is as the after side reported it, or the before side if it is gone.
-type Finding struct {
-	report.Finding
-	Before *Presence `json:"before,omitempty"`
-	After  *Presence `json:"after,omitempty"`
-}
-
-// Presence is how a finding stood on one side.
-type Presence struct {
-	Runs     int             `json:"runs"` // that reported it
-	Severity report.Severity `json:"severity"`
-	Cost     report.Cost     `json:"cost"`
-}
-
 // Moves are the functions whose cost of one kind changed most.
 type Moves struct {
 	Cost      string  `json:"cost"` // cpu, allocated, in_use, blocked, contended, goroutines
@@ -137,6 +101,9 @@ type Moves struct {
 	Before    float64 `json:"before"`
 	After     float64 `json:"after"`
 	Functions []Move  `json:"functions"`
+
+	Title string `json:"-"` // of the cost
+	Minor bool   `json:"-"` // only the JSON has it
 }
 
 // A Move is one function's cost, with that of the standard library under it.

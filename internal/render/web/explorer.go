@@ -16,7 +16,6 @@ import (
 	"github.com/lagwhy/lagwhy/internal/analysis/timeline"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/format/profile"
-	"github.com/lagwhy/lagwhy/internal/judge/compare"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -66,8 +65,8 @@ func (r *Run) trace() *io.SectionReader {
 // An Explorer is the page of one run. With a Comparison, that run is the after side.
 type Explorer struct {
 	*Run
-	Comparison *compare.Result // may be nil
-	Before     *Run            // set with Comparison
+	Comparison *report.Comparison // may be nil
+	Before     *Run               // set with Comparison
 
 	instance string // its name, if it is one of a fleet
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/lagwhy/lagwhy/internal/render"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -16,11 +17,11 @@ type Fleet struct {
 
 type fleetAnswer struct {
 	wording
-	Fleet report.FleetPage `json:"fleet"`
+	Fleet render.FleetPage `json:"fleet"`
 }
 
 func (f Fleet) answer() reply {
-	return reply{Answer: fleetAnswer{word(f.Report), f.Report.Fleet.Page()}}
+	return reply{Answer: fleetAnswer{word(f.Report), render.NewFleetPage(f.Report.Fleet)}}
 }
 
 func (f Fleet) page() Page {

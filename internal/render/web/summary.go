@@ -9,7 +9,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview/gather"
 	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
-	"github.com/lagwhy/lagwhy/internal/judge/compare"
+	"github.com/lagwhy/lagwhy/internal/render"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -34,10 +34,10 @@ type summary struct {
 	Activities []struct{ Key, Label string } `json:"activities"`
 	InFleet    bool                          `json:"in_fleet,omitempty"`
 
-	Trace      bool          `json:"trace"`
-	Profiles   []string      `json:"profiles,omitempty"`
-	Comparison *compare.Page `json:"comparison,omitempty"`
-	Diffs      []string      `json:"diffs,omitempty"` // the profiles that both sides have
+	Trace      bool                   `json:"trace"`
+	Profiles   []string               `json:"profiles,omitempty"`
+	Comparison *render.ComparisonPage `json:"comparison,omitempty"`
+	Diffs      []string               `json:"diffs,omitempty"` // the profiles that both sides have
 }
 
 type finding struct {
@@ -75,7 +75,7 @@ func (e *Explorer) summary(url.Values) (summary, error) {
 		}
 	}
 	if e.Comparison != nil {
-		s.Comparison, s.Diffs = new(e.Comparison.Page()), e.sharedProfiles()
+		s.Comparison, s.Diffs = new(render.NewComparisonPage(e.Comparison)), e.sharedProfiles()
 	}
 	return s, nil
 }

@@ -1,4 +1,4 @@
-package compare_test
+package comparison_test
 
 import (
 	"encoding/json"
@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
+	"github.com/lagwhy/lagwhy/internal/app/comparison"
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/testenv"
@@ -19,6 +20,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/format/loadresult"
 	"github.com/lagwhy/lagwhy/internal/judge/compare"
+	"github.com/lagwhy/lagwhy/internal/render"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -31,23 +33,23 @@ func file(t *testing.T, text string) string {
 	return path
 }
 
-func open(t *testing.T, path string) compare.Side {
+func open(t *testing.T, path string) comparison.Side {
 	t.Helper()
-	side, err := compare.Open(t.Context(), path, diagnosis.Options{}, nil)
+	side, err := comparison.Open(t.Context(), path, diagnosis.Options{}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return side
 }
 
-func files(t *testing.T, before, after string) *compare.Result {
+func files(t *testing.T, before, after string) *report.Comparison {
 	t.Helper()
 	return sides(t, open(t, before), open(t, after))
 }
 
-func sides(t *testing.T, before, after compare.Side) *compare.Result {
+func sides(t *testing.T, before, after comparison.Side) *report.Comparison {
 	t.Helper()
-	result, err := compare.Sides(before, after)
+	result, err := comparison.Of(before, after, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +59,7 @@ func sides(t *testing.T, before, after compare.Side) *compare.Result {
 	return result
 }
 
-func metric(t *testing.T, r *compare.Result, name string) compare.Metric {
+func metric(t *testing.T, r *report.Comparison, name string) compare.Metric {
 	t.Helper()
 	i := slices.IndexFunc(r.Metrics, func(m compare.Metric) bool { return m.Name == name })
 	if i < 0 {
@@ -66,10 +68,10 @@ func metric(t *testing.T, r *compare.Result, name string) compare.Metric {
 	return r.Metrics[i]
 }
 
-func text(t *testing.T, r *compare.Result) string {
+func text(t *testing.T, r *report.Comparison) string {
 	t.Helper()
 	var out strings.Builder
-	if err := r.WriteText(&out, terminal.Screen{Width: 110}); err != nil {
+	if err := render.ComparisonText(&out, terminal.Screen{Width: 110}, r); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -87,16 +89,16 @@ func served(requests int64, seconds float64, cycles int, gcShare float64, findin
 	}
 }
 
-func side(name string, reports ...*report.Report) compare.Side {
-	s := compare.Side{Name: name}
+func side(name string, reports ...*report.Report) comparison.Side {
+	s := comparison.Side{Name: name}
 	for _, r := range reports {
-		s.Runs = append(s.Runs, compare.Run{Report: r})
+		s.Runs = append(s.Runs, comparison.Run{Report: r})
 	}
 	return s
 }
 
 // repeats makes runs of 10 s whose rates lie within 1% of rate.
-func repeats(name string, n int, rate float64, findings ...report.Finding) compare.Side {
+func repeats(name string, n int, rate float64, findings ...report.Finding) comparison.Side {
 	var reports []*report.Report
 	for i := range n {
 		requests := 10 * rate * (1 + float64(i*5%8-4)/400)
@@ -142,7 +144,7 @@ func TestMoreThroughputIsNotMoreCost(t *testing.T) {
 }
 
 func TestMovesArePerRequestAndSurviveShiftedLines(t *testing.T) {
-	run := func(requests int64, line int, lowering, encoding float64) compare.Side {
+	run := func(requests int64, line int, lowering, encoding float64) comparison.Side {
 		under := func(callee, function string, line int, nanoseconds float64) stack.Sample {
 			return stack.Sample{Stack: stack.Stack{{Function: callee}, {Function: function, File: "/app/main.go", Line: line}}, Weight: nanoseconds * float64(requests)}
 		}
@@ -150,7 +152,7 @@ func TestMovesArePerRequestAndSurviveShiftedLines(t *testing.T) {
 			under("strings.ToLower", "main.search", line, lowering), under("encoding/json.Marshal", "main.reply", line+30, encoding)}}}
 		r := served(requests, 10, 100, 0.1)
 		r.CPU = &report.CPU{PerRequest: (lowering + encoding) / 1e6}
-		return compare.Side{Runs: []compare.Run{compare.NewRun(&capture.Capture{}, &diagnosis.Result{Report: r, Evidence: ev})}}
+		return comparison.Side{Runs: []comparison.Run{comparison.NewRun(&capture.Capture{}, &diagnosis.Result{Report: r, Evidence: ev})}}
 	}
 	moved := sides(t, run(10000, 20, 1.5e6, 0.5e6), run(20000, 24, 0.5e6, 0.5e6)).Moved
 	want := compare.LineMove{Calls: "strings.ToLower", BeforeFile: "/app/main.go", BeforeLine: 20, AfterFile: "/app/main.go", AfterLine: 24, Before: 1.5, After: 0.5}
@@ -168,7 +170,7 @@ func TestFindingsAreMatchedByID(t *testing.T) {
 	before.Runs[0].Report.Findings = []report.Finding{problem("fixed"), problem("stays"), problem("flickers")}
 	f := sides(t, before, after).Findings
 	var got []string
-	for _, list := range [][]compare.Finding{f.Gone, f.New, f.Remaining} {
+	for _, list := range [][]report.Fate{f.Gone, f.New, f.Remaining} {
 		for _, finding := range list {
 			got = append(got, finding.ID)
 		}
@@ -176,6 +178,15 @@ func TestFindingsAreMatchedByID(t *testing.T) {
 	if !slices.Equal(got, []string{"fixed", "added", "stays"}) {
 		t.Errorf("got %v", got)
 	}
+}
+
+func decide(t *testing.T, before, after comparison.Side, threshold float64, ignore []string) *compare.Gate {
+	t.Helper()
+	result, err := comparison.Of(before, after, &comparison.Gate{Threshold: threshold, Ignore: ignore})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result.Gate
 }
 
 func TestGate(t *testing.T) {
@@ -192,7 +203,7 @@ func TestGate(t *testing.T) {
 	slowerMetrics := []string{"rate", "p50_ms", "p95_ms", "p99_ms"}
 	for _, c := range []struct {
 		name          string
-		before, after compare.Side
+		before, after comparison.Side
 		threshold     float64
 		ignore        []string
 		want          compare.Outcome
@@ -213,19 +224,19 @@ func TestGate(t *testing.T) {
 		{"a bottleneck in a leak's place", repeats("a", 8, 1000, leak), repeats("b", 8, 1000, problem("x")), 0.05, nil, compare.Failed},
 		{"worse within the noise", repeats("a", 8, 1000), noisy, 0.05, nil, compare.Passed},
 	} {
-		if gate := sides(t, c.before, c.after).Check(c.threshold, c.ignore); gate.Outcome != c.want {
+		if gate := decide(t, c.before, c.after, c.threshold, c.ignore); gate.Outcome != c.want {
 			t.Errorf("%s: got %+v, want %s", c.name, gate, c.want)
 		}
 	}
 }
 
 func TestCapturesThatAreCopiesOrFellShortDecideNothing(t *testing.T) {
-	captured := func(name string, change func(i int, m *capture.Manifest)) compare.Side {
+	captured := func(name string, change func(i int, m *capture.Manifest)) comparison.Side {
 		s := repeats(name, 8, 1000)
 		for i, run := range s.Runs {
 			m := capture.Manifest{Start: time.Unix(int64(i+1), 0)}
 			change(i, &m)
-			s.Runs[i] = compare.NewRun(capture.New(m), &diagnosis.Result{Report: run.Report, Evidence: &evidence.Evidence{}})
+			s.Runs[i] = comparison.NewRun(capture.New(m), &diagnosis.Result{Report: run.Report, Evidence: &evidence.Evidence{}})
 		}
 		return s
 	}
@@ -238,7 +249,7 @@ func TestCapturesThatAreCopiesOrFellShortDecideNothing(t *testing.T) {
 			}
 		},
 	} {
-		if gate := sides(t, repeats("a", 8, 1000), captured("b", change)).Check(0.05, nil); !strings.Contains(gate.Summary, want) {
+		if gate := decide(t, repeats("a", 8, 1000), captured("b", change), 0.05, nil); !strings.Contains(gate.Summary, want) {
 			t.Errorf("want %q, got %+v", want, gate)
 		}
 	}
@@ -260,9 +271,9 @@ func TestDifferentConditionsAreWarnedOf(t *testing.T) {
 
 func TestTakingTurnsIsSeenFromTheTimes(t *testing.T) {
 	for order, want := range map[string]bool{"abababab": true, "abbaabba": true, "aaaabbbb": false, "aaababbb": false} {
-		both := map[rune]*compare.Side{'a': {}, 'b': {}}
+		both := map[rune]*comparison.Side{'a': {}, 'b': {}}
 		for i, name := range order {
-			both[name].Runs = append(both[name].Runs, compare.Run{Report: served(100, 1, 1, 0), Start: time.Unix(int64(60*i), 0)})
+			both[name].Runs = append(both[name].Runs, comparison.Run{Report: served(100, 1, 1, 0), Start: time.Unix(int64(60*i), 0)})
 		}
 		if got := sides(t, *both['a'], *both['b']).Interleaved; got != want {
 			t.Errorf("%s: got %v", order, got)
@@ -282,7 +293,7 @@ func TestNamesStayText(t *testing.T) {
 	results := file(t, "BenchmarkA/<b>|`x`\x07[y](z) 10 5 ns/op\n")
 	result := files(t, results, results)
 	var markdown strings.Builder
-	if err := result.WriteMarkdown(&markdown); err != nil {
+	if err := render.ComparisonMarkdown(&markdown, result); err != nil {
 		t.Fatal(err)
 	}
 	if want := "A/\\<b\\>\\|\\`x\\`\uFFFD\\[y\\](z)"; !strings.Contains(markdown.String(), want) || strings.Contains(text(t, result), "\x07") {
@@ -302,7 +313,7 @@ func TestLooseEvidence(t *testing.T) {
 		{file(t, "BenchmarkA 1 5 ns/op\n"), filepath.Join(old, "stderr.log"), "nothing in common"},
 		{file(t, "BenchmarkA 1 5 ns/op\n"), file(t, "BenchmarkB 1 5 ns/op\n"), "no benchmark in common"},
 	} {
-		if _, err := compare.Sides(open(t, c[0]), open(t, c[1])); err == nil || !strings.Contains(err.Error(), c[2]) {
+		if _, err := comparison.Of(open(t, c[0]), open(t, c[1]), nil); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s and %s: got %v", c[0], c[1], err)
 		}
 	}

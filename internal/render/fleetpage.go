@@ -1,21 +1,24 @@
-package report
+package render
 
 import (
 	"slices"
 
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/judge/fleet"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
+	"github.com/lagwhy/lagwhy/internal/report"
 )
 
 // A FleetPage is a fleet in words, for a browser. It refers to an instance by its index in Rows.
 type FleetPage struct {
-	Verdict  string         `json:"verdict,omitempty"` // without an outlier
-	Outliers []OutlierCard  `json:"outliers,omitempty"`
-	Columns  []FleetColumn  `json:"columns,omitempty"`
-	Rows     []FleetRow     `json:"rows"`             // as Fleet.Instances
-	Median   *FleetRow      `json:"median,omitempty"` // with enough peers
-	Silences []Silence      `json:"silences,omitempty"`
-	Mixed    []MixedSetting `json:"mixed,omitempty"`
-	Tellers  map[string]int `json:"tellers"` // by a finding's ID, the instance whose figures it gives
+	Verdict  string                `json:"verdict,omitempty"` // without an outlier
+	Outliers []OutlierCard         `json:"outliers,omitempty"`
+	Columns  []FleetColumn         `json:"columns,omitempty"`
+	Rows     []FleetRow            `json:"rows"`             // as report.Fleet.Instances
+	Median   *FleetRow             `json:"median,omitempty"` // with enough peers
+	Silences []report.Silence      `json:"silences,omitempty"`
+	Mixed    []report.MixedSetting `json:"mixed,omitempty"`
+	Tellers  map[string]int        `json:"tellers"` // by a finding's ID, the instance whose figures it gives
 }
 
 // An OutlierCard says how one instance differs.
@@ -27,7 +30,7 @@ type OutlierCard struct {
 
 // A DifferenceLine is a difference, with its figure and the median in words if it has them.
 type DifferenceLine struct {
-	Difference
+	report.Difference
 	Own   string `json:"own,omitempty"`
 	Usual string `json:"usual,omitempty"`
 }
@@ -59,8 +62,8 @@ var pageColumns = []FleetColumn{
 	{"gc_cpu_share", "GC"}, {"in_use_bytes", "Heap"}, {"goroutines", "Goroutines"},
 }
 
-// Page words the fleet for a browser.
-func (f *Fleet) Page() FleetPage {
+// NewFleetPage words a fleet for a browser.
+func NewFleetPage(f *report.Fleet) FleetPage {
 	p := FleetPage{Silences: f.Silences(), Mixed: f.Mixed, Tellers: map[string]int{}}
 	p.Columns = slices.DeleteFunc(slices.Clone(pageColumns), func(c FleetColumn) bool { _, measured := f.Median[c.Key]; return !measured })
 	rowOf := map[string]int{}
@@ -68,8 +71,8 @@ func (f *Fleet) Page() FleetPage {
 		rowOf[in.Name] = i
 		p.Rows = append(p.Rows, FleetRow{in.Name, in.Target, fleetCells(in.Figures)})
 	}
-	if len(f.Instances) >= FewestPeers {
-		p.Median = &FleetRow{Name: f.medianName(), Cells: fleetCells(f.Median)}
+	if len(f.Instances) >= policy.FewestPeers {
+		p.Median = &FleetRow{Name: medianName(f), Cells: fleetCells(f.Median)}
 	}
 	for id, name := range f.Tellers {
 		p.Tellers[id] = rowOf[name]
@@ -82,7 +85,7 @@ func (f *Fleet) Page() FleetPage {
 		for _, d := range o.Differences {
 			line := DifferenceLine{Difference: d}
 			if d.Value != nil {
-				line.Own, line.Usual = FleetFigure(d.What, *d.Value), FleetFigure(d.What, *d.Median)
+				line.Own, line.Usual = fleet.Format(d.What, *d.Value), fleet.Format(d.What, *d.Median)
 				p.Rows[card.Row].Cells[d.What] = FleetCell{*d.Value, line.Own, true}
 			}
 			card.Differences = append(card.Differences, line)
@@ -95,7 +98,7 @@ func (f *Fleet) Page() FleetPage {
 func fleetCells(figures map[string]float64) map[string]FleetCell {
 	cells := map[string]FleetCell{}
 	for key, value := range figures {
-		cells[key] = FleetCell{Value: value, Text: FleetFigure(key, value)}
+		cells[key] = FleetCell{Value: value, Text: fleet.Format(key, value)}
 	}
 	return cells
 }

@@ -1,4 +1,4 @@
-package compare_test
+package comparison_test
 
 import (
 	"bytes"
