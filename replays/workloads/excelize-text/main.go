@@ -1,0 +1,41 @@
+// An export of 2,000 rows of ten text cells, through the stream writer.
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/xuri/excelize/v2"
+
+	"example.com/app/service"
+)
+
+func export(w io.Writer) error {
+	book := excelize.NewFile()
+	defer book.Close()
+	sheet, err := book.NewStreamWriter("Sheet1")
+	if err != nil {
+		return err
+	}
+	for row := 1; row <= 2000; row++ {
+		cells := []any{fmt.Sprint("order-", row), "Green tea", "Drinks", "North", "Shipped", "Card", "EUR", "Standard", "Web", "No notes"}
+		if err := sheet.SetRow(fmt.Sprint("A", row), cells); err != nil {
+			return err
+		}
+	}
+	if err := sheet.Flush(); err != nil {
+		return err
+	}
+	return book.Write(w)
+}
+
+func routes(mux *http.ServeMux) {
+	mux.HandleFunc("GET /export", func(w http.ResponseWriter, _ *http.Request) {
+		if err := export(w); err != nil {
+			service.Reply(w, nil, err)
+		}
+	})
+}
+
+func main() { service.Main(service.Workload{Routes: routes}) }
