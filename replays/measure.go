@@ -16,7 +16,7 @@ import (
 // figures are what one run under plain load gave, by the metric's name in lagwhy compare.
 type figures map[string]float64
 
-var measured = []string{"p50_ms", "p99_ms", "error_share", "cpu_per_request_ms", "in_use_bytes"}
+var measured = []string{"p50_ms", "p99_ms", "error_share", "cpu_per_request_ms", "in_use_bytes", "goroutines"}
 
 // measure loads the two sides in turns, without diagnosing either, and prints the median and range of each figure.
 func (run runner) measure(ctx context.Context, w io.Writer, r *replay) error {
@@ -88,16 +88,17 @@ func (run runner) loadOnce(ctx context.Context, st *stage, service *process.Serv
 		"cpu_per_request_ms": (end - start).Seconds() * 1000 / (load.Requests + load.Unmeasured),
 	}
 	if target := st.target(); target != "" {
-		f["in_use_bytes"], err = liveHeap(target)
+		if f["in_use_bytes"], err = readPprof(target, "heap?gc=1&debug=1", `# HeapAlloc = (\d+)`); err != nil {
+			return nil, err
+		}
+		f["goroutines"], err = readPprof(target, "goroutine?debug=1", `total (\d+)`)
 	}
 	return f, err
 }
 
-var heapAlloc = regexp.MustCompile(`# HeapAlloc = (\d+)`)
-
-// liveHeap returns the bytes that a collection leaves in the target's heap.
-func liveHeap(target string) (float64, error) {
-	reply, err := http.Get("http://" + target + "/debug/pprof/heap?gc=1&debug=1")
+// readPprof returns the number that a pattern finds in one of the target's text profiles.
+func readPprof(target, profile, pattern string) (float64, error) {
+	reply, err := http.Get("http://" + target + "/debug/pprof/" + profile)
 	if err != nil {
 		return 0, err
 	}
@@ -106,9 +107,9 @@ func liveHeap(target string) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	found := heapAlloc.FindSubmatch(text)
+	found := regexp.MustCompile(pattern).FindSubmatch(text)
 	if found == nil {
-		return 0, fmt.Errorf("%s gave no heap profile: %s", target, reply.Status)
+		return 0, fmt.Errorf("%s gave no %s: %s", target, profile, reply.Status)
 	}
 	return strconv.ParseFloat(string(found[1]), 64)
 }

@@ -33,7 +33,7 @@ func actAsLagwhy(args []string) error {
 		if state, err := get(flag("--load")); state != "seeded" {
 			return fmt.Errorf("the service's state is %q: %w", state, err)
 		}
-		if _, err := liveHeap(args[1]); err != nil {
+		if _, err := readPprof(args[1], "goroutine?debug=1", `total (\d+)`); err != nil {
 			return err
 		}
 		report := `{"findings": []}`

@@ -86,7 +86,7 @@ func (st *stage) seed(ctx context.Context, s side) error {
 	if err := st.sql(ctx, "postgres", "CREATE DATABASE "+working); err != nil {
 		return err
 	}
-	err := st.withBackends(ctx, func() error {
+	err := st.withRedis(ctx, func() error {
 		if st.Server == "" {
 			_, err := process.Output(st.command(ctx, s, "seed"))
 			return err
@@ -118,7 +118,15 @@ func (st *stage) fresh(ctx context.Context, s side, f func() error) error {
 		"CREATE DATABASE "+working+" TEMPLATE seed_"+string(s)); err != nil {
 		return err
 	}
-	return st.withBackends(ctx, f)
+	if st.needs("peer") {
+		// Both sides meet the same peer.
+		peer, err := process.Start(st.command(ctx, before, "peer"), st.peer)
+		if err != nil {
+			return err
+		}
+		defer peer.Stop()
+	}
+	return st.withRedis(ctx, f)
 }
 
 func (st *stage) sql(ctx context.Context, database string, statements ...string) error {
@@ -128,21 +136,13 @@ func (st *stage) sql(ctx context.Context, database string, statements ...string)
 	return st.postgres.Exec(ctx, database, statements...)
 }
 
-func (st *stage) withBackends(ctx context.Context, f func() error) error {
+func (st *stage) withRedis(ctx context.Context, f func() error) error {
 	if st.needs("redis") {
 		redis, err := backend.StartRedis(ctx, st.redis, st.site().Dir)
 		if err != nil {
 			return err
 		}
 		defer redis.Stop()
-	}
-	if st.needs("peer") {
-		// Both sides meet the same peer.
-		peer, err := process.Start(st.command(ctx, before, "peer"), st.peer)
-		if err != nil {
-			return err
-		}
-		defer peer.Stop()
 	}
 	return f()
 }

@@ -28,7 +28,7 @@ func pingSearch(context.Context) error {
 
 func routes(mux *http.ServeMux) {
 	checks := service.Must(health.New(health.WithChecks(
-		health.Config{Name: "search", Timeout: 10 * time.Millisecond, SkipOnErr: true, Check: pingSearch},
+		health.Config{Name: "search", Timeout: 5 * time.Millisecond, SkipOnErr: true, Check: pingSearch},
 	)))
 	mux.Handle("GET /status", checks.Handler())
 }
