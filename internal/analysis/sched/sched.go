@@ -88,9 +88,9 @@ func (m *Machine) Step(e *exectrace.Event) *Segment {
 		}
 	case exectrace.GoUnblock:
 		woken := &m.Goroutines[e.Target]
-		woken.Waker, woken.WakerStack, woken.WakerProc = g.ID, e.Stack, e.P
 		m.turn(e.Target, Runnable)
-		woken.Reason = 0
+		m.ended.Waker, m.ended.WakerStack, m.ended.WakerProc = g.ID, e.Stack, e.P
+		woken.Waker, woken.WakerStack, woken.WakerProc, woken.Reason = g.ID, e.Stack, e.P, 0
 		m.Ready++
 	case exectrace.SyscallBegin:
 		m.leave(e, g, Syscall)
@@ -173,6 +173,7 @@ func (m *Machine) Clone(goroutines []Goroutine) *Machine {
 	return &c
 }
 
+// turn ends a goroutine's segment. Call it before writing to the goroutine: a copy of fields just written stalls the processor.
 func (m *Machine) turn(slot exectrace.Slot, to Activity) {
 	g := &m.Goroutines[slot]
 	m.ended.Goroutine, m.ended.End, m.ended.Slot = *g, m.Now, slot
@@ -181,9 +182,8 @@ func (m *Machine) turn(slot exectrace.Slot, to Activity) {
 
 // leave is a turn away from running.
 func (m *Machine) leave(e *exectrace.Event, g *Goroutine, to Activity) {
-	g.Stack = e.Stack
 	m.turn(e.G, to)
-	g.Reason = e.Text
+	m.ended.Stack, g.Stack, g.Reason = e.Stack, e.Stack, e.Text
 	m.Running--
 }
 
@@ -210,7 +210,8 @@ func (m *Machine) shift(e *exectrace.Event, g *Goroutine, from, to Activity) *Se
 func (m *Machine) introduce(e *exectrace.Event, creator uint64) {
 	m.Goroutines = Grown(m.Goroutines, int(e.Target))
 	g := &m.Goroutines[e.Target]
-	*g = Goroutine{ID: e.Value, Proc: exectrace.NoProc, Stack: e.TargetStack, Live: true, Inherited: e.Kind == exectrace.GoStatus}
+	*g = Goroutine{}
+	g.ID, g.Proc, g.Stack, g.Live, g.Inherited = e.Value, exectrace.NoProc, e.TargetStack, true, e.Kind == exectrace.GoStatus
 	if !g.Inherited {
 		g.Born, g.Since = m.Now, m.Now
 		g.Waker, g.WakerStack, g.WakerProc = creator, e.Stack, e.P

@@ -84,7 +84,8 @@ func (a *analysis) beginTask(g *goroutine, e *exectrace.Event) {
 	if len(a.tasks) < maxOpenTasks {
 		t := task{a.now, a.handler(name, name)}
 		a.tasks[e.Value] = t
-		a.begin(g, request{phase: confirmed, task: e.Value, handler: t.handler, depth: fixedDepth, waited: true})
+		a.begin(g, confirmed, nil).fix(t.handler)
+		g.request.task = e.Value
 	}
 }
 
@@ -99,7 +100,7 @@ func (a *analysis) endTask(g *goroutine, e *exectrace.Event) {
 			return
 		}
 		// The task was handed to g, whose own path says what led up to its end.
-		a.beginAt(g, request{phase: confirmed, handler: t.handler, depth: fixedDepth, waited: true}, t.start)
+		a.beginAt(g, confirmed, nil, t.start).fix(t.handler)
 	}
 	a.endRequest(g)
 }
@@ -114,7 +115,7 @@ func (a *analysis) beginRegion(g *goroutine, e *exectrace.Event) {
 	if owner := g.serving(); e.Value == 0 && (owner == nil || owner.request.loop != nil) {
 		name := a.name(e)
 		g.regions = 1
-		a.begin(g, request{phase: confirmed, handler: a.handler(name, name), depth: fixedDepth, waited: true})
+		a.begin(g, confirmed, nil).fix(a.handler(name, name))
 	}
 }
 

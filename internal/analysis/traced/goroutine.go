@@ -76,7 +76,8 @@ func (a *analysis) newGoroutine(e *exectrace.Event) *goroutine {
 		g = new(goroutine)
 		a.goroutines[e.Target] = g
 	}
-	g.life = life{slot: e.Target, id: e.Value, since: a.now, born: a.now, at: a.nowhere, limit: shortPath}
+	g.life = life{}
+	g.slot, g.id, g.since, g.born, g.at, g.limit = e.Target, e.Value, a.now, a.now, a.nowhere, shortPath
 	g.path, g.request.phase = g.path[:0], noRequest
 	return g
 }

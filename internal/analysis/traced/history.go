@@ -17,7 +17,21 @@ const (
 	longestPath = 4096
 )
 
-// extend appends a segment to g's path.
+// record extends g's path with a segment of its own. It is extend without the copy, which costs a tenth of the analysis.
+func (a *analysis) record(g *goroutine, cause *critpath.Cause, until time.Duration, count int32) {
+	from := g.since
+	if g.since = until; g.observer {
+		return
+	}
+	if len(g.path) >= g.limit {
+		a.shorten(g)
+	}
+	g.path = append(g.path, critpath.Segment{})
+	s := &g.path[len(g.path)-1]
+	s.Start, s.Duration, s.Cause, s.Goroutine, s.Count = from, until-from, cause, g.id, count
+}
+
+// extend appends another goroutine's segment to g's path.
 func (a *analysis) extend(g *goroutine, s critpath.Segment) {
 	if g.since = s.End(); g.observer {
 		return

@@ -139,7 +139,10 @@ func (a *analysis) beginUnit(g *goroutine, p *place, phase phase, network bool) 
 		p.handler.loop = p
 	}
 	g.hasRead = false
-	a.begin(g, request{phase: phase, loop: p, handler: p.handler, depth: fixedDepth, waited: true})
+	// Its past is kept, for whoever is waiting for it.
+	a.settle(g)
+	a.beginAt(g, phase, nil, a.now).fix(p.handler)
+	g.request.loop = p
 }
 
 // loopFunction returns the outermost function that has a name of its own, and is past main.

@@ -120,9 +120,9 @@ func (a *analysis) serve(g *goroutine, at *site, blocks, calls bool) {
 		r.phase = confirmed
 	case r.phase == replied || g.created:
 		// It was in the buffer already: pipelined, or read with the handshake.
-		a.begin(g, request{phase: confirmed, server: at.server})
+		a.begin(g, confirmed, at.server)
 	default:
-		a.begin(g, request{phase: confirmed, server: at.server, clipped: true})
+		a.begin(g, confirmed, at.server).clipped = true
 		r.start = 0
 	}
 	switch at.role {
@@ -150,9 +150,9 @@ func (a *analysis) idle(g *goroutine, at *site, blocks bool) {
 		r.phase = noRequest
 	case r.phase == noRequest && !g.created && !g.served && g.wokeAt > 0:
 		// It was idle when the trace began, where its stack could not be seen.
-		a.beginAt(g, request{phase: candidate, server: at.server}, g.wokeAt)
+		a.beginAt(g, candidate, at.server, g.wokeAt)
 	case r.phase != candidate:
-		a.begin(g, request{phase: candidate, server: at.server})
+		a.begin(g, candidate, at.server)
 	}
 }
 
@@ -162,37 +162,39 @@ func (a *analysis) leaveIdle(w wake) {
 	case g.at.role != known.Idle:
 		a.leaveLoopWait(w)
 	case w.on == sched.OnNetwork:
-		a.begin(g, request{phase: candidate, server: g.at.server})
+		a.begin(g, candidate, g.at.server)
 	default: // nothing but a request wakes a server's worker
-		a.begin(g, request{phase: confirmed, server: g.at.server, final: true})
+		a.begin(g, confirmed, g.at.server).final = true
 	}
 }
 
 func (a *analysis) beginEntryRequest(g *goroutine, entry *site) {
 	if entry.entry == known.Connection {
-		a.begin(g, request{phase: candidate, server: entry.server})
+		a.begin(g, candidate, entry.server)
 	} else {
-		a.begin(g, request{phase: confirmed, server: entry.server, final: true})
+		a.begin(g, confirmed, entry.server).final = true
 	}
 }
 
-// begin starts a request now.
-func (a *analysis) begin(g *goroutine, r request) {
+// begin starts a request now. It has no server if it is a task or a region.
+func (a *analysis) begin(g *goroutine, phase phase, server *known.Server) *request {
 	a.settle(g)
-	// A loop's past is still needed by whoever is waiting for it.
-	if r.loop == nil {
-		g.path, g.limit = g.path[:0], shortPath
-	}
-	a.beginAt(g, r, a.now)
+	g.path, g.limit = g.path[:0], shortPath
+	return a.beginAt(g, phase, server, a.now)
 }
 
-func (a *analysis) beginAt(g *goroutine, r request, start time.Duration) {
+// beginAt starts a request at a moment that g's path already covers.
+func (a *analysis) beginAt(g *goroutine, phase phase, server *known.Server, start time.Duration) *request {
 	a.serial++
-	if r.serial, r.start = a.serial, start; r.handler == nil {
-		r.handler = a.unnamed
-	}
-	g.request, g.owner, g.served, g.label = r, nil, true, nil
+	r := &g.request
+	*r = request{}
+	r.phase, r.server, r.serial, r.start, r.handler = phase, server, a.serial, start, a.unnamed
+	g.owner, g.served, g.label = nil, true, nil
+	return r
 }
+
+// fix gives a request a handler that no stack will change.
+func (r *request) fix(h *handler) { r.handler, r.depth, r.waited = h, fixedDepth, true }
 
 // endRequest ends g's request: at the last write of its reply if there was one, and otherwise now.
 func (a *analysis) endRequest(g *goroutine) {

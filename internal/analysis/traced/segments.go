@@ -24,7 +24,7 @@ func (a *analysis) spend(g *goroutine, cause *critpath.Cause, until time.Duratio
 			cause.OutsideCount++
 		}
 	}
-	a.extend(g, critpath.Segment{Start: g.since, Duration: d, Cause: cause, Goroutine: g.id, Count: count})
+	a.record(g, cause, until, count)
 }
 
 // start ends a wait for a processor.
@@ -122,7 +122,7 @@ func (a *analysis) spendRunning(g *goroutine, activity sched.Activity) {
 
 func (a *analysis) endSyscall(g *goroutine, call *sched.Segment) {
 	if call.Inherited {
-		a.extend(g, critpath.Segment{Start: g.since, Duration: a.now - g.since, Cause: a.plain(critpath.Syscall, g.at), Goroutine: g.id, Count: 1})
+		a.record(g, a.plain(critpath.Syscall, g.at), a.now, 1)
 		return
 	}
 	a.spend(g, a.callCause(g, critpath.Syscall), a.now, 1)

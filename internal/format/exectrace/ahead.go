@@ -1,6 +1,7 @@
 package exectrace
 
 import (
+	"slices"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/code/stack"
@@ -44,14 +45,14 @@ func (a *Ahead) read() {
 	defer close(a.full)
 	r := a.reader
 	for c := range a.free {
-		if c.events == nil {
-			c.events = make([]Event, chunkSize)
+		// A copy claims the other core's cache lines far faster than decoding into them does.
+		c.events = slices.Grow(c.events[:0], chunkSize)
+		for len(c.events) <= chunkSize-batchSize && c.err == nil {
+			var batch []Event
+			batch, c.err = r.next()
+			c.events = append(c.events, batch...)
 		}
-		n, filled := 0, 0
-		for ; n <= chunkSize-batchSize && c.err == nil; n += filled {
-			filled, c.err = r.fill((*[batchSize]Event)(c.events[n:chunkSize]))
-		}
-		c.events, c.stacks, c.strings = c.events[:n], r.tables.stacks, r.tables.strings
+		c.stacks, c.strings = r.tables.stacks, r.tables.strings
 		c.messages, r.tables.messages = r.tables.messages, c.messages[:0]
 		last := c.err != nil
 		if a.full <- c; last {
@@ -74,7 +75,7 @@ func (a *Ahead) Next() ([]Event, error) {
 // Close stops the reading, and waits for that.
 func (a *Ahead) Close() {
 	close(a.free)
-	for range a.full { //nolint:revive // drained until the reader has gone
+	for range a.full {
 	}
 }
 

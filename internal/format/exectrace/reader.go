@@ -65,28 +65,27 @@ func (r *Reader) Next() ([]Event, error) {
 	if r.primed == 0 {
 		r.tables.messages = r.tables.messages[:0]
 	}
-	n, err := r.fill(r.batch)
-	return r.batch[:n], err
+	return r.next()
 }
 
-// fill writes the next events to batch. It returns either some of them or an error.
-func (r *Reader) fill(batch *[batchSize]Event) (int, error) {
-	n := copy(batch[:], r.batch[:r.primed])
+// next is Next, but adds to the messages of earlier batches.
+func (r *Reader) next() ([]Event, error) {
+	n := r.primed
 	r.primed = 0
 	if n == 0 && r.stopped == nil {
-		n, r.stopped = r.source.fill(batch)
+		n, r.stopped = r.source.fill(r.batch)
 	}
 	if d := asDamage(r.stopped); d != nil {
 		r.damage = d
 	}
 	if n > 0 {
-		r.last = max(r.last, batch[n-1].Time)
-		return n, nil
+		r.last = max(r.last, r.batch[n-1].Time)
+		return r.batch[:n], nil
 	}
 	if asDamage(r.stopped) != nil {
-		return 0, io.EOF
+		return nil, io.EOF
 	}
-	return 0, r.stopped
+	return nil, r.stopped
 }
 
 // Stack returns the frames of a stack, innermost first.

@@ -259,14 +259,14 @@ func (l *Ledger) runningSplit(requests critpath.Sample, r *route.Route, outlying
 	return append(split, portion{l.The(Host), 1 - believed})
 }
 
-// markAnswer finds the largest part of the slowest route, among those that have a line or a name.
+// markAnswer finds the largest part of the slowest route, among those that have a line or a name. Failing that, it is the host's.
 func (l *Ledger) markAnswer() {
 	var slowest *Impact
 	var answer *Account
 	for _, a := range l.accounts {
 		for i := range a.Impacts {
 			m := &a.Impacts[i]
-			if a.Root <= PiledUp || m.Route == nil || m.Route.Job || l.awaits(m.Route) {
+			if a.Root <= PiledUp || m.Route == nil || m.Route.Job || m.TypicalShare() < policy.MeasuredShare || l.awaits(m.Route) {
 				continue
 			}
 			if slowest == nil || cmp.Or(policy.CompareRoutes(m.Impact, slowest.Impact), cmp.Compare(m.Typical, slowest.Typical)) > 0 {
@@ -274,12 +274,14 @@ func (l *Ledger) markAnswer() {
 			}
 		}
 	}
-	if answer != nil {
-		answer.Answers = true
-		// Its finding speaks of that route, unless it harms another.
-		i := slices.IndexFunc(answer.Impacts, func(m Impact) bool { return m.Route == slowest.Route })
-		answer.Impacts[0], answer.Impacts[i] = answer.Impacts[i], answer.Impacts[0]
+	if answer == nil {
+		l.The(Host).Answers = true
+		return
 	}
+	answer.Answers = true
+	// Its finding speaks of that route, unless it harms another.
+	i := slices.IndexFunc(answer.Impacts, func(m Impact) bool { return m.Route == slowest.Route })
+	answer.Impacts[0], answer.Impacts[i] = answer.Impacts[i], answer.Impacts[0]
 }
 
 // awaits reports whether a route is a long poll.

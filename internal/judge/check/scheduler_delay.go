@@ -33,6 +33,9 @@ func findSchedulerDelay(p *Pass) ([]Finding, string) {
 	if p.Trace == nil {
 		return findings, ""
 	}
+	if host := p.Ledger.The(blame.Host); host.Answers {
+		findings = append(findings, p.waitForAProcessor(host))
+	}
 	for _, a := range p.Ledger.Of(blame.Rival) {
 		f, c := p.weigh(a, policy.Repeated, "waiting for a processor that background work has")
 		if f.blamesSpot("running", a.Spot); a.Spot.Stack == nil {
@@ -47,6 +50,18 @@ func findSchedulerDelay(p *Pass) ([]Finding, string) {
 		}
 	}
 	return findings, "p99 of the wait for a processor is " + units.Duration(p.Scheduler.P99)
+}
+
+// waitForAProcessor is the answer for requests that do so little that their turn is most of their time.
+func (p *Pass) waitForAProcessor(host *blame.Account) Finding {
+	typical := p.Requests.Served.Typical
+	waited, whole := typical.Breakdown()[critpath.Processor], typical.MeanLatency()
+	if !policy.Most(waited, whole) {
+		return Finding{}
+	}
+	f := Finding{account: host, answer: units.Percent(policy.Ratio(waited, whole)) + " of a request is waiting for a processor"}
+	f.shows(fmt.Sprintf("That is %s of %s. The %d processors were busy %s of the time.", units.Duration(waited), units.Duration(whole), p.Procs, units.Percent(p.Scheduler.Busy)))
+	return f
 }
 
 // runQueues notes queues that the state of the scheduler shows, without saying whose they are.
