@@ -50,12 +50,14 @@ func startService(t *testing.T, source string, args ...string) *service {
 }
 
 // traffic sends requests to /quote until the test ends.
-func (s *service) traffic(t *testing.T) {
+func (s *service) traffic(t *testing.T) { s.trafficAt(t, 100) }
+
+func (s *service) trafficAt(t *testing.T, rate float64) {
 	plan, err := load.Get(s.work + "/quote")
 	if err != nil {
 		t.Fatal(err)
 	}
-	plan.Rate, plan.Duration = 100, 5*time.Minute
+	plan.Rate, plan.Duration = rate, 5*time.Minute
 	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { _, _ = load.Run(ctx, plan, load.Hooks{}) })
@@ -182,5 +184,3 @@ func (w *watching) state() (state watch.State) {
 	}
 	return state
 }
-
-func (w *watching) told(news string) bool { return strings.Contains(w.stderr.String(), news) }

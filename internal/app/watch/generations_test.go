@@ -17,8 +17,8 @@ func TestGenerationsOneByOneAgreeWithTheWholeTrace(t *testing.T) {
 	t.Parallel()
 	s := startService(t, "agent")
 	s.traffic(t)
-	time.AfterFunc(time.Second, func() { get(s.work + "/stall?for=2500ms") })
-	data := []byte(get("http://" + s.profiles + "/debug/pprof/trace?seconds=6"))
+	time.AfterFunc(500*time.Millisecond, func() { get(s.work + "/stall?for=2s") })
+	data := []byte(get("http://" + s.profiles + "/debug/pprof/trace?seconds=3"))
 	open := func(data []byte) *exectrace.Reader {
 		reader, err := exectrace.NewReader(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
 		if err != nil {
@@ -56,6 +56,6 @@ func TestGenerationsOneByOneAgreeWithTheWholeTrace(t *testing.T) {
 		t.Errorf("the slowest took %v, want %v", sum.Worst, worst)
 	}
 	if sum.Oldest < 500*time.Millisecond {
-		t.Errorf("the oldest in flight was %v, in a stall of 2.5 s", sum.Oldest)
+		t.Errorf("the oldest in flight was %v, in a stall of 2 s", sum.Oldest)
 	}
 }

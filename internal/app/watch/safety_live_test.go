@@ -7,10 +7,12 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/app/watch"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
 )
 
@@ -84,7 +86,33 @@ func TestASuspendedWatchLetsGoOfTheTrace(t *testing.T) {
 	w.interrupt(0)
 }
 
-// An idle service's generations are so small that a read of 64 kB waits for ten of them.
+// At a low rate generations are so small that a read of 64 kB waits for eight of them.
+func TestFiguresStayFreshAtALowRate(t *testing.T) {
+	t.Parallel()
+	s := startService(t, "pprof")
+	w := startWatching(t, s.profiles, "--trace")
+	s.trafficAt(t, 50)
+	w.untilMetric("requests_per_second", 20)
+	for range 40 {
+		var page struct {
+			watch.State
+			Series map[watch.Figure]struct{ Points [][2]float64 }
+		}
+		if err := json.Unmarshal([]byte(get(w.url+"state")), &page); err != nil {
+			t.Fatal(err)
+		}
+		if _, known := page.Figures[watch.P99]; !known || !strings.Contains(get(w.url+"metrics"), "\nlagwhy_request_latency_p99_seconds ") {
+			t.Fatalf("p99 has vanished from the page or from /metrics: %v", page.Figures)
+		}
+		// A generation lasts 1 s, and its end comes with the next.
+		points := page.Series[watch.Requests].Points
+		if age := page.End.Sub(time.UnixMilli(int64(points[len(points)-1][0]))); age > 5*time.Second {
+			t.Fatalf("the chart ends %v ago", age)
+		}
+		time.Sleep(200 * time.Millisecond)
+	}
+}
+
 func TestAQuietServiceIsFollowedAsItGoes(t *testing.T) {
 	t.Parallel()
 	s := startService(t, "pprof")

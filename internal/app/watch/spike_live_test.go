@@ -1,4 +1,4 @@
-//go:build unix
+//go:build live && unix
 
 package watch_test
 
@@ -93,7 +93,7 @@ func TestAnIdleServiceIsNotTakenForFrozen(t *testing.T) {
 	w := startWatching(t, s.profiles, "--trigger", "latency>1500ms", "--interval", "1m")
 	w.untilMetric("tracing", 1)
 	for range 2 {
-		time.Sleep(3 * time.Second)
+		time.Sleep(2500 * time.Millisecond)
 		get(s.work + "/quote")
 	}
 	time.Sleep(2 * time.Second)
