@@ -158,10 +158,11 @@ type Call struct {
 
 // Recording is what lagwhy's own recording cost the target.
 type Recording struct {
-	Cycles           int   `json:"gc_cycles,omitempty"` // that it caused, and that no other figure counts
-	Allocated        int64 `json:"allocated_bytes,omitempty"`
-	TargetAllocated  int64 `json:"target_allocated_bytes,omitempty"` // by the program itself, in the same time
-	SnapshotsSkipped int   `json:"snapshots_skipped,omitempty"`      // of goroutines, because of their number
+	Cycles           int     `json:"gc_cycles,omitempty"`    // that it caused, and that no other figure counts
+	PauseMax         float64 `json:"pause_max_ms,omitempty"` // the longest stop of the world that it caused
+	Allocated        int64   `json:"allocated_bytes,omitempty"`
+	TargetAllocated  int64   `json:"target_allocated_bytes,omitempty"` // by the program itself, in the same time
+	SnapshotsSkipped int     `json:"snapshots_skipped,omitempty"`      // of goroutines, because of their number
 }
 
 // Related is another place that takes part in a finding, such as where the waiters wait.

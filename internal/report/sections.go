@@ -71,7 +71,8 @@ type Node struct {
 // CPU is the processor time that the service used.
 type CPU struct {
 	Seconds    float64 `json:"seconds"`
-	Busy       float64 `json:"busy,omitempty"` // the share of GOMAXPROCS
+	IdleGC     float64 `json:"idle_gc_seconds,omitempty"` // marking on processors that had nothing else to do; not in Seconds
+	Busy       float64 `json:"busy,omitempty"`            // the share of GOMAXPROCS
 	PerRequest float64 `json:"per_request_ms,omitempty"`
 }
 
@@ -86,6 +87,7 @@ type GC struct {
 	Mark             float64       `json:"mark_ms,omitempty"` // the median of the cycles
 	PauseTotal       float64       `json:"pause_total_ms,omitempty"`
 	PauseMax         float64       `json:"pause_max_ms,omitempty"`
+	OtherPauseMax    float64       `json:"other_pause_max_ms,omitempty"` // of the program's stops of the world that were not the collector's
 	Assist           float64       `json:"assist_total_ms,omitempty"`
 	LiveFirst        int64         `json:"live_first_bytes,omitempty"`
 	LiveLast         int64         `json:"live_last_bytes,omitempty"`
@@ -101,7 +103,8 @@ type Utilisation struct {
 
 // Memory sets memory in use beside memory allocated.
 type Memory struct {
-	InUse             int64        `json:"in_use_bytes"`
+	InUse             int64        `json:"in_use_bytes"`    // as the window closed; 0 for a heap too small to sample
+	Sampled           int64        `json:"sampled_bytes"`   // what the heap profile accounts for then, without recording's own
 	Allocated         int64        `json:"allocated_bytes"` // in the window, or since the start given one profile
 	AllocatedRate     float64      `json:"allocated_bytes_per_second,omitempty"`
 	BytesPerRequest   float64      `json:"bytes_per_request,omitempty"`
@@ -129,21 +132,32 @@ type Scheduler struct {
 	Threads int     `json:"threads,omitempty"`
 }
 
-// Goroutines are those of the latest snapshot.
+// Goroutines are those of the last snapshot in the window, and how their number moved.
 type Goroutines struct {
-	Count  int              `json:"count"`
-	Groups []GoroutineGroup `json:"groups"`
-	Crash  string           `json:"crash,omitempty"` // the panic or signal that caused a dump
+	Count     int                 `json:"count"`
+	Snapshots []GoroutineSnapshot `json:"snapshots,omitempty"` // oldest first, if there are several
+	Groups    []GoroutineGroup    `json:"groups"`
+	Crash     string              `json:"crash,omitempty"` // the panic or signal that caused a dump
+}
+
+// A GoroutineSnapshot is one count of all goroutines.
+type GoroutineSnapshot struct {
+	Count   int     `json:"count"`
+	Phase   string  `json:"phase,omitempty"`   // its place in a collection
+	Seconds float64 `json:"seconds,omitempty"` // since the first, where that is known
 }
 
 // A GoroutineGroup is the goroutines that share a culprit function.
 type GoroutineGroup struct {
-	Function string `json:"function"`
-	File     string `json:"file,omitempty"`
-	Line     int    `json:"line,omitempty"`
-	Count    int    `json:"count"`
-	State    string `json:"state,omitempty"`
-	Growth   int    `json:"growth,omitempty"` // since the first snapshot
+	Function  string `json:"function"`
+	File      string `json:"file,omitempty"`
+	Line      int    `json:"line,omitempty"`
+	Count     int    `json:"count"`
+	State     string `json:"state,omitempty"`
+	Growth    int    `json:"growth,omitempty"`     // since the window opened, or the first snapshot
+	Counts    []int  `json:"counts,omitempty"`     // at each of the Snapshots
+	StartsIn  string `json:"starts_in,omitempty"`  // the function that their go statement calls
+	StartedBy *Frame `json:"started_by,omitempty"` // the go statement, or the program's line that led to one in a library
 }
 
 // A GoroutineTime is where the time of the goroutines that started in one function went.

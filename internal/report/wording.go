@@ -115,7 +115,8 @@ func (r *Report) Vitals() []Vital {
 	}
 	bytes := func(n int64) string { return units.Bytes(float64(n)) }
 	if c := r.CPU; c != nil {
-		add("CPU", units.Millis(1000*c.Seconds)+" used", when(c.Busy > 0, units.Percent(c.Busy)+" busy"), when(c.PerRequest > 0, units.Millis(c.PerRequest)+" a request"))
+		add("CPU", units.Millis(1000*c.Seconds)+" used", when(c.Busy > 0, units.Percent(c.Busy)+" busy"), when(c.PerRequest > 0, units.Millis(c.PerRequest)+" a request"),
+			when(c.IdleGC > 0, "another "+units.Millis(1000*c.IdleGC)+" of GC on idle processors"))
 	}
 	if m := r.Memory; m != nil {
 		// A heap profile samples, so none of a small heap may be in it.
@@ -123,18 +124,21 @@ func (r *Report) Vitals() []Vital {
 			when(m.Runtime > 0, bytes(m.Runtime)+" held by the runtime"), when(m.Resident > 0, bytes(m.Resident)+" resident"))
 	}
 	if gc := r.GC; gc != nil && gc.Cycles == 0 {
-		add("GC", "no cycle ran")
+		add("GC", "no cycle ran"+when(r.Recording.cycles() > 0, " but recording's"))
 	} else if gc != nil {
-		add("GC", units.Plural(gc.Cycles, "cycle")+when(gc.Runs > 1, fmt.Sprintf(" in %d runs", gc.Runs)), when(gc.Interval > 0, "every "+units.Millis(gc.Interval)),
+		add("GC", units.Plural(gc.Cycles, "cycle")+when(r.Recording.cycles() > 0, " besides recording's")+when(gc.Runs > 1, fmt.Sprintf(" in %d runs", gc.Runs)), when(gc.Interval > 0, "every "+units.Millis(gc.Interval)),
 			units.Percent(gc.CPUShare)+" of the CPU", "marking "+units.Millis(gc.Mark), "pauses up to "+units.Millis(gc.PauseMax),
 			"live heap "+bytes(gc.LiveFirst)+when(bytes(gc.LiveFirst) != bytes(gc.LiveLast), " → "+bytes(gc.LiveLast)), gc.worstWindow())
+	}
+	if gc := r.GC; gc != nil && gc.OtherPauseMax > gc.PauseMax {
+		add("Other pauses", "up to "+units.Millis(gc.OtherPauseMax))
 	}
 	if s := r.Scheduler; s != nil {
 		add("Scheduler", when(s.P99 > 0, "p99 wait "+units.Millis(s.P99)), units.Number(s.Queue)+" ready on average",
 			when(s.Starved >= 0.05, "a processor idle beside them "+units.Percent(s.Starved)+" of the time"), when(s.Threads > 0, units.Plural(s.Threads, "thread")))
 	}
 	if g := r.Goroutines; g != nil {
-		phrases := []string{units.Count(g.Count) + " in all"}
+		phrases := []string{units.Count(g.Count) + " in all" + g.afterLoad()}
 		for _, group := range g.Groups[:min(len(g.Groups), 3)] {
 			frame := Frame{Function: group.Function}
 			phrases = append(phrases, when(group.Count >= 5, units.Count(group.Count)+" in "+frame.Short()+when(group.Growth > 0, " (+"+units.Count(group.Growth)+")")))
@@ -148,12 +152,28 @@ func (r *Report) Vitals() []Vital {
 	return vitals
 }
 
+// afterLoad says how many goroutines were left once the load had drained, if that is far from their number under it.
+func (g *Goroutines) afterLoad() string {
+	if n := len(g.Snapshots); n > 0 && g.Snapshots[n-1].Count < g.Count/2 {
+		return " (" + units.Count(g.Snapshots[n-1].Count) + " after the load)"
+	}
+	return ""
+}
+
+func (r *Recording) cycles() int {
+	if r == nil {
+		return 0
+	}
+	return r.Cycles
+}
+
 func (r *Recording) phrases() []string {
 	if r == nil {
 		return nil
 	}
 	return []string{
 		when(r.Cycles > 0, "caused "+units.Plural(r.Cycles, "GC cycle")+" that no other figure counts"),
+		when(r.PauseMax >= 1, "paused it for up to "+units.Millis(r.PauseMax)),
 		when(r.Allocated > 0, "allocated "+units.Bytes(float64(r.Allocated))+" beside the program's "+units.Bytes(float64(r.TargetAllocated))),
 		when(r.SnapshotsSkipped > 0, "skipped "+units.Plural(r.SnapshotsSkipped, "goroutine snapshot")+" to spare it"),
 	}

@@ -15,6 +15,7 @@ type CPU struct {
 	// marking on idle processors, which takes nothing from the program.
 	Samples stack.Samples
 	Total   time.Duration
+	Idle    time.Duration // the marking that is left out
 	Span    time.Duration // 0 if unknown
 	Count   int           // of samples, which says how far shares can be trusted
 	// Busy is the share of GOMAXPROCS in use; 0 if unknown.
@@ -67,7 +68,11 @@ func (g *gathering) joinCPU() {
 	for _, s := range cpu.Samples {
 		traits := known.Of(s.Stack)
 		cpu.benchmark = cpu.benchmark || traits.Any(known.Benchmark)
-		if s.Weight > 0 && !traits.Any(known.Footprint|known.TraceEvent|known.GCIdle) {
+		switch {
+		case s.Weight <= 0 || traits.Any(known.Footprint|known.TraceEvent):
+		case traits.Any(known.GCIdle):
+			cpu.Idle += time.Duration(s.Weight)
+		default:
 			kept = append(kept, s)
 		}
 	}

@@ -14,8 +14,11 @@ type GC struct {
 	Runs  int // starts of the process
 	// Cycles are those of the last run.
 	Cycles []traced.Cycle
-	Young  bool          // they are among the process's first, when a heap is expected to grow
-	Span   time.Duration // of all runs
+	// Observed are the cycles that recording caused. No other figure counts them.
+	Observed []traced.Cycle
+	FromLog  bool          // times are from the process's start, and not the trace's
+	Young    bool          // they are among the process's first, when a heap is expected to grow
+	Span     time.Duration // of all runs
 	// Unfinished is how long a cycle had been marking when the trace ended.
 	Unfinished time.Duration
 	// InWindow says that the figures cover the same time as the rest of the evidence.
@@ -79,7 +82,7 @@ func (g *gathering) joinGC() {
 	if g.GC = g.gcFromLogs(); g.GC == nil && g.Trace != nil {
 		gc := g.Trace.GC
 		g.GC = &GC{
-			Count: len(gc.Cycles), Runs: 1, Cycles: gc.Cycles, Span: g.Trace.Duration, InWindow: true, Procs: g.Procs,
+			Count: len(gc.Cycles), Runs: 1, Cycles: gc.Cycles, Observed: gc.Observed, Span: g.Trace.Duration, InWindow: true, Procs: g.Procs,
 			CPU:        gc.Background + gc.Assist + gc.PauseTotal*time.Duration(g.Procs),
 			PauseTotal: gc.PauseTotal, PauseMax: gc.PauseMax, Assist: gc.Assist,
 		}
@@ -90,6 +93,9 @@ func (g *gathering) joinGC() {
 	if g.GC != nil {
 		if g.Trace != nil {
 			g.GC.Unfinished = g.Trace.GC.Unfinished
+		}
+		if g.Trace != nil && g.GC.InWindow {
+			g.GC.PauseMax = max(g.GC.PauseMax, g.Trace.GC.PauseMax) // the log's pauses end before the world has started again
 		}
 		if g.Procs == 0 {
 			g.Procs = g.GC.Procs
@@ -107,7 +113,7 @@ func (g *gathering) logWindow() (from, to time.Duration, known bool) {
 }
 
 func (g *gathering) gcFromLogs() *GC {
-	gc := &GC{}
+	gc := &GC{FromLog: true}
 	from, to, windowed := g.logWindow()
 	for _, log := range g.logs {
 		for _, run := range log.Runs {
@@ -116,7 +122,7 @@ func (g *gathering) gcFromLogs() *GC {
 			}
 			cycles := run.Cycles
 			if windowed {
-				cycles = g.cyclesInWindow(cycles, from, to)
+				cycles, gc.Observed = g.withoutObserved(g.cyclesInWindow(cycles, from, to), from)
 				gc.Span, gc.InWindow = to-from, true
 			} else {
 				last := cycles[len(cycles)-1]
@@ -142,6 +148,33 @@ func (g *gathering) cyclesInWindow(cycles []runtimelog.Cycle, from, to time.Dura
 	})
 }
 
+// withoutObserved takes out of a window's cycles the nearest to each one that the trace shows recording to have caused.
+func (g *gathering) withoutObserved(cycles []runtimelog.Cycle, from time.Duration) (_ []runtimelog.Cycle, observed []traced.Cycle) {
+	if g.Trace == nil {
+		return cycles, nil
+	}
+	if !g.Trace.Start.IsZero() {
+		from = g.Trace.Start.Sub(g.Manifest.Process.Started)
+	}
+	const skew = 250 * time.Millisecond // the process's start is known only roughly
+	for _, seen := range g.Trace.GC.Observed {
+		nearest, least := -1, skew
+		for i, c := range cycles {
+			if apart := (c.At - from - seen.Start).Abs(); apart < least {
+				nearest, least = i, apart
+			}
+		}
+		if nearest >= 0 {
+			observed, cycles = append(observed, logged(cycles[nearest])), slices.Delete(cycles, nearest, nearest+1)
+		}
+	}
+	return cycles, observed
+}
+
+func logged(c runtimelog.Cycle) traced.Cycle {
+	return traced.Cycle{Start: c.At, Mark: c.Mark, Goal: c.Goal, Live: c.Live}
+}
+
 func (gc *GC) addRun(cycles []runtimelog.Cycle) {
 	const firstCycles = 10
 	gc.Runs++
@@ -152,7 +185,7 @@ func (gc *GC) addRun(cycles []runtimelog.Cycle) {
 		if i > 0 {
 			gc.Allocated += float64(max(c.HeapAtEnd-cycles[i-1].Live, 0))
 		}
-		gc.Cycles = append(gc.Cycles, traced.Cycle{Start: c.At, Mark: c.Mark, Goal: c.Goal, Live: c.Live})
+		gc.Cycles = append(gc.Cycles, logged(c))
 		gc.CPU += c.PauseCPU + c.AssistCPU + c.BackgroundCPU
 		gc.Assist += c.AssistCPU
 		gc.PauseTotal += c.SweepTermination + c.MarkTermination

@@ -17,6 +17,7 @@ import (
 type Goroutines struct {
 	Phases []capture.Phase // one for each snapshot, oldest first
 	Totals []int
+	Taken  []time.Time   // nil for dumps; zero where a profile does not say
 	Span   time.Duration // from the first snapshot to the last; 0 if unknown
 	Places []*Place      // the most crowded at the last snapshot first
 	Crash  string        // the panic or signal that caused the last dump
@@ -61,7 +62,7 @@ func (g *gathering) joinGoroutines() {
 	}
 	census := census{places: map[string]*Place{}, Goroutines: &Goroutines{Phases: make([]capture.Phase, max(n, 1)), Totals: make([]int, max(n, 1))}}
 	for i, p := range profiles {
-		census.Phases[i] = p.part.Phase
+		census.Phases[i], census.Taken = p.part.Phase, append(census.Taken, p.part.Taken)
 		for _, s := range p.Samples {
 			census.count(i, p.Stack(s), int(s.Values[0]))
 		}
@@ -174,7 +175,9 @@ func (g *gathering) linkToTrace(places []*Place) {
 		groups[group.Function], creators[group.Function] = group, group.Creator
 	}
 	for _, parked := range slices.Backward(g.Trace.Parked) {
-		creators[parked.Group.Function] = parked.Creator
+		if !known.Of(parked.Creator).Any(known.Footprint) {
+			creators[parked.Group.Function] = parked.Creator
+		}
 	}
 	for _, place := range places {
 		root := known.Root(place.Stack)

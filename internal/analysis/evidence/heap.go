@@ -31,6 +31,7 @@ const runtimePeriod = 512 << 10
 // A Moment is the heap as one collection left it.
 type Moment struct {
 	InUse float64
+	Phase capture.Phase // of the first snapshot that showed it
 	// Progress runs from 0 to 1 with the bytes allocated. It places a snapshot
 	// better than the time of asking, which may be long after the collection,
 	// but is never later than that.
@@ -87,20 +88,21 @@ func (g *gathering) joinHeap() {
 func (h *Heap) trackSites(snapshots []snapshot) {
 	var allocated []float64
 	var taken []time.Time
+	var phases []capture.Phase
 	var inUse []stack.Samples
 	for _, s := range snapshots {
 		total := column(s.Profile, "alloc_space").Total()
 		if n := len(allocated); n > 0 && total < allocated[n-1] {
-			allocated, inUse, taken = nil, nil, nil // the process started again
+			allocated, inUse, taken, phases = nil, nil, nil, nil // the process started again
 		} else if n > 0 && total == allocated[n-1] && !s.part.ForcedGC {
 			continue
 		}
 		allocated, inUse = append(allocated, total), append(inUse, column(s.Profile, "inuse_space"))
-		taken = append(taken, s.part.Taken)
+		taken, phases = append(taken, s.part.Taken), append(phases, s.part.Phase)
 	}
 	index := map[stack.Frame]int{}
 	for i, samples := range inUse {
-		moment := Moment{InUse: samples.Total(), Progress: 1}
+		moment := Moment{InUse: samples.Total(), Phase: phases[i], Progress: 1}
 		if whole := allocated[len(allocated)-1] - allocated[0]; whole > 0 {
 			moment.Progress = (allocated[i] - allocated[0]) / whole
 		}

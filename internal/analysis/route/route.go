@@ -14,6 +14,8 @@ import (
 
 // A Set is the requests of one window.
 type Set struct {
+	// Begun is all of them, ended or not.
+	Begun critpath.Sample
 	// Finished is those that began and ended in it. Percentiles are of these alone.
 	Finished   Cohort
 	Unfinished float64
@@ -61,7 +63,7 @@ func New(requests, jobs critpath.Sample, causes []*critpath.Cause, options Optio
 	if len(requests) == 0 {
 		return nil
 	}
-	set := &Set{Steps: NewSteps(causes, options.Program)}
+	set := &Set{Begun: requests, Steps: NewSteps(causes, options.Program)}
 	finished := requests.Where(ended)
 	set.Finished, set.Unfinished = NewCohort(finished), requests.Count()-finished.Count()
 	set.Served = NewCohort(oldEnough(requests.Where(func(r *critpath.Request) bool { return !r.Stream })))

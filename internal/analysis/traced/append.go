@@ -61,6 +61,7 @@ func (gc *GC) append(later GC, shift time.Duration) {
 		gc.Utilisation[i].Utilization = min(gc.Utilisation[i].Utilization, p.Utilization)
 	}
 	gc.PauseTotal, gc.PauseMax = gc.PauseTotal+later.PauseTotal, max(gc.PauseMax, later.PauseMax)
+	gc.ObservedPause = max(gc.ObservedPause, later.ObservedPause)
 	gc.Assist, gc.Background, gc.Idle = gc.Assist+later.Assist, gc.Background+later.Background, gc.Idle+later.Idle
 	gc.Assists = append(gc.Assists, later.Assists...)
 }

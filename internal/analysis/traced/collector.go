@@ -102,6 +102,8 @@ func (a *analysis) endPause() {
 	case critpath.Collector:
 		gc.PauseTotal += p.to - p.from
 		gc.PauseMax = max(gc.PauseMax, p.to-p.from)
+	case critpath.Observer:
+		gc.ObservedPause = max(gc.ObservedPause, p.to-p.from)
 	case critpath.Background:
 		if c.byCause[p.cause] == nil && len(c.byCause) < maxHandlers {
 			c.byCause[p.cause] = new(histogram)

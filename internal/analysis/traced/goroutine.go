@@ -112,7 +112,8 @@ func (a *analysis) create(e *exectrace.Event) {
 		if g.owner != nil {
 			group.FromRequests++
 		}
-		if group.Creator == nil {
+		// Recording may be the first to start a function that the program starts too.
+		if group.Creator == nil && !g.creator.traits.Any(known.Footprint) {
 			group.Creator = g.creator.stack
 		}
 	}

@@ -59,6 +59,7 @@ type GC struct {
 	Cycles                   []Cycle
 	Observed                 []Cycle // those left out
 	PauseTotal, PauseMax     time.Duration
+	ObservedPause            time.Duration // the longest that recording caused, for any reason
 	Assist, Background, Idle time.Duration
 	Assists                  stack.Samples // nanoseconds, by the allocation that paid them
 	Utilisation              []mmu.Point   // for windows of 1 ms to 1 s that fit in the trace

@@ -17,7 +17,7 @@ func (r *Result) assemble(verdict check.Verdict, options Options) *report.Report
 		Schema: report.Schema, Service: service(ev), Load: report.NewLoad(ev.Load),
 		Inputs: []report.Input{}, RuledOut: []report.RuledOut{}, NotMeasured: []report.NotMeasured{},
 		CPU: cpuSection(ev), GC: gcSection(ev), Memory: r.memorySection(), Scheduler: schedulerSection(ev),
-		Recording: recordingSection(ev), Host: hostSection(ev), Kernel: r.kernelSection(), Goroutines: goroutineSection(ev), Workers: workerSection(ev), Benchmarks: report.NewBenchmarks(ev.Benchmarks),
+		Recording: recordingSection(ev), Host: hostSection(ev), Kernel: r.kernelSection(), Goroutines: r.goroutineSection(), Workers: workerSection(ev), Benchmarks: report.NewBenchmarks(ev.Benchmarks),
 	}
 	out.Requests = r.requestSection(out.Load, verdict.Findings)
 	out.Findings = r.findings(verdict.Findings, options.Ignore)

@@ -12,7 +12,6 @@ import (
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
-	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -56,7 +55,7 @@ func cpuSection(ev *evidence.Evidence) *report.CPU {
 	if cpu == nil {
 		return nil
 	}
-	section := &report.CPU{Seconds: round(cpu.Used.Seconds())}
+	section := &report.CPU{Seconds: round(cpu.Used.Seconds()), IdleGC: round(cpu.Idle.Seconds())}
 	if ev.Procs > 0 {
 		section.Busy = round(min(cpu.Cores()/float64(ev.Procs), 1))
 	}
@@ -88,6 +87,9 @@ func gcSection(ev *evidence.Evidence) *report.GC {
 		for _, u := range ev.Trace.GC.Utilisation {
 			section.MMU = append(section.MMU, report.Utilisation{Window: ms(u.Window), Share: round(u.Utilization)})
 		}
+		for _, pauses := range ev.Trace.Pauses {
+			section.OtherPauseMax = max(section.OtherPauseMax, ms(pauses.Max))
+		}
 	}
 	return section
 }
@@ -96,7 +98,7 @@ func recordingSection(ev *evidence.Evidence) *report.Recording {
 	cost := ev.Manifest.Footprint
 	section := report.Recording{Allocated: cost.Allocated, TargetAllocated: cost.TargetAllocated, SnapshotsSkipped: cost.SnapshotsSkipped}
 	if ev.Trace != nil {
-		section.Cycles = len(ev.Trace.GC.Observed)
+		section.Cycles, section.PauseMax = len(ev.GC.Observed), ms(ev.Trace.GC.ObservedPause)
 	}
 	if section == (report.Recording{}) {
 		return nil
@@ -110,7 +112,10 @@ func (r *Result) memorySection() *report.Memory {
 	if heap == nil {
 		return nil
 	}
-	section := &report.Memory{InUse: int64(heap.InUse.Total()), Allocated: int64(heap.Bytes.Total()), AllocatedRate: round(heap.Rate(heap.Bytes.Total()))}
+	section := &report.Memory{
+		InUse: int64(ev.HeapInUse()), Sampled: int64(heap.Sampled()),
+		Allocated: int64(heap.Bytes.Total()), AllocatedRate: round(heap.Rate(heap.Bytes.Total())),
+	}
 	if rate := ev.Rate(); rate > 0 {
 		section.BytesPerRequest, section.ObjectsPerRequest = round(section.AllocatedRate/rate), round(heap.Rate(heap.Objects.Total())/rate)
 	}
@@ -161,33 +166,5 @@ func schedulerSection(ev *evidence.Evidence) *report.Scheduler {
 	if ev.Threads != nil {
 		section.Threads = ev.Threads.Last
 	}
-	return section
-}
-
-func goroutineSection(ev *evidence.Evidence) *report.Goroutines {
-	const most = 100
-	census := ev.Goroutines
-	if census == nil {
-		return nil
-	}
-	section := &report.Goroutines{Count: census.Totals[len(census.Totals)-1], Crash: census.Crash, Groups: []report.GoroutineGroup{}}
-	first := max(slices.Index(census.Phases, capture.Start), 0)
-	index := map[string]int{}
-	for _, p := range census.Places {
-		culprit := p.Culprit()
-		if p.Traits.Any(known.Footprint) || known.Of(p.Creator).Any(known.Footprint) {
-			continue
-		}
-		i, seen := index[culprit.Function]
-		if !seen {
-			i, index[culprit.Function] = len(section.Groups), len(section.Groups)
-			section.Groups = append(section.Groups, report.GoroutineGroup{Function: culprit.Function, File: culprit.File, Line: culprit.Line, State: p.State})
-		}
-		section.Groups[i].Count += p.Count()
-		section.Groups[i].Growth += p.Count() - p.Counts[first]
-	}
-	section.Groups = slices.DeleteFunc(section.Groups, func(g report.GoroutineGroup) bool { return g.Count == 0 })
-	slices.SortStableFunc(section.Groups, func(a, b report.GoroutineGroup) int { return cmp.Compare(b.Count, a.Count) })
-	section.Groups = section.Groups[:min(len(section.Groups), most)]
 	return section
 }

@@ -2,6 +2,7 @@
 package capture
 
 import (
+	"slices"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/code/stack"
@@ -47,6 +48,17 @@ const (
 	End    Phase = "end"   // as the window closes
 	After  Phase = "after" // once the load has stopped and the service has had a moment to drain
 )
+
+// Closing returns which of a series of snapshots, oldest first, stands for the
+// window: the last one inside it, or failing that the last of all.
+func Closing(phases []Phase) int {
+	for i, phase := range slices.Backward(phases) {
+		if phase == End || phase == During {
+			return i
+		}
+	}
+	return len(phases) - 1
+}
 
 // A Manifest describes a capture. Only Format and Parts are always set.
 type Manifest struct {

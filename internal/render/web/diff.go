@@ -17,7 +17,7 @@ import (
 )
 
 func (e *Explorer) sharedProfiles() []string {
-	return slices.DeleteFunc(e.profileNames(), func(name string) bool { return e.Before.profiles[name] == nil })
+	return slices.DeleteFunc(e.profileNames(), func(name string) bool { return e.Before.profiles[profileKey{name: name}] == nil })
 }
 
 // A difference is one differential flame graph.

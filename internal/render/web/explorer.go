@@ -30,8 +30,11 @@ type Run struct {
 
 	timeline func() (*timeline.Timeline, error)
 	derived  func() (map[timeline.ProfileKind]*profile.Profile, error)
-	profiles map[string]func() (*profile.Profile, error)
+	profiles map[profileKey]func() (*profile.Profile, error)
 }
+
+// A profileKey names a profile, and one of its snapshots or none.
+type profileKey struct{ name, snapshot string }
 
 var errNoTrace = errors.New("the evidence holds no execution trace")
 
@@ -45,9 +48,11 @@ func NewRun(ctx context.Context, c *capture.Capture, diagnosed *report.Report, e
 		return nil, errNoTrace
 	})
 	r.derived = sync.OnceValues(func() (map[timeline.ProfileKind]*profile.Profile, error) { return timeline.Profiles(r.trace()) })
-	r.profiles = map[string]func() (*profile.Profile, error){}
+	r.profiles = map[profileKey]func() (*profile.Profile, error){}
 	for _, name := range r.profileNames() {
-		r.profiles[name] = sync.OnceValues(func() (*profile.Profile, error) { return r.readProfile(name) })
+		for _, snapshot := range append(gather.Snapshots(c, name), "") {
+			r.profiles[profileKey{name, snapshot}] = sync.OnceValues(func() (*profile.Profile, error) { return r.readProfile(name, snapshot) })
+		}
 	}
 	return r
 }
@@ -92,7 +97,7 @@ var questions = map[string]question{
 	"source":      asking((*Explorer).source),
 	"disassembly": asking((*Explorer).disassembly),
 	"diff":        asking((*Explorer).diff),
-	"trace":       ofTimeline(describeTrace),
+	"trace":       asking((*Explorer).describeTrace),
 	"zoom":        ofTimeline(zoom),
 	"stack":       ofTimeline(traceStack),
 	"group":       ofTimeline(groupMembers),

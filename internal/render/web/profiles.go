@@ -32,12 +32,12 @@ func (r *Run) profileNames() []string {
 	})
 }
 
-func (r *Run) readProfile(name string) (*profile.Profile, error) {
+func (r *Run) readProfile(name, snapshot string) (*profile.Profile, error) {
 	if isDerived(name) {
 		profiles, err := r.derived()
 		return profiles[timeline.ProfileKind(name)], err
 	}
-	p, err := gather.Profile(r.capture, name)
+	p, err := gather.Profile(r.capture, name, snapshot)
 	if err == nil && p.NeedsBinary() && r.binaries.Named != "" {
 		err = p.Symbolise(r.binaries.Named)
 	}
@@ -46,7 +46,7 @@ func (r *Run) readProfile(name string) (*profile.Profile, error) {
 
 // choose returns the samples that a question's parameters ask for.
 func (r *Run) choose(q url.Values) (*profile.Profile, *profileview.Selection, error) {
-	read := r.profiles[q.Get("profile")]
+	read := r.profiles[profileKey{q.Get("profile"), q.Get("snapshot")}]
 	if read == nil {
 		return nil, nil, fmt.Errorf("the evidence holds no %s profile", q.Get("profile"))
 	}
@@ -62,10 +62,11 @@ func (r *Run) choose(q url.Values) (*profile.Profile, *profileview.Selection, er
 
 // A profileAnswer is enough for the page to filter, and to make its tables and flame graphs.
 type profileAnswer struct {
-	Flame    profileview.Flame `json:"flame"`
-	Samples  []string          `json:"samples"` // the default first
-	Labels   []label           `json:"labels,omitempty"`
-	Warnings []string          `json:"warnings,omitempty"`
+	Flame     profileview.Flame `json:"flame"`
+	Samples   []string          `json:"samples"`             // the default first
+	Snapshots []string          `json:"snapshots,omitempty"` // that can be shown in its place
+	Labels    []label           `json:"labels,omitempty"`
+	Warnings  []string          `json:"warnings,omitempty"`
 }
 
 type label struct {
@@ -82,7 +83,7 @@ func (e *Explorer) profile(q url.Values) (*profileAnswer, error) {
 	if err != nil {
 		return nil, err
 	}
-	answer := &profileAnswer{Flame: selection.Flame(), Samples: sampleNames(p), Warnings: p.Warnings}
+	answer := &profileAnswer{Flame: selection.Flame(), Samples: sampleNames(p), Snapshots: gather.Snapshots(e.capture, q.Get("profile")), Warnings: p.Warnings}
 	if q.Has("label") {
 		unlabelled := maps.Clone(q)
 		unlabelled.Del("label")

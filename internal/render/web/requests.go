@@ -77,7 +77,7 @@ func (e *Explorer) requests(url.Values) (*stories, error) {
 		causes: map[*critpath.Cause]int{}, frames: map[stack.Frame]int{}, source: e.Evidence.Line,
 	}
 	for _, unfinished := range []bool{false, true} {
-		for _, r := range trace.Requests.Where(func(r *critpath.Request) bool { return r.Unfinished == unfinished }) {
+		for _, r := range e.Evidence.Requests.Begun.Where(func(r *critpath.Request) bool { return r.Unfinished == unfinished }) {
 			told := story{r.Handler, r.Goroutine, int64(r.Start), int64(r.Latency), r.Weight, unfinished, r.Path.Breakdown(), nil}
 			for _, segment := range r.Path {
 				if segment.Cause.Activity != critpath.Running || len(segment.Cause.At) > 0 {

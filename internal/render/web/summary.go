@@ -99,18 +99,21 @@ func (r *Run) profilesWithout(function string) []string {
 
 // memoryAnswer is what the report leaves out of the heap's and the collector's history.
 type memoryAnswer struct {
-	Cycles  []cycle    `json:"cycles,omitempty"`
-	FromLog bool       `json:"from_log"`          // the cycles are on the process's clock, and not the trace's
-	Moments []float64  `json:"moments,omitempty"` // bytes in use at each heap profile
-	Sites   []heapSite `json:"sites,omitempty"`
+	Figures []report.Vital `json:"figures,omitempty"`
+	Cycles  []cycle        `json:"cycles,omitempty"`
+	FromLog bool           `json:"from_log"`          // the cycles are on the process's clock, and not the trace's
+	Moments []float64      `json:"moments,omitempty"` // bytes in use at each heap profile
+	Closing int            `json:"closing"`           // the moment at which the window closed; any later one is after the load
+	Sites   []heapSite     `json:"sites,omitempty"`
 }
 
 type cycle struct {
-	Start  int64 `json:"start"`
-	Mark   int64 `json:"mark"`
-	Goal   int64 `json:"goal"`
-	Live   int64 `json:"live"`
-	Forced bool  `json:"forced,omitempty"`
+	Start    int64 `json:"start"`
+	Mark     int64 `json:"mark"`
+	Goal     int64 `json:"goal"`
+	Live     int64 `json:"live"`
+	Forced   bool  `json:"forced,omitempty"`
+	Observed bool  `json:"observed,omitempty"` // recording caused it
 }
 
 type heapSite struct {
@@ -120,15 +123,18 @@ type heapSite struct {
 
 func (e *Explorer) memory(url.Values) (memoryAnswer, error) {
 	const mostSites = 50
-	var m memoryAnswer
+	m := memoryAnswer{Figures: e.Report.MemoryFigures()}
 	if gc := e.Evidence.GC; gc != nil {
-		trace := e.Evidence.Trace
-		m.FromLog = trace == nil || !slices.EqualFunc(gc.Cycles, trace.GC.Cycles, func(a, b traced.Cycle) bool { return a.Start == b.Start })
-		for _, c := range gc.Cycles {
-			m.Cycles = append(m.Cycles, cycle{int64(c.Start), int64(c.Mark), c.Goal, c.Live, c.ForcedBy != nil})
+		m.FromLog = gc.FromLog
+		for i, cycles := range [][]traced.Cycle{gc.Cycles, gc.Observed} {
+			for _, c := range cycles {
+				m.Cycles = append(m.Cycles, cycle{int64(c.Start), int64(c.Mark), c.Goal, c.Live, c.ForcedBy != nil, i == 1})
+			}
 		}
+		slices.SortStableFunc(m.Cycles, func(a, b cycle) int { return cmp.Compare(a.Start, b.Start) })
 	}
 	if heap := e.Evidence.Heap; heap != nil {
+		m.Closing = heap.Closing()
 		for _, moment := range heap.Moments {
 			m.Moments = append(m.Moments, moment.InUse)
 		}

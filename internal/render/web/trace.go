@@ -23,10 +23,22 @@ type traceAnswer struct {
 	timeline.Info
 	Groups      []timeline.Group      `json:"groups,omitempty"`
 	Annotations []timeline.Annotation `json:"annotations,omitempty"`
+	// StartedBy is the go statement of each group that had one in the trace, by its function.
+	StartedBy map[string]frame `json:"started_by"`
 }
 
-func describeTrace(t *timeline.Timeline, _ url.Values) (traceAnswer, error) {
-	return traceAnswer{t.Info(), t.Groups(), t.Annotations()}, nil
+func (e *Explorer) describeTrace(url.Values) (traceAnswer, error) {
+	t, err := e.timeline()
+	if err != nil {
+		return traceAnswer{}, err
+	}
+	answer := traceAnswer{t.Info(), t.Groups(), t.Annotations(), map[string]frame{}}
+	for _, group := range e.Evidence.Trace.Groups {
+		if len(group.Creator) > 0 {
+			answer.StartedBy[group.Function] = newFrame(group.Creator.Culprit())
+		}
+	}
+	return answer, nil
 }
 
 // zoom gives lanes to no goroutine, unless one, a group or all are asked for.
@@ -57,7 +69,8 @@ func groupMembers(t *timeline.Timeline, q url.Values) ([]timeline.Goroutine, err
 }
 
 // costSets are what the utilisation curve can count against the program. The default is all of the collector's work.
-var costSets = map[string]mmu.Costs{"pauses": mmu.Pauses | mmu.OtherPauses, "assists": mmu.Pauses | mmu.Assists}
+// Each holds the smaller ones, so its curve is never above theirs.
+var costSets = map[string]mmu.Costs{"pauses": mmu.Pauses, "assists": mmu.Pauses | mmu.Assists, "all": mmu.GC | mmu.OtherPauses}
 
 func utilisation(t *timeline.Timeline, q url.Values) ([]mmu.Point, error) {
 	costs, ok := costSets[q.Get("costs")]

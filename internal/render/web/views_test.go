@@ -83,7 +83,7 @@ func everyView(b browser) {
 	b.sees("main", "functions, with", "http.(*conn).serve")
 
 	b.show("goroutines")
-	b.sees("main", "http.(*conn).serve", "Lifetime", "At the last snapshot")
+	b.sees("main", "http.(*conn).serve", "Lifetime", "under load, and", "started by")
 	b.show("memory")
 	b.sees("main", "Heap and goal", "Heap by allocation site", "Cycles", "Minimum mutator utilisation", "Run queue")
 	if text := b.text("main"); strings.Contains(text, "cannot be shown") {

@@ -66,11 +66,19 @@ func choose(c *capture.Capture, name string) (string, error) {
 	return "", fmt.Errorf("holds no CPU profile: %s", chooseFrom(available))
 }
 
-// Profile returns the named profile of c. Loose files of its kind are added up.
-func Profile(c *capture.Capture, name string) (*profile.Profile, error) {
+// Profile returns the named profile of c. snapshot, if not empty, is one of Snapshots, and is given as it was taken.
+func Profile(c *capture.Capture, name, snapshot string) (*profile.Profile, error) {
 	name, err := choose(c, name)
 	if err != nil {
 		return nil, fmt.Errorf("the evidence %w", err)
+	}
+	if snapshot != "" {
+		parts := partsOf(c, name)
+		i := slices.IndexFunc(parts, func(part capture.Part) bool { return part.Name == snapshot })
+		if i < 0 || !isSnapshot(parts[i]) {
+			return nil, fmt.Errorf("the evidence holds no snapshot %s of the %s profile", snapshot, name)
+		}
+		return readSnapshot(parts[i], name)
 	}
 	var total sum
 	for p, err := range profilesOf(c, name) {
@@ -87,54 +95,23 @@ func Profile(c *capture.Capture, name string) (*profile.Profile, error) {
 // profilesOf yields the profiles that add up to the named one.
 func profilesOf(c *capture.Capture, name string) iter.Seq2[*profile.Profile, error] {
 	return func(yield func(*profile.Profile, error) bool) {
-		var snapshots []capture.Part
-		for _, part := range partsOf(c, name) {
-			more := true
-			switch {
-			case part.Kind == capture.Trace:
+		parts := partsOf(c, name)
+		if isSnapshot(parts[0]) {
+			ofSnapshots(parts, name, yield)
+			return
+		}
+		for _, part := range parts {
+			var more bool
+			if part.Kind == capture.Trace {
 				more = yield(fromTrace(c, part, name))
-			case part.Kind == capture.Dump:
-				more = yield(fromDump(part))
-			case part.Kind == capture.CPU || part.Phase == "":
+			} else {
 				more = yield(read(part, name))
-			default:
-				snapshots = append(snapshots, part)
 			}
 			if !more {
 				return
 			}
 		}
-		if len(snapshots) > 0 {
-			yield(window(snapshots, name))
-		}
 	}
-}
-
-// window returns the profile of a collection's measured window: the state as it
-// closed, or for counts that run from the process's start, what it added.
-func window(snapshots []capture.Part, name string) (*profile.Profile, error) {
-	last := func(phases ...capture.Phase) (capture.Part, bool) {
-		for _, phase := range phases {
-			for _, part := range slices.Backward(snapshots) {
-				if part.Phase == phase {
-					return part, true
-				}
-			}
-		}
-		return snapshots[len(snapshots)-1], false
-	}
-	end, ended := last(capture.End, capture.During, capture.After)
-	start, started := last(capture.Start, capture.Before)
-	p, err := read(end, name)
-	cumulative := name == Allocs || end.Kind == capture.Block || end.Kind == capture.Mutex
-	if err != nil || !cumulative || !started || !ended || p.Duration != 0 {
-		return p, err
-	}
-	base, err := read(start, name)
-	if err != nil {
-		return nil, err
-	}
-	return subtract(p, base)
 }
 
 func read(part capture.Part, name string) (*profile.Profile, error) {

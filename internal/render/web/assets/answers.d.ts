@@ -197,6 +197,7 @@ declare namespace report {
   }
   interface CPU {
     seconds: number;
+    idle_gc_seconds?: number;
     busy?: number;
     per_request_ms?: number;
   }
@@ -318,6 +319,7 @@ declare namespace report {
     mark_ms?: number;
     pause_total_ms?: number;
     pause_max_ms?: number;
+    other_pause_max_ms?: number;
     assist_total_ms?: number;
     live_first_bytes?: number;
     live_last_bytes?: number;
@@ -330,6 +332,14 @@ declare namespace report {
     count: number;
     state?: string;
     growth?: number;
+    counts?: number[];
+    starts_in?: string;
+    started_by?: report.Frame;
+  }
+  interface GoroutineSnapshot {
+    count: number;
+    phase?: string;
+    seconds?: number;
   }
   interface GoroutineTime {
     function: string;
@@ -338,6 +348,7 @@ declare namespace report {
   }
   interface Goroutines {
     count: number;
+    snapshots?: report.GoroutineSnapshot[];
     groups: report.GoroutineGroup[];
     crash?: string;
   }
@@ -501,6 +512,7 @@ declare namespace report {
   }
   interface Memory {
     in_use_bytes: number;
+    sampled_bytes: number;
     allocated_bytes: number;
     allocated_bytes_per_second?: number;
     bytes_per_request?: number;
@@ -568,6 +580,7 @@ declare namespace report {
   }
   interface Recording {
     gc_cycles?: number;
+    pause_max_ms?: number;
     allocated_bytes?: number;
     target_allocated_bytes?: number;
     snapshots_skipped?: number;
@@ -899,6 +912,7 @@ declare namespace web {
     goal: number;
     live: number;
     forced?: boolean;
+    observed?: boolean;
   }
   interface Difference {
     flame: profileview.Flame;
@@ -963,14 +977,17 @@ declare namespace web {
     total: number;
   }
   interface MemoryAnswer {
+    figures?: report.Vital[];
     cycles?: web.Cycle[];
     from_log: boolean;
     moments?: number[];
+    closing: number;
     sites?: web.HeapSite[];
   }
   interface ProfileAnswer {
     flame: profileview.Flame;
     samples: string[];
+    snapshots?: string[];
     labels?: web.Label[];
     warnings?: string[];
   }
@@ -1016,6 +1033,7 @@ declare namespace web {
   interface TraceAnswer {
     groups?: timeline.Group[];
     annotations?: timeline.Annotation[];
+    started_by: Record<string, web.Frame | undefined>;
     format: string;
     started?: string;
     duration: number;

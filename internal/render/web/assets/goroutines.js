@@ -1,7 +1,8 @@
 // Goroutines by group, down to the slowest individuals, and the program's own tasks and regions.
 import {ask, bundle} from './api.js';
-import {card, fill, h, later, legend, meter} from './dom.js';
-import {duration, moment, number, plural, short, sum} from './format.js';
+import {card, fill, h, later, legend, meter, swatch} from './dom.js';
+import {duration, moment, most, number, plural, short, sum} from './format.js';
+import {lineChart} from './linechart.js';
 import {activityNames, hues, needsTrace, place} from './parts.js';
 import {go, link, remember, timelineLink} from './route.js';
 import {figure, table} from './table.js';
@@ -22,6 +23,9 @@ function timeColumns(rows) {
     ...names.map(name => figure(titles[name] ?? activityNames[name].replace(/^./, first => first.toUpperCase()), (/** @type {Row} */ row) => row.times[name] ?? 0, duration)),
   ];
 }
+
+/** @param {web.Frame | report.Frame | undefined} frame of a go statement */
+const startedBy = frame => frame && h('div', 'clip under hint', 'started by ', place(frame));
 
 /** @param {timeline.Group} group */
 async function membersCard(group) {
@@ -63,7 +67,8 @@ async function traced(params) {
       h('button', {'id': 'system', 'class': 'push', 'aria-pressed': String(Boolean(params.system)), 'onclick': () => go({system: params.system ? '' : 1})}, 'Include the runtime’s')],
     legend(activitiesOf(groups).map(name => ({label: activityNames[name], colour: hues[name]}))),
     table(groups, [
-      {title: 'Function', kind: 'wide', by: group => group.function, cell: group => h('code', {title: group.function}, short(group.function) || '(never ran in the trace)')},
+      {title: 'Function', kind: 'wide', by: group => group.function, cell: group => [
+        h('div', 'clip', h('code', {title: group.function}, short(group.function) || '(never ran in the trace)')), startedBy(trace.started_by[group.function])]},
       figure('Count', group => group.count, number), ...timeColumns(groups),
     ], {sort: 'Running', height: '360px', chosen: group => group === first, choose(group) {
       remember({group: group.id});
@@ -74,18 +79,45 @@ async function traced(params) {
   ];
 }
 
+const groupHues = ['blue', 'amber', 'green', 'pink', 'sky', 'red'];
+/** @type {Record<string, string | undefined>} */
+const phases = {before: 'before the load', start: 'as the window opened', end: 'as the window closed', after: 'after the load'};
+
+/** The given groups, and all others, at each snapshot. @param {report.GoroutineSnapshot[]} snapshots @param {report.GoroutineGroup[]} groups */
+function overTime(snapshots, groups) {
+  const timed = snapshots.some(one => one.seconds), xs = snapshots.map((one, i) => timed ? (one.seconds ?? 0) * 1e9 : i + 1);
+  /** @type {import('./chart.js').Format} */
+  const formatX = (at, step) => timed ? [moment(at, step), at ? phases[snapshots[xs.indexOf(at)]?.phase ?? ''] : ''].filter(Boolean).join(', ')
+    : Number.isInteger(at) ? `snapshot ${at}` : '';
+  const [from, to] = ['start', 'end'].map(phase => snapshots.findIndex(one => one.phase === phase));
+  return lineChart({label: 'Goroutines at each snapshot', format: number, formatX, height: 170, whole: true, stacked: true, legend: false}, xs, [
+    ...groups.map((group, i) => ({label: short(group.function), colour: groupHues[i], values: group.counts ?? []})),
+    {label: 'all others', colour: 'mist', values: snapshots.map((one, i) => one.count - sum(groups, group => group.counts?.[i] ?? 0))},
+  ], from < 0 || to < 0 ? [] : [{from: xs[from], to: xs[to], colour: 'grey'}]).element;
+}
+
+/** @param {report.Goroutines} goroutines @param {string | undefined} fn @param {((group: report.GoroutineGroup) => void) | undefined} choose */
+function snapshotsCard({count, snapshots, groups}, fn, choose) {
+  /** @param {report.GoroutineGroup} group */
+  const peak = group => most(group.counts ?? [], one => one);
+  const all = groups ?? [], charted = all.toSorted((a, b) => peak(b) - peak(a)).slice(0, snapshots ? groupHues.length : 0);
+  const drained = snapshots?.at(-1)?.phase === 'after' ? snapshots.at(-1) : undefined;
+  return card('Goroutines by where they are', drained ? `${number(count)} under load, and ${number(drained.count)} after it` : `${number(count)} at the last snapshot`,
+    snapshots && overTime(snapshots, charted), table(all, [
+      {title: 'Where', kind: 'wide', cell: group => [
+        h('div', 'clip', snapshots && swatch(groupHues[charted.indexOf(group)] ?? 'mist'), place(group), ' ', h('span', 'hint', group.state)),
+        startedBy(group.started_by) ?? (group.starts_in && h('div', 'clip under hint', 'starts in ', h('code', '', short(group.starts_in))))]},
+      figure('Count', group => group.count, number),
+      ...snapshots ? [figure('Growth', (/** @type {report.GoroutineGroup} */ group) => group.growth ?? 0, growth => `${growth > 0 ? '+' : ''}${number(growth)}`), figure('Peak', peak, number)] : [],
+      ...drained ? [figure('After the load', (/** @type {report.GoroutineGroup} */ group) => group.counts?.at(-1) ?? 0, number)] : [],
+    ], {sort: 'Count', height: '300px', chosen: group => group.function === fn, choose}));
+}
+
 /** @param {web.Summary} summary @param {Record<string, string | undefined>} params */
 export function goroutinesView({trace, report: {goroutines}, profiles}, params) {
   if (!trace && !goroutines) return needsTrace('No goroutines to show', 'They come from an execution trace, a goroutine profile or a dump.');
-  const snapshot = goroutines && card('At the last snapshot', plural(goroutines.count, 'goroutine'), table(goroutines.groups ?? [], [
-    figure('Count', group => group.count, number),
-    figure('Growth', group => group.growth ?? 0, growth => `${growth > 0 ? '+' : ''}${number(growth)}`),
-    {title: 'Where', kind: 'wide', cell: place},
-    {title: '', kind: 'number', cell: group => group.state},
-  ], {
-    sort: 'Count', height: '360px', chosen: group => group.function === params.fn,
-    choose: profiles?.includes('goroutine') ? group => { location.hash = link('profiles', {profile: 'goroutine', focus: group.function.split('[')[0], fn: group.function}); } : undefined,
-  }));
+  const snapshot = goroutines && snapshotsCard(goroutines, params.fn,
+    profiles?.includes('goroutine') ? group => { location.hash = link('profiles', {profile: 'goroutine', focus: group.function.split('[')[0], fn: group.function}); } : undefined);
   const times = trace ? later('Opening the trace', traced(params)) : needsTrace('Where their time went is not known', 'That takes an execution trace.');
-  return trace && !params.fn ? [times, snapshot] : [snapshot, times];
+  return [snapshot, times];
 }

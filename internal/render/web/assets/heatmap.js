@@ -4,9 +4,11 @@ import {Surface, blend, clamp, colour, linear, logarithmic, pair, xAxis, yAxis} 
 import {h} from './dom.js';
 import {duration, moment, most, number} from './format.js';
 
-/** @typedef {{from: number, to: number, low: number, high: number}} Region of start times and latencies */
+/** @typedef {import('./region.js').Region} Region */
 
-const left = 58, margin = 128, top = 40, floor = 290, rowCount = 36;
+const left = 58, margin = 128, ceiling = 40, floor = 290, rowCount = 36;
+// The latency of an unfinished request is not known, so those have a row of their own, above the scale.
+const openRow = 11, openGap = 7;
 
 /**
  * @param {web.Story[]} requests
@@ -14,9 +16,10 @@ const left = 58, margin = 128, top = 40, floor = 290, rowCount = 36;
  * @param {{region?: Region, picked: web.Story[], marks: [string, number][], opened: () => web.Story | undefined, select: (region?: Region) => void}} state
  */
 export function heatMap(requests, length, {region, picked, marks, opened, select}) {
-  // The first is the fastest that finished. An unfinished one may have only just begun.
-  const low = Math.max(requests[0].latency, 100) / 1.3;
-  const high = Math.max(most(requests, r => r.latency) * 1.3, low * 2);
+  const finished = requests.filter(r => !r.unfinished), open = requests.length > finished.length;
+  const top = ceiling + (open ? openRow + openGap : 0);
+  const low = Math.max(finished[0]?.latency ?? 1e6, 100) / 1.3;
+  const high = Math.max(most(finished, r => r.latency) * 1.3, low * 2);
   const y = logarithmic(low, high, floor, top), rowHeight = (floor - top) / rowCount;
   const surface = new Surface('Heat map of request latency over time', floor + 24, paint);
   const xScale = () => linear(0, length, left, surface.width - margin);
@@ -30,37 +33,51 @@ export function heatMap(requests, length, {region, picked, marks, opened, select
     surface.draw();
   }, () => {});
 
+  // Each column has a cell for each row of the scale, and then one for the unfinished.
+  const perColumn = rowCount + 1;
   /** @param {number} time @param {number} pixelY */
-  const cellAt = (time, pixelY) => clamp(Math.floor(time / length * columns()), 0, columns() - 1) * rowCount
-    + clamp(Math.floor((pixelY - top) / rowHeight), 0, rowCount - 1);
+  const cellAt = (time, pixelY) => clamp(Math.floor(time / length * columns()), 0, columns() - 1) * perColumn
+    + (open && pixelY < top - openGap / 2 ? rowCount : clamp(Math.floor((pixelY - top) / rowHeight), 0, rowCount - 1));
+  /** @param {web.Story} request */
+  const yOf = request => request.unfinished ? ceiling + openRow / 2 : y.at(request.latency);
+  /** The top and the height of a row. @param {number} row */
+  const rowAt = row => row === rowCount ? [ceiling, openRow] : [top + row * rowHeight, rowHeight - 0.75];
 
   /** @param {web.Story[]} some */
   function tally(some) {
-    const counts = new Array(columns() * rowCount).fill(0);
-    for (const r of some) counts[cellAt(r.start, y.at(r.latency))] += r.weight;
+    const counts = new Array(columns() * perColumn).fill(0);
+    for (const r of some) counts[cellAt(r.start, yOf(r))] += r.weight;
     return counts;
   }
 
   /** @param {number} cell @returns {Region} */
   function regionOf(cell) {
-    const column = Math.floor(cell / rowCount), at = top + cell % rowCount * rowHeight, step = length / columns();
-    return {from: column * step, to: (column + 1) * step, low: y.value(at + rowHeight), high: y.value(at)};
+    const column = Math.floor(cell / perColumn), [at] = rowAt(cell % perColumn), step = length / columns();
+    const times = {from: column * step, to: (column + 1) * step};
+    return cell % perColumn === rowCount ? {...times, low: 0, high: 0, unfinished: true} : {...times, low: y.value(at + rowHeight), high: y.value(at)};
   }
 
   /** @param {CanvasRenderingContext2D} pen */
   function paint(pen) {
-    const x = xScale(), width = (x.to - left) / columns(), rows = new Array(rowCount).fill(0), inSelection = tally(picked);
+    const x = xScale(), width = (x.to - left) / columns(), rows = new Array(perColumn).fill(0), inSelection = tally(picked);
     xAxis(pen, x, moment, top, floor, floor + 14);
     yAxis(pen, y, duration, left, x.to);
+    if (open) {
+      pen.fillStyle = colour('inset');
+      pen.fillRect(left, ceiling, x.to - left, openRow);
+    }
     cells = tally(requests);
     const fullest = most(cells, count => count);
     cells.forEach((count, cell) => {
       if (!count) return;
-      rows[cell % rowCount] += count;
-      const heat = Math.log(count) / Math.log(Math.max(fullest, 4));
+      rows[cell % perColumn] += count;
+      const heat = Math.log(count) / Math.log(Math.max(fullest, 4)), [at, height] = rowAt(cell % perColumn);
       pen.fillStyle = inSelection[cell] ? blend('cool', 'hot', heat) : blend('mist', 'grey', 0.1 + 0.6 * heat);
-      pen.fillRect(left + Math.floor(cell / rowCount) * width, top + cell % rowCount * rowHeight, width - 0.75, rowHeight - 0.75);
+      pen.fillRect(left + Math.floor(cell / perColumn) * width, at, width - 0.75, height);
     });
+    const unfinished = rows.pop();
+    pen.fillStyle = colour('ink');
+    if (open) pen.fillText(`${number(unfinished)} unfinished`, x.to + 8, ceiling + openRow / 2 + 1);
     pen.fillStyle = colour('grey');
     const widest = most(rows, count => count);
     rows.forEach((count, row) => count && pen.fillRect(x.to + 8, top + row * rowHeight, Math.max(1, 36 * count / widest), rowHeight - 0.75));
@@ -99,34 +116,37 @@ export function heatMap(requests, length, {region, picked, marks, opened, select
     pen.lineWidth = 1.5;
     if (region) {
       pen.strokeStyle = colour('accent');
-      pen.strokeRect(x.at(region.from), y.at(region.high), x.at(region.to) - x.at(region.from), y.at(region.low) - y.at(region.high));
+      const upper = region.unfinished ? ceiling : y.at(region.high), lower = region.high ? y.at(region.low) : ceiling + openRow;
+      pen.strokeRect(x.at(region.from), upper, x.at(region.to) - x.at(region.from), lower - upper);
     }
     const request = opened();
     if (!request) return;
     pen.strokeStyle = colour('red');
     pen.lineWidth = 2;
     pen.beginPath();
-    pen.arc(x.at(request.start), y.at(request.latency), 6, 0, 7);
+    pen.arc(x.at(request.start), yOf(request), 6, 0, 7);
     pen.stroke();
   }
 
   /** @param {number} px @param {number} py */
-  const pointed = (px, py) => px >= left && px <= xScale().to && py >= top && py <= floor ? cellAt(xScale().value(px), py) : -1;
+  const pointed = (px, py) => px >= left && px <= xScale().to && py >= ceiling && py <= floor ? cellAt(xScale().value(px), py) : -1;
 
   surface.tip((px, py) => {
     const x = xScale(), cell = pointed(px, py);
-    if (py < top) {
+    if (py < ceiling) {
       const span = spansOf(whole, py < 18 ? 'gc' : 'pause').find(one => x.at(one.start) - 2 <= px && px <= x.at(one.end) + 2);
       return span && pair(whole?.texts[span.text ?? 0] || 'GC marking', duration(span.longest));
     }
     if (!cells[cell]) return null;
-    const {from, to, low, high} = regionOf(cell);
-    return [h('b', '', `${number(cells[cell])} of the requests`), pair('took', `${duration(low)} to ${duration(high)}`), pair('started at', moment(from, to - from))];
+    const {from, to, low, high, unfinished} = regionOf(cell);
+    return [h('b', '', `${number(cells[cell])} of the requests`),
+      unfinished ? pair('had not ended', 'when the trace did') : pair('took', `${duration(low)} to ${duration(high)}`), pair('started at', moment(from, to - from))];
   });
   surface.drag({
     move(a, b) {
-      const times = [a.x, b.x].map(at => clamp(xScale().value(at), 0, length)), latencies = [a.y, b.y].map(at => y.value(clamp(at, top, floor)));
-      region = {from: Math.min(...times), to: Math.max(...times), low: Math.min(...latencies), high: Math.max(...latencies)};
+      const times = [a.x, b.x].map(at => clamp(xScale().value(at), 0, length));
+      const latencies = [a.y, b.y].map(at => Math.max(a.y, b.y) < top ? 0 : y.value(clamp(at, top, floor)));
+      region = {from: Math.min(...times), to: Math.max(...times), low: Math.min(...latencies), high: Math.max(...latencies), unfinished: open && Math.min(a.y, b.y) < top};
       surface.draw();
     },
     end: () => select(region),

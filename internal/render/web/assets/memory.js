@@ -1,7 +1,7 @@
 // The heap, the collector and the run queue over time.
 import {ask, bundle, counter, overview, spansOf} from './api.js';
 import {card, empty, figures, h, later, segments, swatch} from './dom.js';
-import {bytes, duration, millis, moment, number, percent, position, short, sum} from './format.js';
+import {bytes, duration, moment, number, percent, position, short, sum} from './format.js';
 import {lineChart} from './linechart.js';
 import {place} from './parts.js';
 import {go, link, timelineLink} from './route.js';
@@ -29,33 +29,33 @@ function cyclesCard({cycles = [], from_log: fromLog}) {
       {label: 'live', colour: 'blue', style: 'area', values: cycles.map(cycle => cycle.live || NaN)},
       {label: 'goal', colour: 'soft', style: 'dashed', values: cycles.map(cycle => cycle.goal || NaN)}]).element,
     table(cycles, [
-      {title: 'Started', kind: 'wide', cell: cycle => [moment(cycle.start, step), cycle.forced && h('span', 'hint', ' forced')]},
+      {title: 'Started', kind: 'wide', cell: cycle => [moment(cycle.start, step), (cycle.observed || cycle.forced) && h('span', 'hint', cycle.observed ? ' caused by recording' : ' forced')]},
       figure('Marking', cycle => cycle.mark, duration), figure('Live', cycle => cycle.live, bytes), figure('Goal', cycle => cycle.goal, bytes),
     ], {height: '200px'}));
 }
 
 /** @param {Answers['memory']} memory @param {string | undefined} fn */
-function sitesCard({moments, sites = []}, fn) {
+function sitesCard({moments, closing, sites = []}, fn) {
   const title = 'Heap by allocation site';
   if (!moments) return card(title, null, empty('No heap profile', 'Two or more, taken apart, show which line’s memory grows. This takes them:', 'lagwhy diagnose localhost:6060'));
   const top = sites.slice(0, siteHues.length);
   const chart = moments.length > 1 && lineChart({
-    label: title, format: bytes, height: 150, stacked: true, legend: false, formatX: at => Number.isInteger(at) ? `profile ${at}` : '',
+    label: title, format: bytes, height: 150, stacked: true, legend: false, formatX: at => !Number.isInteger(at) ? '' : at > closing + 1 ? 'after' : `profile ${at}`,
   }, moments.map((_, i) => i + 1), [
     ...top.map((site, i) => ({label: `${short(site.function)} ${position(site)}`, colour: siteHues[i], values: site.in_use})),
     {label: 'all others', colour: 'mist', values: moments.map((all, i) => Math.max(0, all - sum(top, site => site.in_use[i])))},
   ]).element;
-  return card(title, moments.length > 1 ? 'in use at each heap profile' : 'in use; a second heap profile would show growth', chart, table(sites, [
+  return card(title, `its samples account for ${bytes(moments[closing])}${moments.length > 1 ? '' : '; a second profile would show growth'}`, chart, table(sites, [
     {title: 'Site', kind: 'wide', cell: site => [swatch(siteHues[top.indexOf(site)] ?? 'mist'), place(site)]},
-    figure('In use', site => site.in_use.at(-1) ?? 0, bytes),
-    figure('Growth', site => (site.in_use.at(-1) ?? 0) - site.in_use[0], growth => `${growth > 0 ? '+' : ''}${bytes(growth)}`),
+    figure('In use', site => site.in_use[closing], bytes),
+    figure('Growth', site => site.in_use[closing] - site.in_use[0], growth => `${growth > 0 ? '+' : ''}${bytes(growth)}`),
   ], {sort: 'In use', height: '220px', chosen: site => site.function === fn, choose: site => { location.hash = link('profiles', {profile: 'heap', fn: site.function}); }}));
 }
 
 /** @param {string} costs */
 function utilisationCard(costs) {
-  return card('Minimum mutator utilisation', !bundle && h('div', 'push', segments('Costs', [['', 'All GC'], ['assists', 'Pauses and assists'], ['pauses', 'Pauses']], costs, name => go({costs: name}))),
-    h('p', 'hint', 'The least share of the processors left to the program in any window of each length. Click for that window.'),
+  return card('Minimum mutator utilisation', !bundle && h('div', 'push', segments('Costs', [['pauses', 'GC pauses'], ['assists', '+ assists'], ['', 'All GC'], ['all', '+ other pauses']], costs, name => go({costs: name}))),
+    h('p', 'hint', 'The least share of the processors left to the program in any window of each length, with recording’s cycles counted. Click for that window.'),
     later('Reading the trace', ask('mmu', {costs}).then(points => lineChart({
       label: 'Minimum mutator utilisation', format: percent, formatX: duration, logX: true, top: 1,
       choose(i) { location.hash = timelineLink(points[i].Start, points[i].Start + points[i].Window); },
@@ -63,19 +63,13 @@ function utilisationCard(costs) {
 }
 
 /** @param {web.Summary} summary @param {Record<string, string | undefined>} params */
-export async function memoryView({trace, report: {gc, memory, scheduler}}, params) {
+export async function memoryView({trace, report: {gc, memory}}, params) {
   if (!gc && !memory) {
     return h('div', 'card', empty('Nothing is known of memory', 'Give lagwhy view a heap profile, a trace or a GODEBUG=gctrace=1 log. This takes what it needs from a running service:', 'lagwhy diagnose localhost:6060'));
   }
   const history = await ask('memory');
-  /** @type {[string, number | undefined, (value: number) => string][]} */
-  const headline = [
-    ['Heap in use', memory?.in_use_bytes ?? gc?.live_last_bytes, bytes], ['Allocated a second', memory?.allocated_bytes_per_second, bytes],
-    ['Allocated a request', memory?.bytes_per_request, bytes], ['GC cycles', gc?.cycles, number], ['GC’s share of the CPU', gc?.cpu_share, percent],
-    ['Longest pause', gc?.pause_max_ms, millis], ['p99 wait for a processor', scheduler?.latency_p99_ms, millis],
-  ];
   return [
-    h('div', 'card', figures(headline.flatMap(([name, value, format]) => value === undefined ? [] : [[name, format(value)]]))),
+    history.figures && h('div', 'card', figures((history.figures ?? []).map(one => [one.Label, one.Text]))),
     trace && card('Heap and goal', 'shaded while the collector marks', later('Opening the trace', overview().then(tracedHeap))),
     h('div', 'halves', sitesCard(history, params.fn), cyclesCard(history)),
     trace && h('div', 'halves', utilisationCard(params.costs ?? ''),

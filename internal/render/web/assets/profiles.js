@@ -65,14 +65,15 @@ function filterBox(name, title, value, meaning) {
 
 /** @param {string} profile @param {Record<string, string | undefined>} params @param {HTMLElement} controls */
 async function explore(profile, params, controls) {
-  const {sample, label, focus, ignore} = params, footprint = footprintOf(params);
-  const {flame, samples, labels, warnings} = await ask('profile', {profile, sample, label, footprint});
+  const {sample, label, focus, ignore} = params, footprint = footprintOf(params), snapshot = bundle ? undefined : params.snapshot;
+  const {flame, samples, snapshots, labels, warnings} = await ask('profile', {profile, snapshot, sample, label, footprint});
   const frames = flame.frames ?? [], stacks = filtered(frames, flame.stacks ?? [], focus, ignore), format = inUnit(flame.unit);
   // A file holds call graphs and listings of the whole profile only.
-  const query = bundle ? {profile, sample} : {profile, sample, label, focus, ignore, footprint};
+  const query = bundle ? {profile, sample} : {profile, snapshot, sample, label, focus, ignore, footprint};
   const unfiltered = () => bundle && (label || focus || ignore) && h('p', 'hint', 'In a saved page, this covers the whole profile, without the filters.');
   const offered = labels?.filter(one => !bundle || (!sample && bundle.replies[`profile&label=${one.filter}&profile=${profile}`]));
   fill(controls,
+    !bundle && snapshots && menu('Snapshot', [['', 'Choose a snapshot'], ...snapshots.map(name => [name, name])], snapshot ?? '', name => go({snapshot: name, label: '', zoom: ''})),
     samples.length > 1 && menu('Sample type', samples.map((name, i) => [i ? name : '', name]), sample ?? '', name => go({sample: name, label: '', zoom: ''})),
     offered?.length && menu('Label', [['', 'All labels'], ...offered.map(one => [one.filter, `${one.text} (${percent(one.total / flame.total)})`])], label ?? '', one => go({label: one, zoom: ''})),
     filterBox('focus', 'Focus', focus, 'Keep only stacks that match this regular expression'),

@@ -4,6 +4,7 @@ import {card, fill, h, legend, menu, meter, segments, swatch} from './dom.js';
 import {duration, moment, most, number, percent, plural, short, sum} from './format.js';
 import {heatMap} from './heatmap.js';
 import {hues, needsTrace, place} from './parts.js';
+import {holds} from './region.js';
 import {go, numeric, remember} from './route.js';
 import {storyCard} from './story.js';
 import {figure, table} from './table.js';
@@ -50,7 +51,7 @@ function breakdownCard({activities}, stories, picked, open) {
   const total = sum(means, mean => mean.time), shown = means.filter(mean => mean.time > total / 200).sort((a, b) => b.time - a.time);
   /** @param {number | undefined} index */
   const frame = index => index === undefined ? null : place(stories.frames[index]);
-  return card('Where their time went', `the mean of ${plural(count, 'request')}: ${duration(total)}`,
+  return card('Where their time went', `the mean of ${plural(count, 'request')}: ${picked.some(r => r.unfinished) ? 'at least ' : ''}${duration(total)}`,
     h('div', 'tall', meter(shown.map(mean => ({share: mean.time / total, colour: hues[mean.Key], label: mean.Label})))),
     legend(shown.map(mean => ({label: `${mean.Label} ${duration(mean.time)}`, colour: hues[mean.Key]}))),
     table(waitsOf(stories, picked).filter(wait => wait.time > total / 1000), [
@@ -71,11 +72,14 @@ export async function requestsView(summary, params) {
   }
   const stories = await ask('requests'), handlers = [...new Set(stories.requests.map(r => r.handler || '(unnamed)'))].sort();
   const requests = stories.requests.filter(r => !handlers.includes(params.handler ?? '') || (r.handler || '(unnamed)') === params.handler);
-  const region = params.high ? {from: numeric(params.from, 0), to: numeric(params.to, 0), low: numeric(params.low, 0), high: numeric(params.high, 0)} : undefined;
-  const tail = summary.report.requests.tail_share;
-  const [fastest, slowest] = params.ranks === 'slowest' ? [percentile(requests, 1 - tail, 0.5), Infinity]
-    : params.ranks === 'typical' ? [percentile(requests, 0.4), percentile(requests, 0.6)] : [region?.low ?? 0, region?.high ?? Infinity];
-  let picked = requests.filter(r => r.latency >= fastest && r.latency <= slowest && (!region || (r.start >= region.from && r.start <= region.to)));
+  const region = params.to ? {
+    from: numeric(params.from, 0), to: numeric(params.to, 0), low: numeric(params.low, 0), high: numeric(params.high, 0), unfinished: Boolean(params.unfinished),
+  } : undefined;
+  const {tail_share: tail} = summary.report.requests, unfinished = requests.some(r => r.unfinished), always = {from: 0, to: Infinity};
+  const within = params.ranks === 'slowest' ? {...always, low: percentile(requests, 1 - tail, 0.5), high: Infinity}
+    : params.ranks === 'typical' ? {...always, low: percentile(requests, 0.4), high: percentile(requests, 0.6)}
+      : params.ranks === 'unfinished' ? {...always, low: 0, high: 0, unfinished} : region;
+  let picked = within ? requests.filter(r => holds(within, r)) : requests;
   const involved = params.fn ? involving(stories, params.fn) : [], through = picked.filter(r => r.spans?.some(span => involved[span[2]]));
   if (through.length) picked = through;
 
@@ -83,10 +87,10 @@ export async function requestsView(summary, params) {
   const idOf = request => `${request.goroutine}-${request.start}`;
   const longest = most(picked, r => r.latency), story = h('div');
   let opened = requests.find(r => idOf(r) === params.request) ?? picked.findLast(r => !r.unfinished) ?? picked.at(-1);
-  const noRegion = {from: '', to: '', low: '', high: '', request: '', ranks: ''};
+  const noRegion = {from: '', to: '', low: '', high: '', unfinished: '', request: '', ranks: ''};
   const map = heatMap(requests, stories.duration, {
-    region, picked, opened: () => opened, marks: [['p50', percentile(requests, 0.5)], ['p99', percentile(requests, 0.99)]],
-    select: r => go({...noRegion, ...r && {from: Math.floor(r.from), to: Math.ceil(r.to), low: Math.floor(r.low), high: Math.ceil(r.high)}}),
+    region, picked, opened: () => opened, marks: requests[0].unfinished ? [] : [['p50', percentile(requests, 0.5)], ['p99', percentile(requests, 0.99)]],
+    select: r => go({...noRegion, ...r && {from: Math.floor(r.from), to: Math.ceil(r.to), low: Math.floor(r.low), high: Math.ceil(r.high), unfinished: r.unfinished ? 1 : ''}}),
   });
   /** @param {web.Story} request */
   function open(request) {
@@ -104,7 +108,8 @@ export async function requestsView(summary, params) {
       h('div', 'bar push',
         through.length > 0 && h('button', {'aria-pressed': 'true', title: 'Clear this filter', onclick: () => go({fn: ''})}, `involving ${short(params.fn ?? '')} ✕`),
         handlers.length > 1 && menu('Handler', [['', 'All handlers'], ...handlers.map(name => [name, short(name)])], params.handler ?? '', handler => go({...noRegion, handler})),
-        segments('Requests', [['', 'All'], ['typical', 'Typical'], ['slowest', `Slowest ${number(100 * tail)}%`]], region ? 'region' : params.ranks ?? '', ranks => go({...noRegion, ranks}))),
+        segments('Requests', [['', 'All'], ['typical', 'Typical'], ['slowest', `Slowest ${number(100 * tail)}%`], ...unfinished ? [['unfinished', 'Unfinished']] : []],
+          region ? 'region' : params.ranks ?? '', ranks => go({...noRegion, ranks}))),
     ], map.canvas),
     !picked.length ? h('div', 'card', h('p', 'centred faint padded', 'No request is in this region. Drag over coloured cells, or choose All.')) : h('div', 'halves',
       breakdownCard(summary, stories, picked, open),
