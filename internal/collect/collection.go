@@ -59,11 +59,11 @@ func newCollection(ctx context.Context, options Options, subject Subject) *colle
 	go func() {
 		select {
 		case <-ctx.Done():
-			if subject.Exited != nil {
-				time.AfterFunc(graceLimit, c.abandon) // its recordings come only at the end, however busy it is
-			} else {
-				subject.Target.Grace(c.abandon)
+			if subject.Target != nil {
+				// The recordings of a program that was started here come only at the end, however starved it is.
+				subject.Target.graceWhile(func() bool { return subject.Exited != nil && wantsCPU(subject.PID) })
 			}
+			c.abandon()
 		case <-subject.Exited:
 			c.lose()
 		case <-c.usable.Done():

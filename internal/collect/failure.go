@@ -27,6 +27,7 @@ type failureKind int
 const (
 	answered failureKind = iota // the server gave some other reply
 	broken                      // no reply, or only part of one
+	notFound                    // it has no such endpoint
 	tooLong                     // the recording would outlast the server's WriteTimeout
 )
 
@@ -92,10 +93,12 @@ func (t *Target) statusFailure(path string, response *http.Response) *Failure {
 		return &Failure{Cause: "another profiler is already in use in the process", Next: "wait for it to end, or pause the continuous profiler, and run again"}
 	case status == http.StatusUnauthorized, status == http.StatusForbidden && !fromPprof:
 		return &Failure{Cause: cause, Next: logIn}
+	case status == http.StatusNotFound && fromPprof:
+		return &Failure{cause, "have the service register that handler of net/http/pprof too", notFound}
+	case status == http.StatusNotFound:
+		return &Failure{cause, servePprof, notFound}
 	case fromPprof:
 		return &Failure{Cause: cause, Next: text}
-	case status == http.StatusNotFound:
-		return &Failure{Cause: cause, Next: servePprof}
 	case status == http.StatusBadRequest && strings.Contains(text, "HTTPS"):
 		return &Failure{Cause: t.name + " speaks TLS", Next: "write https:// in front of the address"}
 	case status/100 == 3:

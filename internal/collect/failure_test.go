@@ -2,6 +2,7 @@ package collect_test
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -131,6 +132,18 @@ func testOneEndpointFails(t *testing.T, service string) {
 	collecttest.WantText(t, c.Missing, "the heap profile", "404", "a web page in place of a trace")
 	if len(c.Missing) != 2 || c.Name != "" || snapshots(c, "") != "cpu" || snapshots(c, capture.End) != "block goroutine mutex threadcreate" {
 		t.Errorf("want two messages, no name, and all the rest, got %+v", c.Manifest)
+	}
+}
+
+func testTraceWithASpace(t *testing.T, service string) {
+	address, _ := collecttest.Start(t, service)
+	server := proxy(t, address, func(_ http.ResponseWriter, r *http.Request) bool {
+		// The service's index answers for the name that it does not know, as etcd's does.
+		r.URL.Path = cmp.Or(map[string]string{"/debug/pprof/trace": "/debug/pprof/absent", "/debug/pprof/trace ": "/debug/pprof/trace"}[r.URL.Path], r.URL.Path)
+		return false
+	})
+	if c := window(t.Context(), t, observing(t, server.URL, 1)); len(c.Missing) > 0 || traceEvents(c) == 0 {
+		t.Errorf("got %+v", c.Manifest)
 	}
 }
 

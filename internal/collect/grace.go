@@ -1,30 +1,43 @@
 package collect
 
 import (
-	"context"
-	"net/http"
+	"net"
+	"sync/atomic"
 	"time"
 )
 
 const (
 	// graceLimit bounds all that is still fetched after Ctrl-C.
 	graceLimit = 3 * time.Second
-	// silenceLimit takes its place for a target that answers nothing, and so has nothing to save.
-	silenceLimit = 700 * time.Millisecond
+	// silenceLimit ends it sooner: a frozen target, or an endpoint that hangs, has nothing to save.
+	silenceLimit = 600 * time.Millisecond
 )
 
-// Grace calls abandon once the last evidence after Ctrl-C is no longer worth waiting for.
-func (t *Target) Grace(abandon func()) {
-	time.AfterFunc(graceLimit, abandon)
-	if t.isSilent(silenceLimit) {
-		abandon()
+// Grace returns once the last evidence after Ctrl-C is no longer worth waiting for.
+func (t *Target) Grace() { t.graceWhile(func() bool { return false }) }
+
+// graceWhile is Grace for a target that can be seen to be working although it sends nothing.
+func (t *Target) graceWhile(working func() bool) {
+	// Silence is counted in steps, so that time in which lagwhy itself could not read is not held against the target.
+	const step = 20 * time.Millisecond
+	deadline := time.Now().Add(graceLimit)
+	for silent := time.Duration(0); silent < silenceLimit && time.Now().Before(deadline); silent += step {
+		if time.Sleep(step); t.heard.Swap(false) || working() {
+			silent = 0
+		}
 	}
 }
 
-// isSilent reports whether the cheapest request gets no reply of any kind within limit.
-func (t *Target) isSilent(limit time.Duration) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
-	_, _, err := t.fetch(ctx, http.MethodGet, "cmdline")
-	return failedAs(err, broken)
+// A heardConn notes that the other side has sent something.
+type heardConn struct {
+	net.Conn
+	heard *atomic.Bool
+}
+
+func (c heardConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if n > 0 {
+		c.heard.Store(true)
+	}
+	return n, err
 }

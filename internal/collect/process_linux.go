@@ -42,6 +42,15 @@ func (c *collection) identify(arguments []string) error {
 	return nil
 }
 
+// wantsCPU reports whether a thread of the process is running, or waiting for a processor.
+func wantsCPU(pid int) bool {
+	threads, _ := procfs.AllThreads(pid)
+	return slices.ContainsFunc(threads, func(thread procfs.Proc) bool {
+		stat, err := thread.Stat()
+		return err == nil && stat.State == "R"
+	})
+}
+
 // sameCommand compares loosely at the end, where /proc drops empty arguments.
 func sameCommand(own, told []string) bool {
 	return len(own) > 0 && strings.Join(own, "\x00") == strings.TrimRight(strings.Join(told, "\x00"), "\x00")

@@ -14,5 +14,8 @@ func (c *collection) identify([]string) error {
 	return nil
 }
 
+// wantsCPU cannot tell here.
+func wantsCPU(int) bool { return false }
+
 // Listening returns the TCP addresses on which a process listens. It needs Linux.
 func Listening(int) ([]netip.AddrPort, error) { return nil, errors.ErrUnsupported }

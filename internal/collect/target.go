@@ -13,6 +13,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -40,15 +41,19 @@ type Target struct {
 	tunnel bool // the index's host and port are not those of this machine
 	header http.Header
 	client *http.Client
+	// connect makes a connection for the client.
+	connect func(ctx context.Context, network, address string) (net.Conn, error)
+	heard   atomic.Bool // see Grace
 }
 
 // NewTarget reads "host:port", a base URL, any URL under /debug/pprof, or
 // "unix:" and the path of a socket. It makes no connection.
 func NewTarget(address string, access Access) (*Target, error) {
 	t := &Target{header: http.Header{"User-Agent": {"lagwhy/" + version.String()}}}
+	t.connect = (&net.Dialer{Timeout: connectLimit}).DialContext
 	// A connection per request leaves no idle goroutine of ours in the target's profiles.
 	transport := &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: dial,
+		Proxy: http.ProxyFromEnvironment, DialContext: t.dial,
 		DisableKeepAlives: true, DisableCompression: true,
 	}
 	var err error
@@ -56,9 +61,8 @@ func NewTarget(address string, access Access) (*Target, error) {
 		t.name, t.socket = address, socket
 		t.index = url.URL{Scheme: "http", Host: "localhost", Path: "/debug/pprof/"}
 		transport.Proxy = nil
-		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return dial(ctx, "unix", socket)
-		}
+		direct := t.connect
+		t.connect = func(ctx context.Context, _, _ string) (net.Conn, error) { return direct(ctx, "unix", socket) }
 	} else {
 		if t.index, err = indexURL(address); err != nil {
 			return nil, err
@@ -94,12 +98,8 @@ func NewTunnel(name, address string, access Access, connect func(context.Context
 		return nil, err
 	}
 	t.name, t.tunnel = name, true
-	transport := t.client.Transport.(*http.Transport)
-	transport.Proxy = nil
-	transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
-		conn, err := connect(ctx)
-		return guardIfAsked(ctx, conn), err
-	}
+	t.client.Transport.(*http.Transport).Proxy = nil
+	t.connect = func(ctx context.Context, _, _ string) (net.Conn, error) { return connect(ctx) }
 	return t, nil
 }
 
@@ -112,16 +112,16 @@ type guardedKey struct{}
 // reading the reply, even if that is because lagwhy is suspended. It is for traces.
 func Guarded(ctx context.Context) context.Context { return context.WithValue(ctx, guardedKey{}, true) }
 
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: connectLimit}).DialContext(ctx, network, address)
-	return guardIfAsked(ctx, conn), err
-}
-
-func guardIfAsked(ctx context.Context, conn net.Conn) net.Conn {
-	if conn == nil || ctx.Value(guardedKey{}) == nil {
-		return conn
+func (t *Target) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := t.connect(ctx, network, address)
+	if err != nil {
+		return nil, err
 	}
-	return watchdog.Guard(conn, unreadLimit)
+	if ctx.Value(guardedKey{}) != nil {
+		conn = watchdog.Guard(conn, unreadLimit)
+	}
+	t.heard.Store(true)
+	return heardConn{conn, &t.heard}, nil
 }
 
 // String names the target, without credentials.
@@ -193,6 +193,17 @@ func (a Access) tlsConfig() (*tls.Config, error) {
 // query, such as "heap?gc=1" or "../lagwhy/info". Any reply but 200 is a *Failure.
 func (t *Target) Request(ctx context.Context, method, endpoint string) (*http.Response, error) {
 	path, query, _ := strings.Cut(endpoint, "?")
+	response, err := t.request(ctx, method, path, query)
+	if path == "trace" && failedAs(err, notFound) {
+		// etcd 3.4 registers the handler with a space after its name.
+		if response, second := t.request(ctx, method, "trace ", query); !failedAs(second, notFound) {
+			return response, second
+		}
+	}
+	return response, err
+}
+
+func (t *Target) request(ctx context.Context, method, path, query string) (*http.Response, error) {
 	u := t.index.ResolveReference(&url.URL{Path: path})
 	u.RawQuery = strings.Trim(query+"&"+t.index.RawQuery, "&")
 	request, err := http.NewRequestWithContext(ctx, method, u.String(), nil)

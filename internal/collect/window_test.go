@@ -40,6 +40,7 @@ func TestOnService(t *testing.T) {
 		"the process behind a port":      testIdentity,
 		"a profiler in use":              testProfilerInUse,
 		"one endpoint fails":             testOneEndpointFails,
+		"etcd's path for the trace":      testTraceWithASpace,
 		"a prefix and credentials":       testPrefixAndCredentials,
 		"TLS":                            testTLS,
 		"a stall as the window opens":    testStallAsTheWindowOpens,

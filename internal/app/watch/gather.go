@@ -27,7 +27,8 @@ type gathering struct {
 }
 
 // beginGathering fetches what would be gone if the target died before the incident was over.
-func (w *Watcher) beginGathering(ctx context.Context, r *recording) *gathering {
+// Ctrl-C ends watching, and ctx a moment later.
+func (w *Watcher) beginGathering(watching, ctx context.Context, r *recording) *gathering {
 	w.mu.Lock()
 	g := &gathering{Watcher: w, flight: w.flying, restartsBefore: w.restarts, capture: capture.New(capture.Manifest{
 		Command: "watch", Name: w.subject.name, Target: w.options.Target.String(), Process: w.subject.process,
@@ -43,7 +44,7 @@ func (w *Watcher) beginGathering(ctx context.Context, r *recording) *gathering {
 	}
 	w.mu.Unlock()
 	if busy {
-		g.profiling.Go(func() { g.profileCPU(ctx) })
+		g.profiling.Go(func() { g.profileCPU(watching) })
 	}
 	if g.flight {
 		g.fetchFlight(ctx)
@@ -58,6 +59,8 @@ func (g *gathering) profileCPU(ctx context.Context) {
 	taken := time.Now()
 	if data, _, err := fetch(ctx, g.options.Target, "profile?seconds=2", snapshotLimit); err == nil {
 		g.capture.Add(capture.Part{Name: "cpu.pprof", Kind: capture.CPU, Taken: taken}, data)
+	} else if ctx.Err() != nil {
+		g.capture.Warn("there is no CPU profile: the watch ended first")
 	} else {
 		g.capture.Warn("there is no CPU profile: %v", err)
 	}

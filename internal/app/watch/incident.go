@@ -129,9 +129,9 @@ func (w *Watcher) record(ctx context.Context, r *recording) {
 	// After Ctrl-C the evidence is still fetched, for a moment.
 	usable, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
-	defer context.AfterFunc(ctx, func() { w.options.Target.Grace(abandon) })()
+	defer context.AfterFunc(ctx, func() { w.options.Target.Grace(); abandon() })()
 
-	g := w.beginGathering(usable, r)
+	g := w.beginGathering(ctx, usable, r)
 	defer g.capture.Close()
 	for !locked(w, func() bool { return w.complete(r) }) && sleep(ctx, 100*time.Millisecond) {
 	}

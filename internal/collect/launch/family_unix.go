@@ -15,8 +15,12 @@ func familyOf(leader *os.Process) family {
 	return append(descendants(leader.Pid), -leader.Pid)
 }
 
-func (f family) terminate() { f.signal(syscall.SIGTERM) }
-func (f family) kill()      { f.signal(syscall.SIGKILL) }
+func (f family) terminate() {
+	f.signal(syscall.SIGTERM)
+	f.signal(syscall.SIGCONT) // one that is stopped would not see it
+}
+
+func (f family) kill() { f.signal(syscall.SIGKILL) }
 
 func (f family) signal(signal syscall.Signal) {
 	for _, id := range f {
