@@ -98,7 +98,11 @@ func (g *gathering) warnOfStarvation() {
 	if g.Trace == nil || g.CPU.Span < time.Second {
 		return
 	}
-	if held := g.CPU.Busy * float64(g.Procs); held >= 0.5 && g.CPU.Cores() < held/2 {
+	held := g.ProcessorsHeld()
+	if q := g.PodQuota(); q != nil && q.Cores() < held {
+		return // that is a finding
+	}
+	if held >= 0.5 && g.CPU.Cores() < held/2 {
 		g.warn("goroutines ran on %s processors but got only %s of CPU: other processes or a quota took the rest, and that lengthens every wait",
 			units.Number(held), units.Number(g.CPU.Cores()))
 	}

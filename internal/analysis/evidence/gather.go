@@ -241,9 +241,7 @@ func (g *gathering) joinWindow() {
 	case g.Load != nil:
 		g.Window = g.Load.Duration
 	}
-	if g.Procs == 0 {
-		g.Procs = g.Manifest.Process.GOMAXPROCS
-	}
+	g.Procs = cmp.Or(g.Procs, g.Manifest.Process.GOMAXPROCS, g.Manifest.Pod.GOMAXPROCS)
 }
 
 // between returns the time from one snapshot to a later one, or 0 if that is

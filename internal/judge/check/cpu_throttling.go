@@ -22,7 +22,8 @@ var cpuThrottling = &Check{
 		Measures: `The cgroup's throttled time, read every 20 ms and set against each request in the trace (from Go 1.25), or
 			against each second of the load. The stalls' time is judged as waste. It is a problem too when a service that uses all its quota falls far behind
 			the load. Other throttling, GOMAXPROCS above the quota, stolen time from 5% and a
-			machine filled by other processes are notes. A trace alone shows a freeze: 100 ms without an event, in which
+			machine filled by other processes are notes. For a pod without those counters, its CPU limit is a problem once the CPU profile comes to 85% of it,
+			and a note if goroutines ran for longer than it allows. A trace alone shows a freeze: 100 ms without an event, in which
 			the tracer's own timer was overdue, or a goroutine was ready beside an idle processor. It is a problem from 1 s, or when it passes a watch's limit on latency.`,
 		Fixes: []string{
 			"Raise the CPU limit, or remove it and keep only a request or a weight.",
@@ -30,7 +31,7 @@ var cpuThrottling = &Check{
 			"Spend less CPU, above all in bursts: parallel background work and collections use a period's quota at once.",
 		},
 	},
-	Needs: []*Need{needHost, needTrace},
+	Needs: []*Need{needHost, needTrace, needPodQuota},
 	Run:   findThrottling,
 }
 
@@ -43,12 +44,12 @@ var needHost = &Need{
 
 func findThrottling(p *Pass) ([]Finding, string) {
 	if !needHost.Met(p.Evidence) {
-		return []Finding{p.freezes()}, ""
+		return oneOf([]Finding{p.podQuota(), p.freezes(), p.misfit()}), ""
 	}
 	h := p.Host
 	stalls, ruledOut := p.stalls()
 	stolen, others := policy.Neighbours(h)
-	return oneOf([]Finding{stalls, p.freezes(), p.misfit(), {
+	return oneOf([]Finding{stalls, p.podQuota(), p.freezes(), p.misfit(), {
 		Summary: "The hypervisor takes CPU time from this machine", Grade: stolen,
 		Evidence: []string{fmt.Sprintf("%s of the machine's CPU time was stolen.", units.Percent(h.OfMachine(h.Stolen)))},
 		Fix:      "Move to an instance with dedicated processors. A burstable one does this when its credits run out.",
@@ -59,10 +60,10 @@ func findThrottling(p *Pass) ([]Finding, string) {
 	}}), ruledOut
 }
 
-func (p *Pass) overQuota() bool { return policy.OverQuota(p.Procs, p.Host.Quota.Cores()) }
+func (p *Pass) overQuota() bool { return policy.OverQuota(p.Procs, p.Quota().Cores()) }
 
 func (p *Pass) lowerProcs() string {
-	return fmt.Sprintf("Set GOMAXPROCS=%d, so that the program is slowed evenly and not stopped.", int(math.Ceil(p.Host.Quota.Cores())))
+	return fmt.Sprintf("Set GOMAXPROCS=%d, so that the program is slowed evenly and not stopped.", int(math.Ceil(p.Quota().Cores())))
 }
 
 func (p *Pass) stalls() (f Finding, ruledOut string) {
@@ -82,7 +83,7 @@ func (p *Pass) stalls() (f Finding, ruledOut string) {
 	if len(h.Stalls) >= policy.FewestThrottles {
 		p.judgeStallsByLoad(&f)
 	}
-	f.Summary, f.Fix = "The CPU quota stops the process, and requests wait for its next period", "Raise the CPU limit or remove it, or spend less CPU, above all in bursts."
+	f.Summary = "The CPU quota stops the process, and requests wait for its next period"
 	if !f.IsProblem() {
 		harmless := (p.Serves() && !p.Trace.Start.IsZero()) || (p.placesLoad() && !policy.Pinned(h))
 		if f.Summary, f.Grade = "The CPU quota stops the process at times", policy.Throttled(h.Stalled(), harmless); harmless {
@@ -91,17 +92,22 @@ func (p *Pass) stalls() (f Finding, ruledOut string) {
 	} else if policy.Pinned(h) {
 		f.Level = policy.Decisive // all other costs are multiplied by it
 	}
-	if p.overQuota() {
-		f.Fix = p.lowerProcs() + " Then raise the CPU limit, or spend less CPU."
-	}
 	f.shows(fmt.Sprintf("The quota is %.3g CPUs, %s in each %s. It ran out in %s of %s periods, which stopped the process for an estimated %s of the time. The process used %.2f CPUs on average.",
 		q.Cores(), units.Duration(q.Allowed), units.Duration(q.Period), count(q.ThrottledPeriods.Gain()), count(q.Periods.Gain()), units.Percent(h.Stalled()), h.CPU.Rate()))
+	p.adviseOnQuota(&f)
+	return f, ruledOut
+}
+
+// adviseOnQuota gives the fix, and names the code that spends the quota.
+func (p *Pass) adviseOnQuota(f *Finding) {
+	if f.Fix = "Raise the CPU limit or remove it, or spend less CPU, above all in bursts."; p.overQuota() {
+		f.Fix = p.lowerProcs() + " Then raise the CPU limit, or spend less CPU."
+	}
 	if p.CPU != nil {
 		if spot, ok := p.CPU.Samples.Hotspot(); ok && spot.Weight >= float64(policy.FewestToPlace*evidence.SamplePeriod) && p.CPU.Share(spot.Samples) >= policy.BackgroundShare {
 			f.blamesSpot("spent by", spot)
 		}
 	}
-	return f, ruledOut
 }
 
 func (p *Pass) placesLoad() bool {
@@ -150,11 +156,15 @@ func (p *Pass) stallInSlowSeconds() time.Duration {
 
 // misfit notes a GOMAXPROCS that is at odds with the quota.
 func (p *Pass) misfit() (f Finding) {
-	q := p.Host.Quota
+	q := p.Quota()
 	if q == nil {
 		return f
 	}
-	switch usable := min(int(q.Cores()), p.Host.CPUs); {
+	usable := int(q.Cores())
+	if p.Host != nil {
+		usable = min(usable, p.Host.CPUs)
+	}
+	switch {
 	case p.overQuota():
 		f = Finding{Summary: "GOMAXPROCS is above the CPU quota", Grade: policy.Misfit(0), Fix: p.lowerProcs()}
 		f.shows(fmt.Sprintf("GOMAXPROCS is %d under a quota of %.3g CPUs: with every processor busy, a period's quota lasts %s.",

@@ -18,9 +18,11 @@ var gcTuning = &Check{
 			GOMEMLIMIT close to the live heap, or a low GOGC.`,
 		Measures: `Each cycle's goal against the live heap of the cycle before. With room under 35%, all that collection costs is charged to
 			the limit, and is a problem as waste or from 10% of the processors. Otherwise, from 5%, a note estimates what more room would do: a
-			cycle costs the same, and cycles come less often in proportion to the room.`,
+			cycle costs the same, and cycles come less often in proportion to the room. A goal within a tenth of a pod's memory limit is a note,
+			and a problem if the container was killed for memory in the last hour.`,
 		Fixes: []string{
 			"Raise GOMEMLIMIT to well above the live heap, or shrink the live heap.",
+			"In a container, set GOMEMLIMIT about a tenth under its memory limit.",
 			"Raise GOGC. With a small live heap, a few more megabytes remove most cycles.",
 		},
 	},
@@ -35,19 +37,27 @@ func findGCTuning(p *Pass) ([]Finding, string) {
 	ruledOut := cmp.Or(p.gcIdle(), "GC takes "+units.Percent(gc.Share())+" of the processors")
 	room, known := blame.Room(gc)
 	if !known {
-		return nil, ruledOut
+		return oneOf([]Finding{p.heapGoal()}), ruledOut
 	}
-	gogc := 4 * max(p.Manifest.Process.GOGC, defaultGOGC)
-	f := Finding{
-		Grade:   policy.Collection(gc.Share(), false),
-		Summary: fmt.Sprintf("GC takes %s of the processors; more memory would lower that", units.Percent(gc.Share())),
-		Fix:     fmt.Sprintf("Try GOGC=%d, with GOMEMLIMIT a little under the memory that the process may use.%s", gogc, whatIf(gc, room, gogc)),
-	}
+	f := p.moreRoom(room)
 	if a := p.Ledger.Collector; a.Root == blame.Starved {
 		f = p.starvedCollector(a, room)
 	}
 	f.shows(fmt.Sprintf("Collection takes %s of the processors.", units.Percent(gc.Share())), p.gcSentence())
-	return []Finding{f}, ruledOut
+	return oneOf([]Finding{p.heapGoal(), f}), ruledOut
+}
+
+// moreRoom notes what a higher GOGC would buy.
+func (p *Pass) moreRoom(room float64) Finding {
+	gogc, limit := 4*max(p.Manifest.Process.GOGC, defaultGOGC), "GOMEMLIMIT a little under the memory that the process may use"
+	if p.MemoryLimit() > 0 {
+		limit = p.memoryLimitSetting()
+	}
+	return Finding{
+		Grade:   policy.Collection(p.GC.Share(), false),
+		Summary: fmt.Sprintf("GC takes %s of the processors; more memory would lower that", units.Percent(p.GC.Share())),
+		Fix:     fmt.Sprintf("Try GOGC=%d, with %s.%s", gogc, limit, whatIf(p.GC, room, gogc, p.usableMemory())),
+	}
 }
 
 func (p *Pass) starvedCollector(a *blame.Account, room float64) Finding {
@@ -70,20 +80,29 @@ func (p *Pass) starvedCollector(a *blame.Account, room float64) Finding {
 		setting, f.Fix = fmt.Sprintf("GOGC=%d", process.GOGC), "Raise GOGC."
 	}
 	f.Summary = fmt.Sprintf("%s leaves the collector %s of room above a live heap of %s", setting, units.Bytes(room), units.Bytes(live))
-	if f.Fix += whatIf(p.GC, room, defaultGOGC); p.Heap != nil && len(p.Heap.Sites) > 0 {
+	if p.MemoryLimit() > 0 && policy.Most(live, p.usableMemory()) {
+		f.Fix += fmt.Sprintf(" The container's limit of %s must rise with the heap.", units.Bytes(p.MemoryLimit()))
+	}
+	if f.Fix += whatIf(p.GC, room, defaultGOGC, 0); p.Heap != nil && len(p.Heap.Sites) > 0 {
 		f.blames("heap held by", p.Heap.Sites[0].Stack)
 	}
 	return f
 }
 
-// whatIf estimates the effect of a GOGC with no limit in the way, to follow a sentence. At a limit a cycle starts with
+// whatIf estimates the effect of a GOGC under a limit, if that is not 0, to follow a sentence. At a limit a cycle starts with
 // no room, and what is allocated while it marks is all that the program gets: without that figure there is no estimate.
-func whatIf(gc *evidence.GC, room float64, gogc int) string {
+func whatIf(gc *evidence.GC, room float64, gogc int, limit float64) string {
 	if room = max(room, policy.Ratio(gc.Allocated, float64(len(gc.Cycles)-1))); room == 0 {
 		return ""
 	}
 	// The runtime's smallest goal is 4 MB at GOGC=100, and scales with it.
 	goal := max(gc.Live()*(1+float64(gogc)/defaultGOGC), float64(gogc)/defaultGOGC*(4<<20))
+	if limit > 0 {
+		goal = min(goal, limit)
+	}
+	if goal <= gc.Live() {
+		return ""
+	}
 	fewer := min(policy.Ratio(room, goal-gc.Live()), 1)
 	return fmt.Sprintf(" Estimate for GOGC=%d: a heap of up to %s, and GC at %s of the processors in place of %s.",
 		gogc, units.Bytes(goal), units.Percent(gc.Share()*fewer), units.Percent(gc.Share()))
