@@ -21,8 +21,8 @@ import (
 
 const usage = `usage: go run -C accuracy ./record [flags] [NAME...]
 
-Writes NAME.lagwhy and NAME-healthy.lagwhy for the named specimens, or for all,
-and a copy of their cases.json. One that has no fault gets only the second.
+Writes NAME.lagwhy and NAME-healthy.lagwhy for the named specimens, or for all.
+One that has no fault gets only the second.
 Use an idle Linux machine. Relative paths start from accuracy/.
 `
 
@@ -78,9 +78,6 @@ func (r *recorder) run(ctx context.Context, names []string) error {
 		return err
 	}
 	if err := os.MkdirAll(r.output, 0o755); err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(r.output, "cases.json"), key, 0o644); err != nil {
 		return err
 	}
 

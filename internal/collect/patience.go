@@ -18,6 +18,9 @@ const (
 	moment = 500 * time.Millisecond
 )
 
+// ping is an endpoint that is cheap, stops nothing and makes a system call, by whose stack a trace tells it from the users' requests.
+const ping = "threadcreate"
+
 // hung is the failure of an endpoint that was given up on.
 func (t *Target) hung(after time.Duration) *Failure {
 	return &Failure{
@@ -34,7 +37,7 @@ func (c *collection) await(ctx context.Context, done <-chan struct{}, what strin
 	}
 	c.tellOnce("Waiting for " + what + " of " + c.Target.String())
 	for answers := 0; answers < 2 && !isClosed(done) && ctx.Err() == nil; {
-		if c.answersBefore(ctx, done, "") {
+		if c.answersBefore(ctx, done, ping) {
 			answers++
 		} else {
 			closedWithin(ctx, done, moment)

@@ -52,7 +52,7 @@ func (c *collection) startTrace(group *sync.WaitGroup, w *sharedWindow) {
 		const headStart = 10 * time.Millisecond
 		defer c.tellIfSlow().Stop()
 		if closedWithin(c.running, sent, replyLimit) && !closedWithin(c.running, begun, headStart) {
-			c.answersBefore(c.running, begun, "")
+			c.answersBefore(c.running, begun, ping)
 		}
 	}
 }

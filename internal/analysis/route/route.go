@@ -133,7 +133,7 @@ func byHandler(requests critpath.Sample, oneURL bool) []*Route {
 }
 
 func newRoute(function string, requests critpath.Sample) *Route {
-	r := &Route{Cohort: NewCohort(oldEnough(requests)), Function: function, Protocol: requests[0].Protocol, Finished: requests.Where(ended)}
+	r := &Route{Cohort: NewCohort(oldEnough(requests)), Function: function, Protocol: requests[len(requests)/2].Protocol, Finished: requests.Where(ended)}
 	r.Unfinished, r.requests = requests.Count()-r.Finished.Count(), requests
 	return r
 }

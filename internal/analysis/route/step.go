@@ -97,8 +97,11 @@ func NewSteps(causes []*critpath.Cause, program stack.Program) *Steps {
 				calls[step.function()] = append(calls[step.function()], step)
 			}
 		}
-		byKey[key].replies = byKey[key].replies || c.Reply
-		steps.byCause[c.ID] = byKey[key]
+		same := byKey[key]
+		if same.replies = same.replies || c.Reply; step.Helped {
+			same.Helped, same.Shared = true, false // who started a helper from before the trace is not known
+		}
+		steps.byCause[c.ID] = same
 	}
 	for id, step := range steps.byCause {
 		if step.Kind == Call && !step.replies {

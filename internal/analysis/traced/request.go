@@ -91,7 +91,7 @@ func (a *analysis) observe(g *goroutine, at *site, kind exectrace.Kind) {
 		if blocks || calls {
 			a.idle(g, at, blocks)
 		}
-	case at.role == known.Aside:
+	case at.role == known.Aside || at.role == known.Hands:
 		r.phase = noRequest
 	case at.role < known.Replies:
 		// After a reply the server itself may be caught at work, which is no sign of another request.
@@ -159,6 +159,8 @@ func (a *analysis) idle(g *goroutine, at *site, blocks bool) {
 // leaveIdle begins a request, if the wait that has ended was for one.
 func (a *analysis) leaveIdle(w wake) {
 	switch g := w.sleeper; {
+	case w.by.role == known.Hands: // where it waited is not known, if that was before the trace
+		a.begin(g, confirmed, w.by.server).final = true
 	case g.at.role != known.Idle:
 		a.leaveLoopWait(w)
 	case w.on == sched.OnNetwork:

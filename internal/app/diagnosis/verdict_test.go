@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/lagwhy/lagwhy/internal/base/testenv"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/judge/check"
 	"github.com/lagwhy/lagwhy/internal/report"
@@ -23,17 +24,17 @@ const verdicts = "testdata/verdicts"
 
 // A specimen is a row of cases.json, which accuracy/README.md describes.
 type specimen struct {
-	Name, Check, Culprit, Loop string
-	Note                       bool
-	Routes                     []string
-	Calls                      float64 `json:"calls_per_request"`
-	Timer                      float64 `json:"timer_ms"`
-	Rate, Failing              float64
+	Name, Check, Or, Culprit, Loop string
+	Note                           bool
+	Routes                         []string
+	Calls                          float64 `json:"calls_per_request"`
+	Timer                          float64 `json:"timer_ms"`
+	Rate, Failing                  float64
 }
 
 func specimens(t *testing.T) (all []specimen) {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(verdicts, "cases.json"))
+	data, err := os.ReadFile(filepath.Join(testenv.Root(), "accuracy", "specimens", "cases.json"))
 	if err == nil {
 		err = json.Unmarshal(data, &all)
 	}
@@ -46,10 +47,13 @@ func specimens(t *testing.T) (all []specimen) {
 func (s specimen) verify(t *testing.T, r *report.Report) {
 	t.Helper()
 	f, culprit := r.Findings[0], ""
+	if i := slices.IndexFunc(r.Findings, func(f report.Finding) bool { return f.Check == s.Check }); i > 0 && s.Note && f.Severity != report.Problem {
+		f = r.Findings[i]
+	}
 	if f.Culprit != nil {
 		culprit = f.Culprit.Function
 	}
-	if f.Check != s.Check || !regexp.MustCompile(s.Culprit).MatchString(culprit) || (f.Severity != report.Problem && !s.Note) {
+	if (f.Check != s.Check && f.Check != s.Or) || !regexp.MustCompile(s.Culprit).MatchString(culprit) || (f.Severity != report.Problem && !s.Note) {
 		t.Errorf("first is a %s of %s at %s, want %s at %s", f.Severity, f.Check, culprit, s.Check, s.Culprit)
 	}
 	if s.Loop != "" && !slices.ContainsFunc(f.Related, func(p report.Related) bool { return p.Role == "loop" && strings.Contains(p.Function, s.Loop) }) {

@@ -16,6 +16,7 @@ const (
 	NoRole  Role = iota
 	Idle         // waiting or reading here, it is between requests: the next begins when that ends
 	Aside        // it is in no request, as in a TLS handshake
+	Hands        // it is in none, and hands one to the worker that it wakes
 	Serves       // it is in one
 	Streams      // it is in one that lasts for as long as its client listens
 	Writes       // a write here is part of the reply, and perhaps the last
@@ -53,6 +54,7 @@ var servers = []*Server{
 			google.golang.org/grpc.(*Server).processUnaryRPC+…http2Server).WriteStatus`},
 		{Serves, `google.golang.org/grpc.(*Server).handleStream`},
 		{Idle, `google.golang.org/grpc.(*Server).serverWorker>runtime.chanrecv…`},
+		{Hands, `google.golang.org/grpc.(*Server).serveStreams.func>runtime.selectnbsend`},
 	}},
 	{"http/2", []rule{
 		{Request, `…serverConn).runHandler`},

@@ -76,6 +76,9 @@ func (p *Pass) slowCall(a *blame.Account) Finding {
 		f.Fix = "Find what the slow ones have in common: one instance of the backend, a cold cache, or some of its inputs."
 	case c.harm == policy.OverTheSlow:
 		f.Summary, f.Fix, floor = fmt.Sprintf("One %s from %s takes %s of %s", what, name, units.Percent(c.TypicalShare()), c.subject()), backend, 0
+		if name == c.subject() {
+			f.Summary = fmt.Sprintf("One %s takes %s of %s", what, units.Percent(c.TypicalShare()), name)
+		}
 		if p.isLastBranch(a) {
 			f.Summary = fmt.Sprintf("A fan-out waits for its slowest branch: the %s from %s", what, name)
 			f.Fix += " Or give the branch a deadline, and answer without it."
