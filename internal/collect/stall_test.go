@@ -20,9 +20,11 @@ func testStallAsTheWindowOpens(t *testing.T, service string) {
 	var stall sync.Once
 	var thawed time.Time
 	var stalling atomic.Bool
+	var asked sync.Map
 	server := proxy(t, address, func(_ http.ResponseWriter, r *http.Request) bool {
 		// The counters are the last requests before the trace's. Stalling on that one itself would race with those after it.
-		if stalling.Load() && !isCounter(r) {
+		_, again := asked.LoadOrStore(r.URL.Path, true)
+		if stalling.Load() && (again || !isCounter(r)) {
 			stall.Do(func() { time.Sleep(time.Second); thawed = time.Now() })
 		}
 		stalling.CompareAndSwap(false, isCounter(r))

@@ -165,7 +165,7 @@ func (p *page) footer(r *report.Report) {
 	}
 	// Beside the routes' figures the rest are background, unless recording shaped them.
 	for _, v := range r.Vitals() {
-		if p.verbose || r.Requests == nil || len(r.Workers) > 0 || (v.Label == "Recording" && r.Recording.Allocated > r.Recording.TargetAllocated && r.Recording.Cycles > 0) || v.Label == "Kernel" {
+		if p.verbose || r.Requests == nil || len(r.Workers) > 0 || (v.Label == "Recording" && r.Recording.Felt) || v.Label == "Kernel" {
 			labelled(v.Label, v.Text, terminal.Dim)
 		}
 	}

@@ -163,6 +163,7 @@ type Recording struct {
 	Allocated        int64   `json:"allocated_bytes,omitempty"`
 	TargetAllocated  int64   `json:"target_allocated_bytes,omitempty"` // by the program itself, in the same time
 	SnapshotsSkipped int     `json:"snapshots_skipped,omitempty"`      // of goroutines, because of their number
+	Felt             bool    `json:"felt,omitempty"`                   // the cost was enough to show in the service's latency
 }
 
 // Related is another place that takes part in a finding, such as where the waiters wait.

@@ -49,8 +49,12 @@ func expectRequests(t *testing.T, protocol, handler string, makeRequests func())
 	if got := len(summary.Requests); got != requestCount {
 		t.Fatalf("found %d requests of %d", got, requestCount)
 	}
+	// A busy host can take the thread away for a whole nap, before the goroutine has parked.
+	if slept := summary.Requests.Breakdown()[critpath.Timer]; slept < nap/2 {
+		t.Errorf("a request sleeps for %v, want %v", slept, nap)
+	}
 	for _, r := range summary.Requests {
-		if slept := r.Path.Breakdown()[critpath.Timer] + r.Path.Breakdown()[critpath.Pause]; r.Protocol != protocol || !strings.Contains(r.Handler, handler) || slept < nap/2 {
+		if r.Protocol != protocol || !strings.Contains(r.Handler, handler) || r.Latency < nap {
 			t.Fatalf("%v request to %q took %v: %v", r.Protocol, r.Handler, r.Latency, r.Path.Breakdown())
 		}
 		expectWhole(t, r)

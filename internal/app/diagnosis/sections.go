@@ -12,6 +12,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/judge/policy"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
 
@@ -100,6 +101,7 @@ func recordingSection(ev *evidence.Evidence) *report.Recording {
 	if ev.Trace != nil {
 		section.Cycles, section.PauseMax = len(ev.GC.Observed), ms(ev.Trace.GC.ObservedPause)
 	}
+	section.Felt = policy.RecordingFelt(ev)
 	if section == (report.Recording{}) {
 		return nil
 	}

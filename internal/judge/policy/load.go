@@ -189,3 +189,10 @@ const Aftermath = 2
 
 // WithRequests reports whether so many goroutines are what the requests in flight need, such as a connection each.
 func WithRequests(goroutines int, inFlight float64) bool { return float64(goroutines) <= 2*inFlight }
+
+// RecordingFelt reports whether recording cost the target more than it does any service: some
+// 25 MB for the profiles' compressors, and pauses that are lost among the scheduler's 10 ms slices.
+func RecordingFelt(ev *evidence.Evidence) bool {
+	cost := ev.Manifest.Footprint
+	return cost.SnapshotsSkipped > 0 || cost.Allocated > max(cost.TargetAllocated, 64<<20) || (ev.Trace != nil && ev.Trace.GC.ObservedPause >= 20*time.Millisecond)
+}

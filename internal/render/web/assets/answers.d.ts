@@ -18,39 +18,6 @@ interface Answers {
   zoom: timeline.View;
 }
 
-declare namespace compare {
-  interface Page {
-    title: string;
-    basis: string;
-    summary: string;
-    gate?: string[];
-    metrics?: compare.PageTable[];
-    moves?: compare.PageTable[];
-    fates?: compare.PageFate[];
-    trust?: string[];
-    warnings?: string[];
-  }
-  interface PageFate {
-    fate: string;
-    severity: string;
-    summary: string;
-    detail: string;
-  }
-  interface PageRow {
-    label: string;
-    before: string;
-    after: string;
-    change: string;
-    p: string;
-    verdict: string;
-    nested: boolean;
-  }
-  interface PageTable {
-    title: string;
-    rows: compare.PageRow[];
-  }
-}
-
 declare namespace layout {
   interface Box {
     x: number;
@@ -178,6 +145,79 @@ declare namespace profileview {
   }
 }
 
+declare namespace render {
+  interface ChangeRow {
+    label: string;
+    before: string;
+    after: string;
+    change: string;
+    p: string;
+    verdict: string;
+    better?: string;
+    nested: boolean;
+  }
+  interface ChangeTable {
+    title: string;
+    rows: render.ChangeRow[];
+  }
+  interface ComparisonPage {
+    title: string;
+    basis: string;
+    summary: string;
+    gate?: string[];
+    metrics?: render.ChangeTable[];
+    moves?: render.ChangeTable[];
+    fates?: render.FateLine[];
+    trust?: string[];
+    warnings?: string[];
+  }
+  interface DifferenceLine {
+    own?: string;
+    usual?: string;
+    what: string;
+    summary: string;
+    finding?: string;
+    value?: number;
+    median?: number;
+    culprit?: report.Frame;
+  }
+  interface FateLine {
+    fate: string;
+    severity: string;
+    summary: string;
+    detail: string;
+  }
+  interface FleetCell {
+    value: number;
+    text: string;
+    differs?: boolean;
+  }
+  interface FleetColumn {
+    key: string;
+    title: string;
+  }
+  interface FleetPage {
+    verdict?: string;
+    outliers?: render.OutlierCard[];
+    columns?: render.FleetColumn[];
+    rows: render.FleetRow[];
+    median?: render.FleetRow;
+    silences?: report.Silence[];
+    mixed?: report.MixedSetting[];
+    tellers: Record<string, number | undefined>;
+  }
+  interface FleetRow {
+    name: string;
+    target?: string;
+    cells: Record<string, render.FleetCell | undefined>;
+  }
+  interface OutlierCard {
+    row: number;
+    command: string;
+    differences: render.DifferenceLine[];
+  }
+}
+
 declare namespace report {
   interface Benchmark {
     package?: string;
@@ -210,16 +250,6 @@ declare namespace report {
     share: number;
   }
   interface Difference {
-    what: string;
-    summary: string;
-    finding?: string;
-    value?: number;
-    median?: number;
-    culprit?: report.Frame;
-  }
-  interface DifferenceLine {
-    own?: string;
-    usual?: string;
     what: string;
     summary: string;
     finding?: string;
@@ -262,15 +292,6 @@ declare namespace report {
     instances: report.FleetInstance[];
     unanswered: report.Unanswered[];
   }
-  interface FleetCell {
-    value: number;
-    text: string;
-    differs?: boolean;
-  }
-  interface FleetColumn {
-    key: string;
-    title: string;
-  }
   interface FleetInstance {
     name: string;
     target: string;
@@ -280,21 +301,6 @@ declare namespace report {
     seconds?: number;
     figures: Record<string, number | undefined>;
     findings: string[];
-  }
-  interface FleetPage {
-    verdict?: string;
-    outliers?: report.OutlierCard[];
-    columns?: report.FleetColumn[];
-    rows: report.FleetRow[];
-    median?: report.FleetRow;
-    silences?: report.Silence[];
-    mixed?: report.MixedSetting[];
-    tellers: Record<string, number | undefined>;
-  }
-  interface FleetRow {
-    name: string;
-    target?: string;
-    cells: Record<string, report.FleetCell | undefined>;
   }
   interface FleetSample {
     size: number;
@@ -565,11 +571,6 @@ declare namespace report {
     capture: string;
     differences: report.Difference[];
   }
-  interface OutlierCard {
-    row: number;
-    command: string;
-    differences: report.DifferenceLine[];
-  }
   interface Quota {
     cores: number;
     period_ms: number;
@@ -584,6 +585,7 @@ declare namespace report {
     allocated_bytes?: number;
     target_allocated_bytes?: number;
     snapshots_skipped?: number;
+    felt?: boolean;
   }
   interface Related {
     role: string;
@@ -946,7 +948,7 @@ declare namespace web {
     instances?: string[];
   }
   interface FleetAnswer {
-    fleet: report.FleetPage;
+    fleet: render.FleetPage;
     name: string;
     what?: string[];
     how?: string[];
@@ -1019,7 +1021,7 @@ declare namespace web {
     in_fleet?: boolean;
     trace: boolean;
     profiles?: string[];
-    comparison?: compare.Page;
+    comparison?: render.ComparisonPage;
     diffs?: string[];
     name: string;
     what?: string[];
