@@ -67,7 +67,13 @@ func (s *Step) Callers() stack.Stack {
 	if s.Site < 0 {
 		return nil
 	}
-	return slices.Concat(s.Stack[s.Site:s.Site+1], slices.DeleteFunc(slices.Clone(s.Stack[s.Site+1:]), func(f stack.Frame) bool { return !known.Application(f) }))
+	callers := append(make(stack.Stack, 0, len(s.Stack)-s.Site), s.Stack[s.Site])
+	for _, f := range s.Stack[s.Site+1:] {
+		if known.Application(f) {
+			callers = append(callers, f)
+		}
+	}
+	return callers
 }
 
 // Steps gives each of a trace's causes its step. Equal steps are one value.
@@ -98,7 +104,10 @@ func NewSteps(causes []*critpath.Cause, program stack.Program) *Steps {
 			}
 		}
 		same := byKey[key]
-		if same.replies = same.replies || c.Reply; step.Helped {
+		if c.Reply && !same.replies { // the wait for the answer says most of the call
+			same.Stack, same.Site, same.replies = step.Stack, step.Site, true
+		}
+		if step.Helped {
 			same.Helped, same.Shared = true, false // who started a helper from before the trace is not known
 		}
 		steps.byCause[c.ID] = same
@@ -119,7 +128,9 @@ func NewSteps(causes []*critpath.Cause, program stack.Program) *Steps {
 func newStep(kind Kind, c *critpath.Cause, program stack.Program) *Step {
 	s := &Step{Kind: kind, Shared: c.Shared, Label: c.Label}
 	outer := outerOf(c)
-	s.Stack, s.Helped = slices.Concat(c.Site, outer), outer != nil && !c.Shared
+	if s.Stack = c.Site; outer != nil {
+		s.Stack, s.Helped = slices.Concat(c.Site, outer), !c.Shared
+	}
 	if s.Site = s.Stack.CulpritIndex(); kind == Call || kind == Dial || kind == Pool || kind == Process {
 		s.Site = known.CallSite(s.Stack, program)
 	}

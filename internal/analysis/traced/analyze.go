@@ -158,6 +158,7 @@ func (a *analysis) finish(utilisation []mmu.Point) *Summary {
 	a.finishScheduler()
 	a.finishCollector(utilisation)
 	a.finishSamples()
+	a.dropIdleCauses()
 	summary := *s // a copy, so that the analysis can be freed
 	return &summary
 }

@@ -48,7 +48,7 @@ func (a *analysis) annotate(g *goroutine, e *exectrace.Event) {
 func (a *analysis) log(g *goroutine, e *exectrace.Event) {
 	switch at := a.site(e.Stack); a.source.String(e.Text) {
 	case callCategory:
-		g.label, g.labelIn = a.label(a.source.Message(e)), at.caller
+		g.label, g.labelIn = a.label(a.source.Message(e)), at.calledBy()
 	case routeCategory:
 		if owner := g.serving(); owner != nil {
 			owner.request.route = a.label(a.source.Message(e))

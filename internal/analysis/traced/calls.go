@@ -74,7 +74,7 @@ func (a *analysis) callCause(g *goroutine, activity critpath.Activity) *critpath
 
 // labelAt returns the label of the call that g is making at a site, or nil.
 func (g *goroutine) labelAt(at *site) *string {
-	if g.label != nil && g.labelIn == at.caller {
+	if g.label != nil && g.labelIn == at.calledBy() {
 		return g.label
 	}
 	return nil

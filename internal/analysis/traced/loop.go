@@ -72,7 +72,7 @@ func (a *analysis) observeLoop(g *goroutine, at *site, blocks, calls bool) {
 	reads := at.traits.Any(known.Socket) && at.traits.Any(known.Read)
 	on := a.state(g).On
 	receives := blocks && (on == sched.OnReceive || on == sched.OnSelect || on == sched.OnCond)
-	if (receives || (reads && (blocks || calls))) && at.fetches && a.isIdleWait(g, a.placeOf(at), reads, blocks) {
+	if (receives || (reads && (blocks || calls))) && at.mayWaitForWork() && a.isIdleWait(g, a.placeOf(at), reads, blocks) {
 		if reads {
 			at.traits |= known.ServerIO
 		}

@@ -41,12 +41,14 @@ type site struct {
 	foreign     bool   // it has code outside the standard library on it
 	application string // the innermost function of an application on it, or ""
 	releases    bool   // it gives something back to a pool
-	fetches     bool   // a loop could wait for its work here
-	caller      known.Caller
 	group       *Group
 	handler     *handler
-	depth       int    // of the dispatch to the handler, from the goroutine's first function
-	place       *place // set when first needed
+	depth       int // of the dispatch to the handler, from the goroutine's first function
+
+	// These are set when first needed.
+	place   *place
+	caller  *known.Caller
+	fetches *bool
 
 	plain [critpath.Activities]*critpath.Cause // of time spent here with nobody to blame
 	reply [critpath.Activities]*critpath.Cause // the same, as a call's first wait for its answer
@@ -65,14 +67,28 @@ func (a *analysis) site(id exectrace.StackID) *site {
 	return a.newSite(id)
 }
 
+// calledBy returns the application's function and the client that are making a call here.
+func (s *site) calledBy() known.Caller {
+	if s.caller == nil {
+		s.caller = new(known.CallerOf(s.stack))
+	}
+	return *s.caller
+}
+
+// mayWaitForWork reports whether a loop could wait for its work here.
+func (s *site) mayWaitForWork() bool {
+	if s.fetches == nil {
+		s.fetches = new(s.application != "" && known.MayWaitForWork(s.stack))
+	}
+	return *s.fetches
+}
+
 func (a *analysis) newSite(id exectrace.StackID) *site {
 	frames := a.source.Stack(id)
 	s := &site{stack: frames, traits: known.Of(frames), foreign: frames.CulpritIndex() >= 0, releases: known.Releases(frames)}
 	if i := slices.IndexFunc(frames, known.Application); i >= 0 {
 		s.application = frames[i].Function
 	}
-	s.caller = known.CallerOf(frames)
-	s.fetches = s.application != "" && known.MayWaitForWork(frames)
 	s.role, s.server = known.RoleOf(frames)
 	if root := known.Root(frames); root != "" {
 		s.group = a.group(root)
@@ -157,6 +173,32 @@ func (k *causeKey) innermost() *site {
 		return k.via
 	}
 	return k.at
+}
+
+// dropIdleCauses leaves the summary only the causes that have any time in it, with new IDs.
+// Those of the requests that were not sampled may be most, and every later stage would pay for them.
+func (a *analysis) dropIdleCauses() {
+	s := &a.summary
+	used := make([]bool, len(s.Causes))
+	use := func(c *critpath.Cause) {
+		for ; c != nil; c = c.Doing {
+			used[c.ID] = true
+		}
+	}
+	for _, r := range slices.Concat(s.Requests, s.Jobs) {
+		for i := range r.Path {
+			use(r.Path[i].Cause)
+		}
+	}
+	for _, c := range s.Causes {
+		if c.OutsideCount > 0 || c.Held > 0 {
+			use(c)
+		}
+	}
+	s.Causes = slices.DeleteFunc(s.Causes, func(c *critpath.Cause) bool { return !used[c.ID] })
+	for id, c := range s.Causes {
+		c.ID = id
+	}
 }
 
 // plain returns the cause of time spent at s with nobody to blame.

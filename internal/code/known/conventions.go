@@ -34,7 +34,9 @@ func Handler(s stack.Stack) (handler, dispatch int) {
 
 // Dispatches reports whether f passes a request on, by the conventions of net/http,
 // of routers with a Next method, of generated gRPC code, and of DNS servers.
-func Dispatches(f stack.Frame) bool {
+func Dispatches(f stack.Frame) bool { return factsOf(f.Function).dispatches }
+
+func dispatches(f stack.Frame) bool {
 	name := f.Function
 	switch {
 	case strings.HasSuffix(name, ".ServeHTTP"), strings.HasSuffix(name, ".ServeDNS"):
