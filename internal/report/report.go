@@ -92,15 +92,16 @@ const (
 
 // A Finding is one cause, with its evidence and its fix.
 type Finding struct {
-	ID       string    `json:"id"` // the same across runs, and when lines move
-	Check    string    `json:"check"`
-	Severity Severity  `json:"severity"`
-	Summary  string    `json:"summary"`
-	Cost     Cost      `json:"cost"`
-	Culprit  *Frame    `json:"culprit,omitempty"`
-	Caller   *Frame    `json:"caller,omitempty"`
-	Related  []Related `json:"related,omitempty"`
-	Call     *Call     `json:"call,omitempty"`
+	ID       string     `json:"id"` // the same across runs, and when lines move
+	Check    string     `json:"check"`
+	Severity Severity   `json:"severity"`
+	Summary  string     `json:"summary"`
+	Cost     Cost       `json:"cost"`
+	Culprit  *Frame     `json:"culprit,omitempty"`
+	Caller   *Frame     `json:"caller,omitempty"`
+	Related  []Related  `json:"related,omitempty"`
+	Call     *Call      `json:"call,omitempty"`
+	Waits    *WaitGraph `json:"waits,omitempty"` // of a deadlock
 	// CallsPerRequest is for repeated-calls.
 	CallsPerRequest float64   `json:"calls_per_request,omitempty"`
 	Stack           []Frame   `json:"stack"`

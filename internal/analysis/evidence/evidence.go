@@ -8,6 +8,7 @@ import (
 
 	"github.com/lagwhy/lagwhy/internal/analysis/route"
 	"github.com/lagwhy/lagwhy/internal/analysis/traced"
+	"github.com/lagwhy/lagwhy/internal/analysis/waits"
 	"github.com/lagwhy/lagwhy/internal/code/source"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/benchmark"
@@ -35,6 +36,8 @@ type Evidence struct {
 	GC         *GC
 	Scheduler  *Scheduler
 	Goroutines *Goroutines
+	Waits      *waits.Graph
+	Crashes    []waits.Crash // the latest first
 	Block      *Contention
 	Mutex      *Contention
 	Threads    *Threads

@@ -35,10 +35,11 @@ type gathering struct {
 	options  Options
 	failures []error
 
-	profiles map[capture.Kind][]snapshot
-	logs     []*runtimelog.Log
-	dumps    []dump.Dump
-	loads    []*loadresult.Result
+	profiles  map[capture.Kind][]snapshot
+	logs      []*runtimelog.Log
+	dumps     []dump.Dump
+	announced []dump.Dump // by a panic, a fatal error or a signal
+	loads     []*loadresult.Result
 }
 
 // A snapshot is a profile and its place in the collection.
@@ -99,7 +100,7 @@ func (g *gathering) read(ctx context.Context, part capture.Part) error {
 		})
 	case capture.Dump:
 		return readWith(g, part, dump.Read, func(file *dump.File) []string {
-			g.dumps = append(g.dumps, file.Dumps...)
+			g.dumps, g.announced = append(g.dumps, file.Dumps...), append(g.announced, file.Announced...)
 			return file.Warnings
 		})
 	case capture.Inspection:
@@ -196,6 +197,7 @@ func (g *gathering) join() {
 	g.joinHeap()
 	g.joinGC()
 	g.joinGoroutines()
+	g.joinWaits()
 	g.Block, g.Mutex = g.contention(capture.Block), g.contention(capture.Mutex)
 	g.joinThreads()
 	g.joinBenchmarks()

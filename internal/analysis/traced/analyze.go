@@ -153,6 +153,7 @@ func (a *analysis) finish(utilisation []mmu.Point) *Summary {
 	s.Format, s.Warnings, s.Duration = a.source.Format(), a.source.Warnings(), a.now
 	s.Start, _ = a.source.WallClock(s.Origin)
 	a.finishGroups()
+	a.finishBlocked()
 	a.closeOpenSegments()
 	a.finishRequests()
 	a.finishScheduler()

@@ -23,6 +23,7 @@ func (s *Summary) Append(later *Summary) {
 		}
 	}
 	s.Requests, s.Jobs, s.Parked = critpath.Sorted(s.Requests, later.Requests), critpath.Sorted(s.Jobs, later.Jobs), later.Parked
+	s.Blocked = later.Blocked
 	for _, c := range later.Causes {
 		c.ID += len(s.Causes)
 	}

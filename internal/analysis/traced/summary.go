@@ -36,6 +36,7 @@ type Summary struct {
 	Freezes   []Freeze
 	Groups    []*Group
 	Parked    []Parked
+	Blocked   []Blocked
 	Dials     []DialGroup
 
 	// Samples are the CPU profiler's, if it ran, each with a weight of 1.

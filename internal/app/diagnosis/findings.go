@@ -65,6 +65,9 @@ func (r *Result) finding(f check.Finding) report.Finding {
 	if e := f.Estimate; e != nil {
 		out.Estimate = &report.Estimate{With: e.With, P50: ms(e.P50), P99: ms(e.P99)}
 	}
+	if f.Knot != nil {
+		out.Waits = r.waitGraph(f.Knot)
+	}
 	if f.Call.Text != "" {
 		out.Call = &report.Call{Kind: f.Call.Kind, Text: f.Call.Text}
 	}

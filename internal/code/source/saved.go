@@ -16,6 +16,8 @@ type saved struct {
 	Files map[string]*savedFile `json:"files,omitempty"`
 	// Whole holds complete files, by the end of that path.
 	Whole map[string]string `json:"whole,omitempty"`
+	// Fields holds the types of the fields that lead to locks, by folder and then as "Store.mu".
+	Fields map[string]map[string]string `json:"fields,omitempty"`
 }
 
 type savedFile struct {
@@ -101,6 +103,11 @@ func (s *saved) add(other saved) {
 		s.Whole = map[string]string{}
 	}
 	maps.Copy(s.Whole, other.Whole)
+	for dir, fields := range other.Fields {
+		for name, typ := range fields {
+			s.addField(dir, name, typ)
+		}
+	}
 }
 
 // around returns the unbroken run of saved lines, within want, that holds the frame's line.

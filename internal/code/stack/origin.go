@@ -56,6 +56,9 @@ func (f Frame) Standard() bool {
 }
 
 func inStandardFile(file string) bool {
+	if strings.Contains(file, "/testdata/") {
+		return false
+	}
 	if i := strings.LastIndex(file, "/src/"); i >= 0 {
 		goroot := path.Base(file[:i])
 		return (strings.HasPrefix(goroot, "go") || goroot == "libexec" || strings.HasPrefix(goroot, "toolchain@")) &&

@@ -11,8 +11,10 @@ import (
 type File struct {
 	// The stack of a single goroutine, as a panic or debug.Stack prints, says
 	// nothing of the others. It is listed only if the text has no fuller dump.
-	Dumps    []Dump
-	Warnings []string // each reads on from the file's name
+	Dumps []Dump
+	// Announced are those that have a Reason, whether or not Dumps lists them.
+	Announced []Dump
+	Warnings  []string // each reads on from the file's name
 }
 
 // A Dump is the goroutines of a process at one moment. Those with the same
@@ -44,4 +46,14 @@ type Group struct {
 	Leaked    bool          // the runtime proved that nothing can wake them
 	Longest   time.Duration // the longest wait; the runtime prints whole minutes
 	Shortest  time.Duration
+	First     bool        // it has the dump's first goroutine: the one that crashed, or printed it
+	Examples  []Goroutine // the first MaxExamples
+}
+
+// A Goroutine is what tells one of a group from the others.
+type Goroutine struct {
+	ID, Parent uint64 // Go 1.21 was the first to print the parent
+	// Operands has an entry for each frame, or is nil: the receiver of a method, or the size
+	// that mallocgc was asked for. It is 0 for other frames, and where the runtime was not sure.
+	Operands []uint64
 }

@@ -93,17 +93,45 @@ func parseCall(line []byte) (function []byte, ok bool) {
 	return function, bytes.IndexByte(function, '.') > 0 && (bytes.IndexByte(function, ' ') < 0 || bytes.ContainsAny(function, "[{"))
 }
 
+// parseOperand reads the first argument of a call, if it is a receiver or the size of an allocation.
+func parseOperand(line, function []byte) (operand uint64) {
+	digits, ok := bytes.CutPrefix(line[min(len(function), len(line)):], []byte("(0x"))
+	if !ok || !isPointerMethod(function) && string(function) != "runtime.mallocgc" {
+		return 0
+	}
+	for _, c := range digits {
+		switch {
+		case c >= '0' && c <= '9':
+			operand = operand<<4 | uint64(c-'0')
+		case c >= 'a' && c <= 'f':
+			operand = operand<<4 | uint64(c-'a'+10)
+		case c == ',' || c == ')':
+			return operand
+		default:
+			return 0 // before a question mark it may be any value that was once there
+		}
+	}
+	return 0
+}
+
+// isPointerMethod is true of pkg.(*T).m, and not of a closure in it.
+func isPointerMethod(function []byte) bool {
+	dot := bytes.LastIndexByte(function, '.')
+	return dot > 0 && function[dot-1] == ')' && bytes.IndexByte(function[dot:], '-') < 0
+}
+
 // gopanic is the function that a traceback calls "panic", under the name that profiles give it.
 var gopanic = []byte("runtime.gopanic")
 
-// parseCreator reads the function from "created by main.main in goroutine 1".
-func parseCreator(line []byte) (function []byte, ok bool) {
+// parseCreator reads "created by main.main in goroutine 1".
+func parseCreator(line []byte) (function []byte, parent uint64, ok bool) {
 	function, ok = bytes.CutPrefix(line, []byte("created by "))
 	if !ok {
-		return nil, false
+		return nil, 0, false
 	}
-	function, _, _ = bytes.Cut(function, []byte(" in goroutine "))
-	return function, bytes.IndexByte(function, '.') > 0 && (bytes.IndexByte(function, ' ') < 0 || bytes.ContainsAny(function, "[{"))
+	function, rest, _ := bytes.Cut(function, []byte(" in goroutine "))
+	parent, _, _ = cutNumber(rest)
+	return function, parent, bytes.IndexByte(function, '.') > 0 && (bytes.IndexByte(function, ' ') < 0 || bytes.ContainsAny(function, "[{"))
 }
 
 // parsePosition reads "/src/main.go:43" from before any " +0x25 fp=0x1 sp=0x2 pc=0x3",

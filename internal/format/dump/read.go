@@ -17,6 +17,8 @@ const (
 	MaxDepth  = 1024      // frames kept of one stack; the runtime prints 100
 	MaxGroups = 2_000_000 // summed over its dumps
 	MaxStacks = 512 << 20 // bytes in its distinct stacks
+	// MaxExamples is the goroutines of one group whose IDs and operands are kept.
+	MaxExamples = 64
 
 	maxFrameLine = 16 << 10
 	maxWriters   = 256
@@ -86,9 +88,9 @@ func (d *reader) line(line []byte) {
 	if d.last != nil && len(line) <= maxFrameLine && d.stackLine(line) {
 		return
 	}
-	if function, ok := parseCreator(line); ok && d.last == nil {
+	if function, parent, ok := parseCreator(line); ok && d.last == nil {
 		d.headless++
-		d.kept.creator(line, function)
+		d.kept.creator(function, parent)
 		return
 	}
 	// A recovered panic that panics again prints both. The first is the cause.
@@ -118,10 +120,10 @@ func (d *reader) stackLine(line []byte) bool {
 	if function, ok := parseCall(line); ok {
 		w := d.writer()
 		d.kept.call(w, line, function)
-		w.call(function, false)
-	} else if function, ok := parseCreator(line); ok {
-		d.writer().call(function, true)
-		d.kept.creator(line, function)
+		w.call(function, false, parseOperand(line, function))
+	} else if function, parent, ok := parseCreator(line); ok {
+		d.writer().call(function, true, parent)
+		d.kept.creator(function, parent)
 	} else if position, addressed, ok := parsePosition(line); ok {
 		w := d.writer()
 		if d.kept.position(w, line, position, addressed); d.lines.Unended() && !addressed {
@@ -217,6 +219,10 @@ func (d *reader) file() *File {
 	single, cut := d.dropped, 0
 	var lastReason string
 	for _, dump := range d.dumps {
+		slices.SortStableFunc(dump.Groups, func(a, b Group) int { return b.Count - a.Count })
+		if dump.Reason != "" {
+			file.Announced = append(file.Announced, *dump)
+		}
 		if anyFull && dump.Count() == 1 {
 			if single++; dump.Reason != "" {
 				lastReason = " (" + dump.Reason + ")"
@@ -226,7 +232,6 @@ func (d *reader) file() *File {
 		if dump.CutOff {
 			cut++
 		}
-		slices.SortStableFunc(dump.Groups, func(a, b Group) int { return b.Count - a.Count })
 		file.Dumps = append(file.Dumps, *dump)
 	}
 	if why := differentProcesses(file.Dumps); anyFull && why != "" {

@@ -77,9 +77,10 @@ func TestGroups(t *testing.T) {
 	frames := stack.Stack{{Function: "main.(*T).wait", File: "C:/my src/wait.go", Line: 43}, {Function: "main.inlined", File: "/src/main.go", Line: 20}}
 	creator := stack.Frame{Function: "main.main", File: "/src/main.go", Line: 7}
 	want := &File{Dumps: []Dump{{Groups: []Group{
-		{Count: 3, State: "chan receive", Stack: frames, CreatedBy: creator, Shortest: 3 * time.Minute, Longest: 70 * time.Minute},
-		{Count: 2, State: "chan receive", Stack: frames, CreatedBy: creator, Leaked: true},
-		{Count: 1, State: "running", Stack: stack.Stack{{Function: "main.main", File: "/src/main.go", Line: 9}}},
+		{Count: 3, State: "chan receive", Stack: frames, CreatedBy: creator, Shortest: 3 * time.Minute, Longest: 70 * time.Minute,
+			Examples: []Goroutine{{ID: 2, Parent: 1}, {ID: 3, Parent: 1}, {ID: 4, Parent: 1}}},
+		{Count: 2, State: "chan receive", Stack: frames, CreatedBy: creator, Leaked: true, Examples: []Goroutine{{ID: 5, Parent: 1}, {ID: 6, Parent: 1}}},
+		{Count: 1, State: "running", Stack: stack.Stack{{Function: "main.main", File: "/src/main.go", Line: 9}}, First: true, Examples: []Goroutine{{ID: 1}}},
 	}}}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

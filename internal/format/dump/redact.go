@@ -145,7 +145,7 @@ func (e *excerpt) call(w *writer, line, function []byte) {
 	shown := 0
 	if strings.HasPrefix(name, "runtime.") || strings.HasPrefix(name, "sync.") || strings.HasPrefix(name, "internal/sync.") {
 		shown = len(arguments)
-	} else if end := bytes.IndexAny(arguments, "?,{)"); isPointerMethod(name) && arguments[end] != '?' {
+	} else if end := bytes.IndexAny(arguments, "?,{)"); isPointerMethod([]byte(name)) && arguments[end] != '?' {
 		shown = end // after a question mark it may be any value that was once there
 	}
 	e.line = append(append(e.line[:0], name...), arguments[:shown]...)
@@ -160,19 +160,12 @@ func (e *excerpt) call(w *writer, line, function []byte) {
 	e.called = e.written
 }
 
-// isPointerMethod is true of pkg.(*T).m, and not of a closure in it.
-func isPointerMethod(name string) bool {
-	_, method, ok := strings.Cut(name, ").")
-	return ok && !strings.ContainsAny(method, ".-")
-}
-
-func (e *excerpt) creator(line, function []byte) {
+func (e *excerpt) creator(function []byte, parent uint64) {
 	if e == nil {
 		return
 	}
-	_, parent, _ := bytes.Cut(line, []byte(" in goroutine "))
-	if id, _, ok := cutNumber(parent); ok {
-		e.printf("created by %s in goroutine %d", e.name(function), id)
+	if parent > 0 {
+		e.printf("created by %s in goroutine %d", e.name(function), parent)
 	} else {
 		e.printf("created by %s", e.name(function))
 	}

@@ -2,6 +2,7 @@ package dump
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/code/stack"
@@ -34,6 +35,9 @@ type goroutine struct {
 	created     bool
 	depth       int
 
+	parent   uint64
+	operands []uint64 // by frame
+
 	key      []byte
 	function []byte // of a call whose position is still to come
 	creator  bool   // that call is the go statement
@@ -62,7 +66,7 @@ func (w *writer) startGoroutine(h header, why reason) {
 		open: h.id != 0, aside: h.id == 0,
 		id: h.id, wait: h.wait, running: string(h.state) == "running", locked: h.locked, damaged: h.torn,
 		key:      append(append(append(w.key[:0], mark), h.state[:min(len(h.state), 100)]...), '\n'),
-		function: w.function[:0],
+		function: w.function[:0], operands: w.operands[:0],
 	}
 }
 
@@ -72,12 +76,18 @@ func (w *writer) setAside() {
 	w.aside = true
 }
 
-func (w *writer) call(function []byte, creator bool) {
+// call starts a frame. number is its operand, or the goroutine that ran the go statement.
+func (w *writer) call(function []byte, creator bool, number uint64) {
 	switch {
 	case w.open:
 		w.damaged = w.damaged || len(w.function) > 0
 		w.addFrame(nil)
 		w.function, w.creator = append(w.function, function...), creator
+		if creator {
+			w.parent = number
+		} else if w.depth < MaxDepth {
+			w.operands = append(w.operands, number)
+		}
 	case creator && !w.aside:
 		w.reader.headless++
 	}
@@ -163,11 +173,17 @@ func (w *writer) count(like *Group) {
 		at = len(w.dump.Groups)
 		w.groups[like] = at
 		w.dump.Groups = append(w.dump.Groups, *like)
-		w.dump.Groups[at].Shortest = w.wait
+		w.dump.Groups[at].Shortest, w.dump.Groups[at].First = w.wait, at == 0
 		w.reader.groups++
 	}
 	group := &w.dump.Groups[at]
-	group.Count++
+	if group.Count++; group.Count <= MaxExamples {
+		example := Goroutine{ID: w.id, Parent: w.parent}
+		if len(w.operands) == len(group.Stack) && slices.ContainsFunc(w.operands, func(n uint64) bool { return n != 0 }) {
+			example.Operands = slices.Clone(w.operands)
+		}
+		group.Examples = append(group.Examples, example)
+	}
 	group.Longest, group.Shortest = max(group.Longest, w.wait), min(group.Shortest, w.wait)
 	w.dump.Source = w.source
 }

@@ -38,6 +38,8 @@ var All = []*Check{
 	heapLeak,
 	descriptorLimit,
 	failingRequests,
+	deadlock,
+	crash,
 }
 
 // A Check looks for one kind of cause.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/route"
+	"github.com/lagwhy/lagwhy/internal/analysis/waits"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/judge/blame"
@@ -31,10 +32,13 @@ type Finding struct {
 	Fix             string // empty where nothing fits the evidence
 	// Allocates says that the culprit's line allocates, so that the compiler could say why.
 	Allocates bool
+	Knot      *waits.Knot // of a deadlock
 
 	account *blame.Account // nil for a finding that is of no account's time
 	// answer says where a route's time goes. It is the summary if nothing is wrong.
 	answer string
+	// explains are the lines at which goroutines are stuck because of it.
+	explains []stack.Frame
 }
 
 // Related is another place that takes part in a finding.

@@ -52,7 +52,7 @@ func Run(ev *evidence.Evidence, rules policy.Policy) Verdict {
 			verdict.addUnmet(check) // lesser evidence can show a cause, but not rule it out
 		}
 	}
-	verdict.Findings = rank(answerTrigger(p, rank(answer(withoutParts(verdict.Findings)))))
+	verdict.Findings = rank(answerTrigger(p, rank(answer(withoutParts(withoutVictims(verdict.Findings))))))
 	verdict.RuledOut = slices.DeleteFunc(verdict.RuledOut, func(r RuledOut) bool {
 		return slices.ContainsFunc(verdict.Findings, func(f Finding) bool { return f.Check == r.Check && f.IsProblem() })
 	})

@@ -272,6 +272,7 @@ declare namespace report {
     caller?: report.Frame;
     related?: report.Related[];
     call?: report.Call;
+    waits?: report.WaitGraph;
     calls_per_request?: number;
     stack: report.Frame[];
     evidence: string[];
@@ -688,6 +689,29 @@ declare namespace report {
     Label: string;
     Text: string;
   }
+  interface WaitEdge {
+    from: number;
+    to: number;
+    label: string;
+    cycle?: boolean;
+    guessed?: boolean;
+  }
+  interface WaitGraph {
+    nodes: report.WaitNode[];
+    edges: report.WaitEdge[];
+  }
+  interface WaitNode {
+    count: number;
+    doing: string;
+    part: string;
+    depth: number;
+    function: string;
+    file?: string;
+    line?: number;
+    module?: string;
+    version?: string;
+    source?: string;
+  }
 }
 
 declare namespace timeline {
@@ -936,6 +960,7 @@ declare namespace web {
     caller?: report.Frame;
     related?: report.Related[];
     call?: report.Call;
+    waits?: report.WaitGraph;
     calls_per_request?: number;
     stack: report.Frame[];
     evidence: string[];
