@@ -34,6 +34,7 @@ type Report struct {
 	Kernel      *Kernel         `json:"kernel,omitempty"`
 	Workers     []GoroutineTime `json:"goroutine_time,omitempty"` // for a program that serves no requests
 	Benchmarks  *Benchmarks     `json:"benchmarks,omitempty"`
+	Changes     []ProfileChange `json:"profile_changes,omitempty"`
 	Fleet       *Fleet          `json:"fleet,omitempty"`
 	Recording   *Recording      `json:"recording,omitempty"`
 	// Verdict says, for a report without a problem, what was found instead and how much that means.

@@ -178,3 +178,17 @@ func (g *Goroutines) Samples() stack.Samples {
 	}
 	return samples
 }
+
+// A ProfileChange is a profile that was saved as the difference of two.
+type ProfileChange struct {
+	Input     string           `json:"input"`
+	Sample    string           `json:"sample"`
+	Unit      string           `json:"unit"`
+	Functions []FunctionChange `json:"functions"` // the largest first, up or down
+}
+
+// A FunctionChange is in its profile's unit, and includes the standard library under the function.
+type FunctionChange struct {
+	Function string  `json:"function"`
+	Change   float64 `json:"change"`
+}

@@ -48,6 +48,7 @@ type Evidence struct {
 	Escapes    *escape.Report
 
 	Inspections []Inspection // oldest first
+	Differences []Difference
 
 	// EachBenchmark splits the profiles of lagwhy bench. Subject is set on those parts only.
 	EachBenchmark []*Evidence

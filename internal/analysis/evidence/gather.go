@@ -153,6 +153,11 @@ func (g *gathering) readProfile(part capture.Part) error {
 		return err
 	}
 	g.warnOf(part, p.Warnings)
+	// A heap that grew between two moments is evidence of a leak. No other difference is evidence of anything but itself.
+	if p.Form == profile.Difference && part.Kind != capture.Heap {
+		g.Differences = append(g.Differences, newDifference(snapshot{p, part}))
+		return nil
+	}
 	if part.Kind == capture.OtherProfile {
 		g.warn("%s is not a kind of profile that a check reads: look at it with lagwhy top", part.Name)
 	}

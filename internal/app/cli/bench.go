@@ -121,7 +121,7 @@ func (c *benchCommand) compare(cmd *cobra.Command, result *bench.Result) error {
 	var saveErrs []error
 	var runs []*web.Run
 	side := func(name string, evidence *capture.Capture, options diagnosis.Options, save saver) (comparison.Side, error) {
-		diagnosed, err := diagnosis.Run(context.WithoutCancel(cmd.Context()), evidence, options)
+		diagnosed, err := diagnoseAs(context.WithoutCancel(cmd.Context()), c.comparison.format, evidence, options)
 		if err != nil {
 			return comparison.Side{}, err
 		}

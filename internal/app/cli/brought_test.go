@@ -15,7 +15,11 @@ func TestFilesThatPeopleBring(t *testing.T) {
 		status int
 		want   []string
 	}{
-		{"top saved-diff.pprof", 0, []string{"change in cpu", " 1 s 50% 1 s 50% █████ main.a", "-1 s -50% -1 s -50% █████ main.b"}},
+		{"top saved-diff.pprof", 0, []string{"change in cpu", " 1 s 50% 1 s 50% ████████ main.a", "-1 s -50% -1 s -50% ████████ main.b"}},
+		{"analyze saved-diff.pprof", 0, []string{"The change in cpu: main.a +1 s, main.b -1 s."}},
+		{"analyze --fail-on problem saved-diff.pprof", 2, []string{"could not judge"}},
+		{"analyze --format json pasted-no-header.txt", 0, []string{`"count": 800,`}},
+		{"analyze --format json pasted-no-hash.txt", 0, []string{`"count": 1390,`, "persistConn).writeLoop"}},
 		{"top summary-top.txt", 0, []string{"flat heap profile inuse_space: 500 MB", "400 MB 80% 430 MB 86%", "no stacks"}},
 		{"top --sample alloc_space --base restart-before.pprof restart-after.pprof", 0, []string{"restart"}},
 		{"top --base restart-after.pprof restart-before.pprof", 0, []string{"swap them"}},

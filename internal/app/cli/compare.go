@@ -53,7 +53,7 @@ repeats: eight a side are enough.`,
 			return err
 		}
 		if f.format == "html" {
-			opener := pageOpener{Options: options}
+			opener := pageOpener{Options: options, toFile: true}
 			defer opener.close()
 			explorer, err := opener.comparison(cmd, args[0], args[1], f.gate())
 			if err != nil {

@@ -14,8 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview"
+	"github.com/lagwhy/lagwhy/internal/base/redact"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/wholefile"
+	"github.com/lagwhy/lagwhy/internal/format/benchmark"
 	"github.com/lagwhy/lagwhy/internal/format/profile"
 	"github.com/lagwhy/lagwhy/internal/render/profiles"
 )
@@ -42,7 +44,8 @@ func newExport() *cobra.Command {
   dot       a call graph, for Graphviz
   perfetto  a trace as JSON, for Perfetto and chrome://tracing
 
-Without --format, the name given to -o decides.`,
+Without --format, the name given to -o decides. As in a capture, labels and names
+lose their credentials and queries, and a trace its log messages.`,
 		Example: `  lagwhy export shop.lagwhy -o default.pgo
   lagwhy export cpu.pprof -o flame.svg
   lagwhy export --base before.pprof after.pprof -o change.svg
@@ -168,7 +171,7 @@ func (c *exportCommand) writer(cmd *cobra.Command, paths []string) (func(io.Writ
 		case "dot":
 			return profiles.DOT(w, c.files.Title(), selection.Graph(int(c.nodes)))
 		}
-		return selection.Profile().Export(w)
+		return selection.Profile().Redacted(new(redact.Aliases), benchmark.NameLabel, benchmark.PackageLabel).Export(w)
 	}, nil
 }
 

@@ -47,11 +47,15 @@ func (c *exportCommand) exportPerfetto(cmd *cobra.Command, paths []string) error
 		return fmt.Errorf("perfetto shows one execution trace, and the input has %d: name one trace, or a capture that has one", len(traces))
 	}
 	trace := traces[0]
-	c.files.Warnings = evidence.Warnings
 	if size := trace.Open().Size(); size > perfettoLarge && c.part.to == 0 {
 		return fmt.Errorf("%s is %s, and its JSON would be too large for Perfetto: choose a part with --from and --to, "+
 			"or see all of it with lagwhy view", trace.Name, units.Bytes(float64(size)))
 	}
+	evidence.Parts = traces
+	if err := evidence.Redact(); err != nil {
+		return err
+	}
+	trace, c.files.Warnings = evidence.Parts[0], evidence.Warnings
 	var unreadable error
 	err = c.write(cmd, func(w io.Writer) error {
 		out := &watchedWriter{Writer: w, cmd: cmd}

@@ -125,7 +125,7 @@ func (f *reportFlags) present(cmd *cobra.Command, c *capture.Capture, save saver
 	}
 	progress := terminal.NewProgress(cmd.ErrOrStderr())
 	done := progress.While("Reading the evidence")
-	result, err := diagnosis.Run(ctx, c, options)
+	result, err := diagnoseAs(ctx, f.format, c, options)
 	done()
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted before the evidence was read")
@@ -160,6 +160,16 @@ func (f *reportFlags) present(cmd *cobra.Command, c *capture.Capture, save saver
 		return err
 	}
 	return f.decide(gate.Of(c, result))
+}
+
+// diagnoseAs diagnoses c for one format. An HTML file holds the evidence and is made to be sent, so it holds no more than a capture does.
+func diagnoseAs(ctx context.Context, format string, c *capture.Capture, options diagnosis.Options) (*diagnosis.Result, error) {
+	if format == "html" {
+		if err := c.Redact(); err != nil {
+			return nil, err
+		}
+	}
+	return diagnosis.Run(ctx, c, options)
 }
 
 // decide applies --fail-on.

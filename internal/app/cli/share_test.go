@@ -13,6 +13,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"bytes"
+	"regexp"
+	"runtime/trace"
+	"time"
+
 	"github.com/lagwhy/lagwhy/internal/base/testenv"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
 )
@@ -85,7 +90,7 @@ func TestASavedCaptureHasTheDiagnosisOfItsFiles(t *testing.T) {
 	for _, names := range []string{
 		"go1.22", "go1.26/heap-debug1.txt go1.26/mutex-debug1.txt go1.26/goroutine-debug1.txt", "go1.27/sigquit.txt",
 		"untidy/gc-restarted.log untidy/dump-journald.txt untidy/trace-cut-short.out", "untidy/gc-one-line-torn.log untidy/support-bundle.zip",
-		"public/bench-crc-old.txt public/perf-two-events.txt public/gobench-legacy.heap", "brought/test-timed-out.txt", "brought/fatal-out-of-memory.txt",
+		"public/bench-crc-old.txt public/perf-two-events.txt public/gobench-legacy.heap", "brought/test-timed-out.txt", "brought/saved-diff.pprof", "brought/fatal-out-of-memory.txt",
 		filepath.Join(testenv.Root(), "internal", "format", "loadresult", "testdata", "vegeta.bin"), releasedCapture,
 	} {
 		saved := filepath.Join(t.TempDir(), "c.lagwhy")
@@ -100,6 +105,44 @@ func TestASavedCaptureHasTheDiagnosisOfItsFiles(t *testing.T) {
 		want := report(append(strings.Fields(names), "-o", saved)...)
 		if diff := cmp.Diff(want, report(saved)); diff != "" {
 			t.Errorf("%s:\n%s", names, diff)
+		}
+	}
+}
+
+// Not parallel, so that the trace is of this test alone.
+func TestPagesAndExportsOfLooseFilesHoldNoMoreThanACapture(t *testing.T) {
+	var recorded bytes.Buffer
+	if err := trace.Start(&recorded); err != nil {
+		t.Skip(err)
+	}
+	for range 3 {
+		ctx, task := trace.NewTask(t.Context(), "GET /kept?sig="+secret)
+		trace.WithRegion(ctx, "dial db://app:"+secret+"@db", func() {
+			trace.Log(ctx, "who", secret)
+			time.Sleep(time.Millisecond)
+		})
+		task.End()
+	}
+	trace.Stop()
+	dir := t.TempDir()
+	mustWrite(t, filepath.Join(dir, "trace.out"), recorded.Bytes())
+	mustWrite(t, filepath.Join(dir, "profile.txt"), []byte("goroutine profile: total 1\n1 @ 0x1\n"+
+		`# labels: {"token":"`+secret+`", "route":"/kept?q=`+secret+`"}`+"\n#\t0x1\tmain.park+0x1\tf.go:1\n"))
+
+	gzipped := regexp.MustCompile(`H4sI[\w=-]+`)
+	for _, args := range []string{
+		"analyze --format html trace.out", "analyze --format html profile.txt", "compare --format html profile.txt profile.txt",
+		"export --format perfetto trace.out", "export --format pprof --label token=" + secret + " profile.txt",
+	} {
+		written := []byte(newCollector(t, strings.Fields(args)...).in(dir).wantStatus(t, 0).stdout.String())
+		if strings.Contains(args, "html") {
+			written, _ = base64.URLEncoding.DecodeString(string(gzipped.Find(written)))
+		}
+		if inner, err := gzip.NewReader(bytes.NewReader(written)); err == nil {
+			written, _ = io.ReadAll(inner)
+		}
+		if bytes.Contains(written, []byte(secret)) || !bytes.Contains(written, []byte("/kept")) {
+			t.Errorf("%s holds the secret, or lacks the route", args)
 		}
 	}
 }

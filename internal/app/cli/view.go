@@ -70,6 +70,7 @@ For one file to send to someone, use lagwhy analyze --format html.`,
 // A pageOpener reads evidence for a page, and keeps its files open until it is closed.
 type pageOpener struct {
 	diagnosis.Options
+	toFile   bool // the page may be sent to others, so it holds no more than a capture does
 	captures []*capture.Capture
 }
 
@@ -113,6 +114,11 @@ func (o *pageOpener) comparison(cmd *cobra.Command, before, after string, gate *
 			return nil, err
 		}
 		o.captures = append(o.captures, captures...)
+		for n := 0; o.toFile && n < len(captures); n++ {
+			if err := captures[n].Redact(); err != nil {
+				return nil, fmt.Errorf("%s: %w", path, err)
+			}
+		}
 		last, options := captures[len(captures)-1], o.Options
 		if i == 0 {
 			options.Binary = "" // it is the after side's
@@ -122,7 +128,7 @@ func (o *pageOpener) comparison(cmd *cobra.Command, before, after string, gate *
 		}
 		if len(captures) == 1 {
 			sides[i] = comparison.Side{Name: path, Runs: []comparison.Run{comparison.NewRun(last, &diagnosis.Result{Report: runs[i].Report, Evidence: runs[i].Evidence})}}
-		} else if sides[i], err = comparison.Open(cmd.Context(), path, options, terminal.NewProgress(cmd.ErrOrStderr())); err != nil {
+		} else if sides[i], err = comparison.Read(cmd.Context(), path, captures, options, terminal.NewProgress(cmd.ErrOrStderr())); err != nil {
 			return nil, err
 		}
 	}

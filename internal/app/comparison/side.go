@@ -52,6 +52,11 @@ func Open(ctx context.Context, path string, opts diagnosis.Options, progress *te
 			c.Close()
 		}
 	}()
+	return Read(ctx, path, captures, opts, progress)
+}
+
+// Read is Open for the captures of a path that are open already.
+func Read(ctx context.Context, path string, captures []*capture.Capture, opts diagnosis.Options, progress *terminal.Progress) (Side, error) {
 	defer progress.While("Reading " + units.Plural(len(captures), "run") + " in " + path)()
 	side := Side{Name: path, Runs: make([]Run, len(captures))}
 	group, going := errgroup.WithContext(ctx)
@@ -65,7 +70,7 @@ func Open(ctx context.Context, path string, opts diagnosis.Options, progress *te
 			return err
 		})
 	}
-	if err = cmp.Or(group.Wait(), ctx.Err()); errors.Is(err, context.Canceled) {
+	if err := cmp.Or(group.Wait(), ctx.Err()); errors.Is(err, context.Canceled) {
 		return Side{}, errors.New("stopped before the comparison was done")
 	} else if err != nil {
 		return Side{}, fmt.Errorf("%s: %w", path, err)

@@ -20,6 +20,7 @@ func (r *Result) assemble(verdict check.Verdict, options Options) *report.Report
 		Recording: recordingSection(ev), Host: hostSection(ev), Kernel: r.kernelSection(), Goroutines: r.goroutineSection(), Workers: workerSection(ev), Benchmarks: report.NewBenchmarks(ev.Benchmarks),
 	}
 	out.Requests = r.requestSection(out.Load, verdict.Findings)
+	out.Changes = changeSection(ev)
 	out.Findings = r.findings(verdict.Findings, options.Ignore)
 	for _, part := range ev.Used {
 		out.Inputs = append(out.Inputs, report.Input{Name: part.Name, Kind: string(part.Kind)})
@@ -52,6 +53,8 @@ func (r *Result) verdict(v check.Verdict, out *report.Report) string {
 		return fmt.Sprintf("%s %s, at %s.", report.NoFault, v.Findings[answer].Summary, v.Findings[answer].Culprit.Position())
 	case answer >= 0:
 		return fmt.Sprintf("%s %s.", report.NoFault, v.Findings[answer].Summary)
+	case len(ev.Differences) > 0 && len(ev.Differences) == len(ev.Used):
+		return changeVerdict(ev.Differences[0])
 	case len(out.RuledOut) <= len(out.NotMeasured):
 		return "No fault shows in this evidence, but it covers little: see what was not measured."
 	case ev.Requests == nil && ev.Load == nil && ev.CPU != nil && policy.Idle(ev.CPU):

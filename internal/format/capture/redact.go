@@ -74,12 +74,36 @@ func (x *redaction) manifest(m Manifest) (stored, error) {
 		saved.add(part, extension)
 	}
 	if len(saved.Parts) == 0 && len(m.Parts) > 0 {
-		return saved, errors.New("none of its parts can be read")
+		return saved, fmt.Errorf("none of its parts can be read: %s", saved.Warnings[len(saved.Warnings)-1])
 	}
 	for i, warning := range saved.Warnings {
 		saved.Warnings[i] = quotation.ReplaceAllString(warning, `"`+redact.Mark+`"`)
 	}
 	return saved, nil
+}
+
+// Redact leaves in c only what a save would, for a file of another kind that is made from it. If it fails, c is as it was.
+func (c *Capture) Redact() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	x := new(redaction)
+	c.cleanups = append(c.cleanups, x.scratch.close)
+	saved, err := x.manifest(c.Manifest)
+	if err != nil {
+		return err
+	}
+	saved.Manifest.Parts = nil
+	for _, part := range saved.Parts {
+		if part.Kind == Trace {
+			original := part.Part
+			if part.content, err = x.keep(func(w io.Writer) error { return x.write(w, original) }); err != nil {
+				return fmt.Errorf("%s: %w", part.Name, err)
+			}
+		}
+		saved.Manifest.Parts = append(saved.Manifest.Parts, part.Part)
+	}
+	c.Manifest = saved.Manifest
+	return nil
 }
 
 // quotation is how a warning shows what stood in a file that could not be used.
@@ -95,11 +119,15 @@ func (x *redaction) part(p *Part) (extension string, err error) {
 		return "", nil
 	}
 	original := p.Open()
+	p.content, err = x.keep(func(w io.Writer) error { return write(w, original) })
+	return extension, err
+}
+
+func (x *redaction) keep(write func(io.Writer) error) (content, error) {
 	r, w := io.Pipe()
 	defer r.Close()
-	go func() { w.CloseWithError(write(w, original)) }()
-	p.content, err = x.scratch.keep(r)
-	return extension, err
+	go func() { w.CloseWithError(write(w)) }()
+	return x.scratch.keep(r)
 }
 
 // write writes a part that manifest returned.

@@ -18,8 +18,17 @@ func Redact(w io.Writer, r io.Reader, aliases *redact.Aliases, trusted ...string
 	if err != nil {
 		return err
 	}
+	return p.Redacted(aliases, trusted...).Write(w)
+}
+
+// Redacted returns the profile that Redact writes. It does not change p.
+func (p *Profile) Redacted(aliases *redact.Aliases, trusted ...string) *Profile {
+	p = new(*p)
+	p.Samples, p.Frames = slices.Clone(p.Samples), slices.Clone(p.Frames)
 	redacted := map[Label]Label{}
-	for _, s := range p.Samples {
+	for n := range p.Samples {
+		s := &p.Samples[n]
+		s.Labels = slices.Clone(s.Labels)
 		for i, label := range s.Labels {
 			if _, ok := redacted[label]; !ok {
 				redacted[label] = label.redact(aliases, trusted)
@@ -33,7 +42,7 @@ func Redact(w io.Writer, r io.Reader, aliases *redact.Aliases, trusted ...string
 			p.Frames[i].Function = redact.Text(frame.Function)
 		}
 	}
-	return p.Write(w)
+	return p
 }
 
 func (l Label) redact(aliases *redact.Aliases, trusted []string) Label {
