@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -128,10 +129,14 @@ func metricRow(m *compare.Metric, repeated bool) ChangeRow {
 func moveTable(moves compare.Moves) ChangeTable {
 	const functionsShown, linesShown = 5, 3
 	t := ChangeTable{Title: moves.Title + when(moves.Per != "", " per "+moves.Per)}
+	what := "function"
+	if moves.Cost == compare.Held {
+		what = "holder"
+	}
 	if moves.Benchmark != "" {
 		t.Title = strings.TrimPrefix(moves.Benchmark, "Benchmark") + ": " + t.Title
 	} else {
-		t.Title += ", by function"
+		t.Title += ", by " + what
 	}
 	add := func(label string, nested bool, before, after float64) {
 		t.Rows = append(t.Rows, ChangeRow{Label: label, Nested: nested, Before: compare.Format(before, moves.Unit), After: compare.Format(after, moves.Unit),
@@ -139,7 +144,7 @@ func moveTable(moves compare.Moves) ChangeTable {
 	}
 	for _, f := range moves.Functions[:min(len(moves.Functions), functionsShown)] {
 		frame := stack.Frame{Function: f.Function, File: f.File}
-		if add(frame.Short(), false, f.Before, f.After); frame.Runtime() || (frame.Standard() && moves.Benchmark == "") {
+		if add(cmp.Or(when(moves.Cost == compare.Held, f.Function), frame.Short()), false, f.Before, f.After); frame.Runtime() || (frame.Standard() && moves.Benchmark == "") {
 			continue
 		}
 		for _, line := range f.Lines[:min(len(f.Lines), linesShown)] {
@@ -148,7 +153,7 @@ func moveTable(moves compare.Moves) ChangeTable {
 			}
 		}
 	}
-	add("all functions", false, moves.Before, moves.After)
+	add("all "+what+"s", false, moves.Before, moves.After)
 	return t
 }
 

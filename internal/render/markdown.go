@@ -28,6 +28,9 @@ func Markdown(w io.Writer, r *report.Report) error {
 	for i := range r.Findings {
 		findingMarkdown(&out, &r.Findings[i], i+1)
 	}
+	if m := r.Memory; m != nil && m.Held != nil {
+		fmt.Fprintf(&out, "%s\n%s\n", holderTable(m, 10, false).Markdown(), m.Held.Sentence())
+	}
 	var figures, ruledOut, notMeasured []string
 	for _, v := range r.Vitals() {
 		figures = append(figures, v.Label+": "+v.Text)

@@ -89,6 +89,7 @@ func (p *page) report(r *report.Report) {
 	p.table(benchmarkTable(r.Benchmarks))
 	p.table(workerTable(r.Workers, p.limit(5)))
 	p.findings(r)
+	p.holders(r)
 	p.footer(r)
 }
 

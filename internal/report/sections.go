@@ -112,6 +112,10 @@ type Memory struct {
 	Resident          int64        `json:"resident_bytes,omitempty"`
 	Runtime           int64        `json:"runtime_bytes,omitempty"` // all that the Go runtime holds of the resident memory
 	Sites             []MemorySite `json:"sites,omitempty"`
+
+	// Holders are the places that keep the heap, largest first. No byte counts twice.
+	Holders []Holder `json:"holders,omitempty"`
+	Held    *Held    `json:"held,omitempty"`
 }
 
 // A MemorySite is one line that allocates.

@@ -49,6 +49,7 @@ type Evidence struct {
 
 	Inspections []Inspection // oldest first
 	Differences []Difference
+	Holders     *Holders
 
 	// EachBenchmark splits the profiles of lagwhy bench. Subject is set on those parts only.
 	EachBenchmark []*Evidence

@@ -200,6 +200,7 @@ func (g *gathering) join() {
 	g.joinKernel()
 	g.joinCPU()
 	g.joinHeap()
+	g.joinHolders()
 	g.joinGC()
 	g.joinGoroutines()
 	g.joinWaits()

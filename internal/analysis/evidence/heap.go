@@ -5,9 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/retention"
 	"github.com/lagwhy/lagwhy/internal/analysis/trend"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
+	"github.com/lagwhy/lagwhy/internal/format/profile"
 )
 
 // Heap is what the heap profiles say.
@@ -19,6 +21,10 @@ type Heap struct {
 	// Stale says that no collection ran between the snapshots. A heap profile
 	// is as of the last one, so Bytes and Objects are then empty.
 	Stale bool
+	// Change says that the profile is one heap less another, so that what is "in use" is what was gained.
+	Change bool
+	// OfAllocations says that it came from the allocs endpoint, and so was taken for what was allocated.
+	OfAllocations bool
 
 	InUse, InUseObjects stack.Samples // at the last snapshot
 	Moments             []Moment      // the distinct snapshots, oldest first
@@ -57,6 +63,49 @@ func (h *Heap) Trend(site *HeapSite) trend.Trend {
 	return trend.Of(points)
 }
 
+// Kept returns how much of what a function added to Bytes is still in use.
+func (h *Heap) Kept(function string) (bytes float64) {
+	for _, site := range h.Sites {
+		switch {
+		case site.Frame.Function != function:
+		case len(h.Moments) == 1:
+			bytes += site.InUse[0]
+		default:
+			bytes += site.Growth()
+		}
+	}
+	return bytes
+}
+
+// Holders are those of the last inspection, beside the first.
+type Holders struct {
+	*retention.Heap
+	Span time.Duration // between the two; 0 for one
+}
+
+func (g *gathering) joinHolders() {
+	switch all := g.Inspections; len(all) {
+	case 0:
+	case 1:
+		g.Holders = &Holders{Heap: retention.Of(all[0].Inspection, nil)}
+	default:
+		first, last := all[0], all[len(all)-1]
+		g.Holders = &Holders{retention.Of(last.Inspection, first.Inspection), last.Taken.Sub(first.Taken)}
+	}
+}
+
+// Age returns how long the process had run by the end of the evidence, or 0 if that is unknown.
+func (ev *Evidence) Age() time.Duration {
+	started, end := ev.Manifest.Process.Started, ev.Manifest.End
+	if n := len(ev.Inspections); n > 0 {
+		end = ev.Inspections[n-1].Taken
+	}
+	if started.IsZero() || end.Before(started) {
+		return 0
+	}
+	return end.Sub(started)
+}
+
 // Rate returns how much of samples, which are of this heap, was allocated in a second; 0 if unknown.
 func (h *Heap) Rate(amount float64) float64 {
 	if h.Span == 0 {
@@ -80,6 +129,7 @@ func (g *gathering) joinHeap() {
 	if g.Benchmark() || last.Duration > 0 {
 		snapshots = snapshots[len(snapshots)-1:]
 	}
+	heap.Change, heap.OfAllocations = last.Duration > 0 || last.Form == profile.Difference, last.Default == last.Column("alloc_space")
 	heap.trackSites(snapshots)
 	heap.Stale = len(snapshots) > 1 && len(heap.Bytes) == 0 && !last.part.ForcedGC
 	g.Heap = heap
@@ -110,7 +160,7 @@ func (h *Heap) trackSites(snapshots []snapshot) {
 			moment.Progress = min(moment.Progress, taken[i].Sub(taken[0]).Seconds()/whole.Seconds())
 		}
 		h.Moments = append(h.Moments, moment)
-		for _, group := range stack.GroupBy(samples, func(s stack.Stack) (stack.Frame, bool) { return s.Culprit(), true }) {
+		for _, group := range stack.GroupBy(samples, func(s stack.Stack) (stack.Frame, bool) { return s.Culprit(), len(s) > 0 }) {
 			n, seen := index[group.Key]
 			if !seen {
 				n = len(h.Sites)

@@ -42,7 +42,7 @@ const (
 	parts = 4
 	// A fall of this share of the gain makes the rise an ebb and flow.
 	largestFall = 0.25
-	// A rise is a step if one stretch has this share of it.
+	// A rise is a step if one stretch has this share of it, and not merely for being the longest.
 	oneStep = 0.85
 	// It levels off if its later half is slower than this share of its earlier,
 	slowing = 0.4
@@ -65,11 +65,13 @@ func Of(points []Point) Trend {
 	rate := func(from, to int) float64 {
 		return (floors[to].Value - floors[from].Value) / max(floors[to].At-floors[from].At, 1e-9)
 	}
-	largest, middle := 0.0, 0
+	largest, length, middle := 0.0, 0.0, 0
 	for i := 1; i <= last; i++ {
 		rise := floors[i].Value - floors[i-1].Value
-		if largest = max(largest, rise); rise < -largestFall*gain {
+		if rise < -largestFall*gain {
 			return t
+		} else if rise > largest {
+			largest, length = rise, floors[i].At-floors[i-1].At
 		}
 		if i < last && (middle == 0 || floors[i].At <= (floors[0].At+floors[last].At)/2) {
 			middle = i
@@ -78,7 +80,7 @@ func Of(points []Point) Trend {
 	switch {
 	case middle > 0 && rate(middle, last) < slowing*rate(0, middle), last >= parts && rate(last-1, last) < stopping*rate(0, last):
 		t.Shape = Levelling
-	case last >= parts-1 && largest >= oneStep*gain:
+	case last >= parts-1 && largest >= oneStep*gain && (gain-largest)*length <= slowing*largest*(floors[last].At-floors[0].At-length):
 		t.Shape = Step
 	default:
 		t.Shape = Steady

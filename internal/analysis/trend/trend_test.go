@@ -36,3 +36,10 @@ func TestWorkInFlightNeitherHidesALeakNorMakesOne(t *testing.T) {
 		}
 	})
 }
+
+// Heap profiles trail the collector, so the last one, which forces a cycle, has most of the rise.
+func TestALongStretchIsNoStep(t *testing.T) {
+	if got := Of([]Point{{0, 7}, {0.05, 8.7}, {0.14, 11.8}, {1, 41}}); got.Shape != Steady {
+		t.Errorf("it is %+v", got)
+	}
+}

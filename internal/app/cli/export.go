@@ -51,6 +51,7 @@ lose their credentials and queries, and a trace its log messages.`,
   lagwhy export --base before.pprof after.pprof -o change.svg
   lagwhy export trace.out --from 2s --to 2.5s -o trace.json
   lagwhy export --profile sched trace.out -o sched.pprof
+  lagwhy export --profile holders shop.lagwhy -o holders.pprof
   lagwhy export --format folded --sample alloc_space heap.pprof
   lagwhy export --format dot cpu.pprof | dot -Tpng -o calls.png`,
 		Args: needsArguments(1),

@@ -193,7 +193,7 @@ func (o *watchOutput) end(watcher *watch.Watcher) error {
 		}
 		for _, site := range s.Growth {
 			if site.Steady {
-				lines = append(lines, "Growing steadily: "+site.String())
+				lines = append(lines, site.Warning())
 			}
 		}
 		for _, line := range lines {

@@ -12,6 +12,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/app/demo/dns"
 	"github.com/lagwhy/lagwhy/internal/app/demo/matcher"
 	"github.com/lagwhy/lagwhy/internal/app/demo/orders"
+	"github.com/lagwhy/lagwhy/internal/app/demo/receipts"
 	"github.com/lagwhy/lagwhy/internal/app/demo/search"
 	"github.com/lagwhy/lagwhy/internal/app/demo/service"
 	"github.com/lagwhy/lagwhy/internal/app/demo/shop"
@@ -54,6 +55,9 @@ func Cases() []Case {
 	}, {
 		Name: "matcher", Summary: "a service with regular latency spikes and growing memory",
 		Path: "/match?text=order-1042", Rate: 500, Duration: 5 * time.Second, start: overHTTP(matcher.New),
+	}, {
+		Name: "receipts", Summary: "a till that is fast until it runs out of memory",
+		Path: "/pay", Rate: 400, Duration: 5 * time.Second, start: overHTTP(receipts.New),
 	}}
 }
 

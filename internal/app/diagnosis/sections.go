@@ -112,7 +112,7 @@ func (r *Result) memorySection() *report.Memory {
 	const most = 10
 	ev, heap := r.Evidence, r.Evidence.Heap
 	if heap == nil {
-		return nil
+		return r.withHolders(nil)
 	}
 	section := &report.Memory{
 		InUse: int64(ev.HeapInUse()), Sampled: int64(heap.Sampled()),
@@ -156,7 +156,7 @@ func (r *Result) memorySection() *report.Memory {
 		}
 		section.Sites = append(section.Sites, site)
 	}
-	return section
+	return r.withHolders(section)
 }
 
 func schedulerSection(ev *evidence.Evidence) *report.Scheduler {

@@ -41,6 +41,14 @@ func (s Site) String() string {
 	return fmt.Sprintf("%s (%s) gained %s in %s", s.Function, s.Position, s.format(s.Gained), units.Duration(time.Duration(s.Seconds*float64(time.Second))))
 }
 
+// Warning tells of steady growth. A watch never stops a process, so it leaves naming the holder to inspect.
+func (s Site) Warning() string {
+	if s.Kind == capture.Heap {
+		return "Growing steadily: " + s.String() + ". To see who keeps it: sudo lagwhy inspect PID"
+	}
+	return "Growing steadily: " + s.String()
+}
+
 // A growth follows one kind of snapshot by site. It keeps a bounded number of
 // moments, which it spreads over the whole watch, and of sites.
 type growth struct {
@@ -222,7 +230,7 @@ func (w *Watcher) addSnapshot(ctx context.Context, g *growth) bool {
 	for _, site := range sites {
 		if key := site.Function + site.Position; site.Steady && !g.told[key] {
 			g.told[key] = true
-			w.options.Tell("Growing steadily: " + site.String())
+			w.options.Tell(site.Warning())
 		}
 	}
 	return true

@@ -37,17 +37,24 @@ func isSource(name string) bool {
 	return path.Ext(name) == ".go" || path.Ext(name) == ".s"
 }
 
-// open returns the candidate's file, or nil unless it is a source file that
-// lies under its root once links are followed.
+// open returns the candidate's file, or nil if it cannot be read.
 func (f *Finder) open(c candidate) *file {
+	key := c.root + "\x00" + c.name
+	if _, tried := f.files[key]; !tried {
+		f.files[key] = nil
+		if text := c.read(); text != nil {
+			f.files[key] = parse(c.name, text)
+		}
+	}
+	return f.files[key]
+}
+
+// read returns the candidate's text, or nil unless it is a source file that
+// lies under its root once links are followed.
+func (c candidate) read() []byte {
 	if !filepath.IsLocal(filepath.FromSlash(c.name)) {
 		return nil
 	}
-	key := c.root + "\x00" + c.name
-	if file, ok := f.files[key]; ok {
-		return file
-	}
-	f.files[key] = nil
 	root, err := filepath.EvalSymlinks(c.root)
 	if err != nil {
 		return nil
@@ -61,10 +68,11 @@ func (f *Finder) open(c candidate) *file {
 	if !inside || !isSource(name) || err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
 		return nil
 	}
-	if text, err := os.ReadFile(target); err == nil {
-		f.files[key] = parse(name, text)
+	text, err := os.ReadFile(target)
+	if err != nil {
+		return nil
 	}
-	return f.files[key]
+	return text
 }
 
 // under returns target's name relative to root, with forward slashes.

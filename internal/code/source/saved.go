@@ -18,6 +18,8 @@ type saved struct {
 	Whole map[string]string `json:"whole,omitempty"`
 	// Fields holds the types of the fields that lead to locks, by folder and then as "Store.mu".
 	Fields map[string]map[string]string `json:"fields,omitempty"`
+	// Answers holds what was found in whole packages, by question: see Recall.
+	Answers map[string]json.RawMessage `json:"answers,omitempty"`
 }
 
 type savedFile struct {
@@ -67,7 +69,7 @@ func (s *saved) decode(data []byte) error {
 }
 
 func (s *saved) encode() []byte {
-	if len(s.Files)+len(s.Whole) == 0 {
+	if len(s.Files)+len(s.Whole)+len(s.Answers) == 0 {
 		return nil
 	}
 	data, _ := json.Marshal(s) // strings and numbers always marshal
@@ -100,7 +102,7 @@ func (s *saved) add(other saved) {
 		maps.Copy(to.Queries, from.Queries)
 	}
 	if s.Whole == nil {
-		s.Whole = map[string]string{}
+		s.Whole, s.Answers = map[string]string{}, map[string]json.RawMessage{}
 	}
 	maps.Copy(s.Whole, other.Whole)
 	for dir, fields := range other.Fields {
@@ -108,6 +110,7 @@ func (s *saved) add(other saved) {
 			s.addField(dir, name, typ)
 		}
 	}
+	maps.Copy(s.Answers, other.Answers)
 }
 
 // around returns the unbroken run of saved lines, within want, that holds the frame's line.

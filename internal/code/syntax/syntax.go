@@ -1,5 +1,5 @@
-// Package syntax answers questions about one function's source. It needs no
-// other file and no types, so it works on what a capture keeps, and on a module that does not build.
+// Package syntax answers questions about one function's source, and about what a package does with one
+// of its variables. It needs no types, so it works on what a capture keeps, and on a module that does not build.
 package syntax
 
 import (

@@ -9,8 +9,8 @@ import (
 
 var errNotLinux = errors.New("inspect works only on Linux. Here, take a goroutine dump and a heap profile, and give them to lagwhy analyze")
 
-// Process inspects a running process, on Linux.
-func Process(context.Context, int, Options) (*Result, error) { return nil, errNotLinux }
+// Take copies a running process, on Linux.
+func Take(context.Context, int, Options) (*Copy, error) { return nil, errNotLinux }
 
 // Core inspects a core file, on Linux.
 func Core(context.Context, string, Options) (*Result, error) { return nil, errNotLinux }

@@ -24,23 +24,18 @@ import (
 // longPause is the estimate from which the user is told of it, and given a moment to object.
 const longPause, moment = 500 * time.Millisecond, 2 * time.Second
 
-// Process inspects a running process. It stops the process once, only to copy
-// it, and writes nothing to it. The process runs on however lagwhy ends.
-//
-// If the process is lagwhy's own child, see AwaitExit.
-func Process(ctx context.Context, pid int, options Options) (result *Result, err error) {
-	defer frugally()()
+// Take stops a running process, copies it, and lets it go. The caller closes the copy.
+func Take(ctx context.Context, pid int, options Options) (*Copy, error) {
 	p, err := image.OpenProcess(pid)
 	if err != nil {
 		return nil, err
 	}
-	defer p.Close()
 	// The link leads to the very file that is running, even if it was replaced or is in a container.
 	path := p.Path("exe")
 	name, _ := os.Readlink(path) // an unreadable link fails to open below
 	name = filepath.Base(strings.TrimSuffix(name, " (deleted)"))
 	files := binaries{free: cmp.Or(options.freeMemory, image.FreeMemory())}
-	defer files.close()
+	c := &Copy{options: options, pid: p.PID, name: name, started: startTime(p.PID), release: func() { files.close(); p.Close() }}
 
 	err = guard(func() error {
 		binary, err := files.find(p, path, options.Binary)
@@ -50,26 +45,17 @@ func Process(ctx context.Context, pid int, options Options) (result *Result, err
 			return err
 		}
 		located, err := snapshot.Locate(binary, p)
-		if err != nil {
-			return err
-		}
-		s, pause, err := stopAndCopy(ctx, p, located, name, options)
-		if err != nil {
-			return err
-		}
-		taken := time.Now()
-		options.Progress.Step("Stopped %s for %s to copy %s. It is running again", name, units.Duration(pause), units.Bytes(float64(s.Copied)))
-		options.Progress.Status("Walking the heap")
-		defer options.Progress.Clear()
-		if result, err = analyse(ctx, s, taken); err == nil {
-			result.Name, result.Pause, result.Copied, result.Process.Started = name, pause, int64(s.Copied), startTime(p.PID)
+		if err == nil {
+			c.snapshot, c.pause, err = stopAndCopy(ctx, p, located, name, options)
 		}
 		return err
 	})
-	if err != nil {
+	if c.taken = time.Now(); err != nil {
+		c.Close()
 		return nil, fmt.Errorf("cannot inspect process %d: %w", p.PID, err)
 	}
-	return result, nil
+	options.Progress.Step("Stopped %s for %s to copy %s. It is running again", name, units.Duration(c.pause), units.Bytes(float64(c.snapshot.Copied)))
+	return c, nil
 }
 
 // AwaitExit returns when lagwhy's child has ended, and leaves it to be waited

@@ -21,6 +21,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/code/executable/builds"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/collect"
+	"github.com/lagwhy/lagwhy/internal/collect/inspect"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
@@ -35,6 +36,8 @@ type run struct {
 	child  *child
 	ending atomic.Bool // by itself
 	ranOn  bool        // it was left to finish after the window
+
+	heapBefore *inspect.Copy // nil if none was taken
 }
 
 // errSilent is the cause when a program is not up within the time allowed.
@@ -58,6 +61,7 @@ func (p *Program) Window(ctx context.Context, options Options, window collect.Op
 	}
 
 	c, err := r.collect(ctx)
+	r.addHolders(ctx, c)
 	if r.ending.Load() {
 		r.child.exitsWithin(ctx, stopLimit)
 	} else if err == nil && r.LetFinish {
@@ -173,7 +177,7 @@ func (r *run) reachAgent(ctx context.Context, subject *collect.Subject) error {
 	if r.isService() {
 		subject.Ready = func(ctx context.Context) error {
 			resume()
-			return r.await(ctx, r.listens)
+			return r.awaitService(ctx)
 		}
 	} else {
 		subject.Release = resume
@@ -184,7 +188,7 @@ func (r *run) reachAgent(ctx context.Context, subject *collect.Subject) error {
 // reachBinary waits for a built binary to come up, and returns its pprof endpoints if it has any.
 func (r *run) reachBinary(ctx context.Context) (*collect.Target, error) {
 	if r.isService() {
-		if err := r.await(ctx, r.listens); err != nil {
+		if err := r.awaitService(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -230,6 +234,14 @@ func profilesAt(ctx context.Context, address netip.AddrPort) *collect.Target {
 		return target
 	}
 	return nil
+}
+
+func (r *run) awaitService(ctx context.Context) error {
+	err := r.await(ctx, r.listens)
+	if err == nil {
+		r.copyHeap(ctx)
+	}
+	return err
 }
 
 func (r *run) listens(ctx context.Context) bool {

@@ -19,6 +19,7 @@ func join(items []item) (*Capture, error) {
 	for _, it := range slices.Backward(items) {
 		switch {
 		case it.manifest == nil:
+		case len(services) == 1 && inspectedAgain(it.manifest, base):
 		case !it.onlyLoad():
 			services = slices.Insert(services, 0, it.name)
 			base = it.manifest
@@ -47,17 +48,25 @@ func join(items []item) (*Capture, error) {
 	if len(services) == 1 && len(items) > 1 {
 		var others []string
 		for _, it := range items {
-			if it.manifest != base {
+			if it.manifest != base && !inspectedAgain(it.manifest, base) {
 				others = append(others, it.name)
 			}
 		}
-		c.Warn("the capture %s is read together with %s: the report holds only if all are from the same run", services[0], list(others))
+		if len(others) > 0 {
+			c.Warn("the capture %s is read together with %s: the report holds only if all are from the same run", services[0], list(others))
+		}
 	}
 	// One reason to doubt is enough, and the first is the surest.
 	if warning := cmp.Or(differentBuilds(items), differentFolders(items), differentTimes(items)); warning != "" {
 		c.Warn("%s", warning)
 	}
 	return c, nil
+}
+
+// inspectedAgain reports whether two captures are inspections of one process, which together show its growth.
+func inspectedAgain(a, b *Manifest) bool {
+	return a != nil && a.Command == "inspect" && b.Command == "inspect" && a.Name == b.Name && !a.Process.Started.IsZero() &&
+		a.Process.Started.Sub(b.Process.Started).Abs() <= time.Second // the kernel's boot time wavers
 }
 
 // onlyLoad reports whether the item holds nothing of the service itself. Such

@@ -77,6 +77,9 @@ func (p *Pass) adviseOnGarbage(a *blame.Account) remedy {
 			return h.remedy
 		}
 	}
+	if p.keepsMost(g) {
+		return remedy{"allocates " + units.Percent(g.Share) + " of the bytes, and most of that is kept", "Keep less of it. A pool would not help, since little is freed."}
+	}
 	if mean := policy.Ratio(g.Weight, g.Objects); mean >= policy.LargeObject {
 		// The mean is lowered by the function's small objects.
 		heaviest := func(s stack.Stack) bool { return slices.Equal(s, g.Stack) }

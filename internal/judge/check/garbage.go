@@ -72,3 +72,8 @@ func (p *Pass) gcIdle() string {
 func with(traits known.Traits) func(stack.Stack) bool {
 	return func(s stack.Stack) bool { return known.Of(s).Any(traits) }
 }
+
+// keepsMost reports whether most of what a function allocates is still in use.
+func (p *Pass) keepsMost(g *blame.Allocator) bool {
+	return !p.Benchmark() && policy.Most(p.Heap.Kept(g.Frame.Function), g.Weight)
+}

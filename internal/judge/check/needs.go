@@ -45,6 +45,10 @@ var (
 		Again: "use a longer --duration, or diagnose --force-gc",
 		Met:   func(ev *evidence.Evidence) bool { return ev.Heap != nil && len(ev.Heap.Moments) > 1 },
 	}
+	needInUse = &Need{
+		What: "a heap profile or an inspection",
+		Met:  func(ev *evidence.Evidence) bool { return ev.Heap != nil || ev.Holders != nil },
+	}
 	needGC = &Need{
 		What: "a trace or a GC log",
 		How:  "fetch /debug/pprof/trace?seconds=10, or start the program with GODEBUG=gctrace=1",

@@ -20,16 +20,20 @@ type measure struct {
 	grain float64 // what one sample stands for, in that unit, at Go's default rates; 0 if exact
 }
 
+// Held is the cost whose "functions" are holders.
+const Held = "held"
+
 var (
 	cpuTime    = measure{"cpu", "CPU", milliseconds, 1e-6, 10e6}
 	allocated  = measure{"allocated", "Bytes allocated", byteCount, 1, 512 << 10}
 	inUse      = measure{"in_use", "Heap in use", byteCount, 1, 512 << 10}
+	held       = measure{Held, "Heap kept", byteCount, 1, 0}
 	contended  = measure{"contended", "Waiting for locks", milliseconds, 1e-6, 0}
 	blocked    = measure{"blocked", "Time blocked", milliseconds, 1e-6, 0}
 	goroutines = measure{"goroutines", "Goroutines", count, 1, 0}
 	samples    = measure{"samples", "Samples", count, 1, 0}
 
-	measures = []measure{cpuTime, allocated, inUse, contended, blocked, goroutines, samples}
+	measures = []measure{cpuTime, allocated, held, inUse, contended, blocked, goroutines, samples}
 )
 
 // A subject is a measure of the whole program, or of one benchmark.
@@ -86,6 +90,15 @@ func ProgramCosts(c *capture.Capture, ev *evidence.Evidence, groups stack.Sample
 			sum(allocated, heap.Bytes, heap.Span, figures[BytesPerRequest])
 		}
 		sum(inUse, heap.InUse, 0, 0)
+	}
+	if ev.Holders != nil {
+		kept := newCost(held, nil)
+		for _, h := range ev.Holders.Holders {
+			key := site{function: h.ShortPath()}
+			kept.sites[key] = cmp.Or(kept.sites[key], &spending{})
+			kept.sites[key].amount += float64(h.Bytes)
+		}
+		costs[subject{measure: held}] = kept
 	}
 	for m, waits := range map[measure]*evidence.Contention{contended: ev.Mutex, blocked: ev.Block} {
 		if waits != nil {

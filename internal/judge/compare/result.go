@@ -93,7 +93,7 @@ type Geomean struct {
 
 // Moves are the functions whose cost of one kind changed most.
 type Moves struct {
-	Cost      string  `json:"cost"` // cpu, allocated, in_use, blocked, contended, goroutines
+	Cost      string  `json:"cost"` // cpu, allocated, held, in_use, blocked, contended, goroutines
 	Package   string  `json:"package,omitempty"`
 	Benchmark string  `json:"benchmark,omitempty"`
 	Unit      string  `json:"unit"`

@@ -68,6 +68,9 @@ func (r *Result) summary() string {
 			parts = append(parts, "There is no metric to judge.")
 		}
 	}
+	if holder := r.grownHolder(); holder != nil {
+		parts = append(parts, fmt.Sprintf("%s grew most, from %s to %s.", holder.Function, units.Bytes(holder.Before), units.Bytes(holder.After)))
+	}
 	gone, arrived := 0, 0
 	for _, f := range r.Fates {
 		if f.After == nil && f.Before.Problem {
@@ -80,6 +83,17 @@ func (r *Result) summary() string {
 		parts = append(parts, fmt.Sprintf("%s gone, %d new.", units.Plural(gone, "problem"), arrived))
 	}
 	return strings.Join(parts, " ")
+}
+
+// grownHolder returns the holder that gained most, or nil if none gained enough to speak of.
+func (r *Result) grownHolder() *Move {
+	for _, moves := range r.Moved {
+		grew := slices.IndexFunc(moves.Functions, func(m Move) bool { return m.After-m.Before >= policy.SmallestLeak })
+		if moves.Cost == Held && !moves.Minor && grew >= 0 {
+			return &moves.Functions[grew]
+		}
+	}
+	return nil
 }
 
 // headlines gives the changes in a service's main figures, or else that of other.

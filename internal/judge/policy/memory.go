@@ -1,12 +1,9 @@
 package policy
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
-	"github.com/lagwhy/lagwhy/internal/analysis/trend"
 )
 
 const (
@@ -116,66 +113,4 @@ func Forced(marking float64, cycles int) Grade {
 // CollectorPauses grades the collector's own pauses. They are long only when a thread is slow to stop, so they are never the cause.
 func CollectorPauses(gc *evidence.GC) Grade {
 	return grade(Time, Ratio(gc.PauseTotal, gc.Span), false, gc.Count > 0 && gc.PauseTotal >= time.Duration(gc.Count)*5*time.Millisecond)
-}
-
-const (
-	// SmallestLeak is a dozen samples of a heap profile: less can be chance.
-	SmallestLeak = 6 << 20
-	// SmallestResidentLeak is more than the runtime's own bookkeeping adds.
-	SmallestResidentLeak = 16 << 20
-	// MostLeaks bounds the functions that are named for growing.
-	MostLeaks = 3
-	// lasting is longer than a cache takes to fill under steady traffic.
-	lasting = 10 * time.Minute
-	// soon is near enough to a limit to act now.
-	soon = time.Hour
-)
-
-// Growing is what is known of a quantity that rose.
-type Growing struct {
-	trend.Trend
-	Share float64       // of the whole that the gain is
-	Span  time.Duration // in which it did; 0 if unknown
-	// Left is the time to its limit at this rate; 0 if none is known.
-	Left time.Duration
-	// Unbounded says that the evidence shows that nothing gives it back.
-	Unbounded bool
-}
-
-// Grows grades growth. A window cannot tell a leak from a cache that is filling, so it is a problem only with more proof.
-func Grows(g Growing) Grade {
-	switch g.Shape {
-	case trend.Steady:
-		proved := g.Unbounded || g.Span >= lasting || (g.Left > 0 && g.Left < soon)
-		return grade(Growth, 0.5+g.Share/2, proved, true).AtLeast(Watch)
-	case trend.Levelling:
-		return grade(Growth, g.Share/4, false, true).AtMost(Detail)
-	}
-	return Grade{}
-}
-
-// LiveHeapGrew reports whether the live heap gained more than requests in flight account for, and
-// ended well above its earlier half. Bursts of work bring it back to the same peak.
-func LiveHeapGrew(points []trend.Point) bool {
-	first, last := points[0].Value, points[len(points)-1].Value
-	earlier := slices.MaxFunc(points[:(len(points)+1)/2], func(a, b trend.Point) int { return cmp.Compare(a.Value, b.Value) })
-	return last-first >= max(SmallestResidentLeak, first/4) && last-earlier.Value >= visibleShare*(last-first)
-}
-
-// RuntimeEstimate is a generous guess at what the runtime holds, where its metrics were not read.
-func RuntimeEstimate(live float64, gogc, goroutines int) float64 {
-	const baseline, perGoroutine, slack = 16 << 20, 16 << 10, 1.25
-	return baseline + slack*live*(1+float64(max(gogc, 100))/100) + perGoroutine*float64(goroutines)
-}
-
-// MemoryLimit grades a cgroup's use of its limit. The cgroup may be a whole login's, filled by other processes.
-func MemoryLimit(h *evidence.Host) Grade {
-	limit := h.Limit
-	used, killed := limit.Used.Peak()/limit.Bytes, limit.Kills.Gain() > 0
-	squeezed := killed || (limit.Hits.Gain() > 0 && h.MemoryPressure.Rate() >= visibleShare)
-	full := used >= 0.9 || killed
-	if g := grade(Limit, used, full && squeezed && Most(h.Resident.Peak(), limit.Bytes), full); g.IsProblem() {
-		return g
-	}
-	return grade(Limit, used/4, false, full)
 }

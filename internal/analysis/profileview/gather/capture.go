@@ -15,14 +15,19 @@ import (
 // Allocs names the heap profile read for what was allocated. Other profiles go by their profile.Kind.
 const Allocs = "allocs"
 
+// Holders names the profile of who keeps the heap, which is derived from an inspection.
+const Holders = "holders"
+
 // Names lists the profiles that can be asked for. The last four are derived from a trace.
-var Names = []string{"cpu", "heap", Allocs, "block", "mutex", "goroutine", "goroutineleak", "threadcreate", "kernel", "net", "sync", "syscall", "sched"}
+var Names = []string{"cpu", "heap", Allocs, Holders, "block", "mutex", "goroutine", "goroutineleak", "threadcreate", "kernel", "net", "sync", "syscall", "sched"}
 
 // kindOf returns the kind of part that holds the named profile.
 func kindOf(name string) capture.Kind {
 	switch {
 	case name == Allocs:
 		return capture.Heap
+	case name == Holders:
+		return capture.Inspection
 	case isDerived(name):
 		return capture.Trace
 	}
@@ -60,6 +65,8 @@ func choose(c *capture.Capture, name string) (string, error) {
 		return "", errors.New("holds no profile, trace or goroutine dump: lagwhy analyze reads the other kinds of evidence")
 	case name != "":
 		return "", fmt.Errorf("holds no %s profile: %s", name, chooseFrom(available))
+	case c.Command == "inspect" && slices.Contains(available, Holders):
+		return Holders, nil
 	case available[0] == "cpu", kindOf(available[0]) == kindOf(available[len(available)-1]):
 		return available[0], nil
 	}
@@ -96,7 +103,10 @@ func Profile(c *capture.Capture, name, snapshot string) (*profile.Profile, error
 func profilesOf(c *capture.Capture, name string) iter.Seq2[*profile.Profile, error] {
 	return func(yield func(*profile.Profile, error) bool) {
 		parts := partsOf(c, name)
-		if isSnapshot(parts[0]) {
+		if name == Holders {
+			yield(fromInspections(parts))
+			return
+		} else if isSnapshot(parts[0]) {
 			ofSnapshots(parts, name, yield)
 			return
 		}

@@ -8,11 +8,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/retention"
 	"github.com/lagwhy/lagwhy/internal/analysis/timeline"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/format/dump"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
+	"github.com/lagwhy/lagwhy/internal/format/inspection"
 	"github.com/lagwhy/lagwhy/internal/format/profile"
 )
 
@@ -88,6 +90,25 @@ func fromDump(part capture.Part) (*profile.Profile, error) {
 		}
 	}
 	adopt(p, part.Name, "")
+	return p, nil
+}
+
+// fromInspections returns the holders of the last inspection, with their growth since the first.
+func fromInspections(parts []capture.Part) (*profile.Profile, error) {
+	parts = slices.SortedStableFunc(slices.Values(parts), func(a, b capture.Part) int { return a.Taken.Compare(b.Taken) })
+	last := parts[len(parts)-1]
+	in, err := inspection.Read(last.Open())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", last.Name, err)
+	}
+	var earlier *inspection.Inspection
+	if len(parts) > 1 {
+		if earlier, err = inspection.Read(parts[0].Open()); err != nil {
+			return nil, fmt.Errorf("%s: %w", parts[0].Name, err)
+		}
+	}
+	p := retention.Of(in, earlier).Profile()
+	p.Time = last.Taken
 	return p, nil
 }
 

@@ -375,6 +375,38 @@ declare namespace report {
     at_least?: boolean;
     tree: report.Node;
   }
+  interface Held {
+    reachable_bytes: number;
+    other_bytes: number;
+    live_bytes?: number;
+    remainder_bytes?: number;
+    growth_bytes?: number;
+    seconds?: number;
+    pause_ms?: number;
+  }
+  interface Holder {
+    path: string;
+    name: string;
+    type?: string;
+    bytes: number;
+    objects: number;
+    entries?: number;
+    growth_bytes?: number;
+    spare_bytes?: number;
+    pinned_bytes?: number;
+    in_request?: boolean;
+    declared?: report.Frame;
+    allocated_in?: report.HolderSite[];
+  }
+  interface HolderSite {
+    bytes: number;
+    function: string;
+    file?: string;
+    line?: number;
+    module?: string;
+    version?: string;
+    source?: string;
+  }
   interface Host {
     cpus?: number;
     cores_used: number;
@@ -527,6 +559,8 @@ declare namespace report {
     resident_bytes?: number;
     runtime_bytes?: number;
     sites?: report.MemorySite[];
+    holders?: report.Holder[];
+    held?: report.Held;
   }
   interface MemoryLimit {
     bytes: number;
