@@ -104,7 +104,7 @@ func NewSteps(causes []*critpath.Cause, program stack.Program) *Steps {
 			}
 		}
 		same := byKey[key]
-		if c.Reply && !same.replies { // the wait for the answer says most of the call
+		if c.Reply && (!same.replies || c.Traits.Any(known.RoundTrip)) { // the wait for the answer says most of the call
 			same.Stack, same.Site, same.replies = step.Stack, step.Site, true
 		}
 		if step.Helped {
