@@ -29,8 +29,9 @@ func (b builder) build(ctx context.Context, r *replay, s side) (program, error) 
 	return b.workload(ctx, r, s)
 }
 
+// place keeps "@v" out of the path, where it would mark the service's own code as a dependency's.
 func (b builder) place(name string) program {
-	dir := filepath.Join(b.cache, strings.ReplaceAll(name, "/", "_"))
+	dir := filepath.Join(b.cache, strings.NewReplacer("/", "_", "@", "-").Replace(name))
 	return program{source: filepath.Join(dir, "src"), binary: filepath.Join(dir, "program")}
 }
 
@@ -51,7 +52,7 @@ func (b builder) server(ctx context.Context, release, pkg string) (program, erro
 	if err := replaceDir(p.source, module.Dir); err != nil {
 		return p, err
 	}
-	_, err = goTool(ctx, p.source, "build", "-p=1", "-o", p.binary, pkg)
+	_, err = goTool(ctx, p.source, "build", "-o", p.binary, pkg)
 	return p, err
 }
 
@@ -75,7 +76,7 @@ func (b builder) workload(ctx context.Context, r *replay, s side) (program, erro
 	if err := os.WriteFile(filepath.Join(p.source, "go.mod"), []byte(mod), 0o644); err != nil {
 		return p, err
 	}
-	if _, err := goTool(ctx, p.source, "build", "-p=1", "-mod=mod", "-o", p.binary, "."); err != nil {
+	if _, err := goTool(ctx, p.source, "build", "-mod=mod", "-o", p.binary, "."); err != nil {
 		return p, err
 	}
 	info, err := buildinfo.ReadFile(p.binary)

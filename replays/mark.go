@@ -35,8 +35,9 @@ func (c comparison) verdict(metric string) string {
 type marks struct {
 	first   finding // before the fix
 	right   bool    // it counts, and its culprit is in the key
+	named   bool    // its culprit is in the key, whether it counts or not
 	near    bool    // it counts, and its culprit, its caller or a related frame is in the key
-	named   bool    // it counts, and its check is one of the replay's
+	check   bool    // it counts, and its check is one of the replay's
 	gone    bool    // it counts, and no finding that counts has its ID after the fix
 	verdict string  // of lagwhy compare, on the replay's metric
 }
@@ -55,14 +56,15 @@ func markReports(r *replay, broken, fixed report) marks {
 	}
 	f := broken.Findings[0]
 	if !r.counts(f) {
-		return marks{first: f}
+		return marks{first: f, named: r.changed(f.Culprit.Function)}
 	}
 	inKey := func(at frame) bool { return r.changed(at.Function) }
 	return marks{
 		first: f,
+		named: inKey(f.Culprit),
 		right: inKey(f.Culprit),
 		near:  inKey(f.Culprit) || inKey(f.Caller) || slices.ContainsFunc(f.Related, inKey),
-		named: slices.Contains(r.Checks, f.Check),
+		check: slices.Contains(r.Checks, f.Check),
 		gone:  !slices.ContainsFunc(fixed.Findings, func(g finding) bool { return g.ID == f.ID && r.counts(g) }),
 	}
 }
@@ -73,8 +75,9 @@ var columns = []struct {
 	met           func(marks) bool
 }{
 	{"right", "the first finding's culprit is a function that the fix changed", func(m marks) bool { return m.right }},
+	{"named", "it is, though the finding may be a note", func(m marks) bool { return m.named }},
 	{"near", "its culprit, its caller or a related frame is", func(m marks) bool { return m.near }},
-	{"check", "its check is a right name for the fault", func(m marks) bool { return m.named }},
+	{"check", "its check is a right name for the fault", func(m marks) bool { return m.check }},
 	{"gone", "it is gone after the fix", func(m marks) bool { return m.gone }},
 	{"better", "compare calls the fix better", marks.better},
 	{"all", "right, gone and better", func(m marks) bool { return m.right && m.gone && m.better() }},

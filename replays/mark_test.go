@@ -16,19 +16,19 @@ func TestMarkReports(t *testing.T) {
 		name, kind, before, after string
 		want                      marks
 	}{
-		{"right", "timer", hit, other, marks{right: true, near: true, named: true, gone: true}},
-		{"remains", "timer", hit, other + "," + hit, marks{right: true, near: true, named: true}},
-		{"becomes a note", "timer", hit, note, marks{right: true, near: true, named: true, gone: true}},
+		{"right", "timer", hit, other, marks{right: true, near: true, check: true, gone: true}},
+		{"remains", "timer", hit, other + "," + hit, marks{right: true, near: true, check: true}},
+		{"becomes a note", "timer", hit, note, marks{right: true, near: true, check: true, gone: true}},
 		{"second place", "timer", other + "," + hit, other, marks{}},
-		{"only a note", "timer", note, "", marks{}},
+		{"only a note", "timer", note, "", marks{named: true}},
 		{"no findings", "timer", "", "", marks{}},
 		{"caller", "timer", `{"severity": "problem", "caller": {"function": "example.com/lib.(*T).Do"}}`, "", marks{near: true, gone: true}},
 		{"related", "timer", `{"severity": "problem", "related": [{}, {"function": "example.com/lib.(*T).Do"}]}`, "", marks{near: true, gone: true}},
 		{"only in the stack", "timer", `{"severity": "problem", "stack": [{"function": "example.com/lib.(*T).Do"}]}`, "", marks{gone: true}},
 		{"growth", "leak", grows, "", marks{right: true, near: true, gone: true}},
 		{"growth remains", "leak", grows, grows, marks{right: true, near: true}},
-		{"growth that is not the fault", "timer", grows, "", marks{}},
-		{"another note on a leak", "leak", note, "", marks{}},
+		{"growth that is not the fault", "timer", grows, "", marks{named: true}},
+		{"another note on a leak", "leak", note, "", marks{named: true}},
 	} {
 		r := &replay{Kind: c.kind, Key: []string{`example\.com/lib\.\(\*T\)\.Do`}, Checks: []string{"slow-wait"}}
 		var broken, fixed report
@@ -38,7 +38,7 @@ func TestMarkReports(t *testing.T) {
 			}
 		}
 		got := markReports(r, broken, fixed)
-		if got.right != c.want.right || got.near != c.want.near || got.named != c.want.named || got.gone != c.want.gone {
+		if got.right != c.want.right || got.near != c.want.near || got.check != c.want.check || got.named != (c.want.right || c.want.named) || got.gone != c.want.gone {
 			t.Errorf("%s: got %+v, want %+v", c.name, got, c.want)
 		}
 	}

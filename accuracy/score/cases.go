@@ -117,6 +117,13 @@ func readTrials(path string, round int, names []string) ([]trial, error) {
 	return trials, nil
 }
 
+// claims returns the problems. Where the fault is a leak it adds the notes on that, since a few seconds from outside cannot prove one.
+func (t *trial) claims(r *report) []finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f finding) bool {
+		return f.Severity != "problem" && (f.Check != "heap-leak" || !slices.Contains(t.Checks, f.Check))
+	})
+}
+
 // passes judges the problems that lagwhy reported, in rank order.
 func (t *trial) passes(problems []finding) bool {
 	switch {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"path"
-	"slices"
 	"strings"
 )
 
@@ -34,10 +33,6 @@ type finding struct {
 	Calls           float64 `json:"calls_per_request"`
 	Cost            struct{ Of string }
 	Estimate        *latency
-}
-
-func (r *report) problems() []finding {
-	return slices.DeleteFunc(slices.Clone(r.Findings), func(f finding) bool { return f.Severity != "problem" })
 }
 
 // measured prefers the trace's figures to the client's, as an estimate is of the traced requests.

@@ -22,7 +22,7 @@ func newTally(out io.Writer) *tally {
 
 // add marks one report. That of a control must follow its faulty form's.
 func (y *tally) add(t trial, label string, r *report) {
-	problems, verdict := r.problems(), "right"
+	problems, verdict := t.claims(r), "right"
 	y.ran[t.kind]++
 	if t.passes(problems) {
 		y.right[t.kind]++

@@ -78,6 +78,19 @@ func (a *analysis) followReply(w wake) {
 	a.follow(w, relay{via: g.at, label: g.labelAt(g.at), reader: true}, a.now)
 }
 
+// isCalling reports whether g, which may be nil, still has its ID and waits for the network.
+func (a *analysis) isCalling(g *goroutine, id uint64) bool {
+	return g != nil && g.id == id && a.state(g).Live && a.state(g).Activity > sched.Runnable && g.at.application != "" && a.openWait(g).Activity == critpath.Network
+}
+
+// followOverdue accounts for a wait for a helper that a timer cut short, as a timeout or a hedge does. The time was the helper's call's.
+func (a *analysis) followOverdue(w wake) {
+	g := w.sleeper
+	w.waker = g.child
+	a.follow(w, relay{via: g.at}, w.waker.since)
+	a.spend(g, a.relayed(a.openWait(w.waker), relay{via: g.at}), a.now, 1)
+}
+
 // followOther accounts for a wait that was ended by another request, or by a goroutine that serves none.
 func (a *analysis) followOther(w wake, mine, theirs *goroutine) {
 	g, waker := w.sleeper, w.waker

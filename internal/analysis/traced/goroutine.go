@@ -50,6 +50,9 @@ type life struct {
 	owner       *goroutine // whose request it was created for
 	ownerSerial uint64
 
+	child   *goroutine // the latest that it has created since it last woke,
+	childID uint64     // while this is still its ID
+
 	seenAt time.Duration // when it was last caught running,
 	seenIn *site         // and where
 
@@ -135,7 +138,7 @@ func (a *analysis) inherit(g, parent *goroutine, entry *site) {
 		parent.accepts = true
 		return
 	}
-	if parent.spawned = true; owner != nil {
+	if parent.spawned, parent.child, parent.childID = true, g, g.id; owner != nil {
 		g.owner, g.ownerSerial = owner, owner.request.serial
 		if entry.entry == known.Request {
 			owner.request.server = entry.server

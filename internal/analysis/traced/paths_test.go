@@ -326,3 +326,20 @@ func TestPiecesOfAWindowAreOneTrace(t *testing.T) {
 		t.Errorf("groups: %+v", g)
 	}
 }
+
+func TestATimeoutOnAHelperIsTheTimeOfItsCall(t *testing.T) {
+	const waiting = "runtime.selectgo main.hedged" + handlerOf
+	for helperEnds, want := range map[bool]critpath.Activity{false: critpath.Network, true: critpath.Timer} {
+		s := newScript()
+		g := s.request()
+		helper := s.spawn(g, "main.hedged"+handlerOf, "main.lookUp")
+		s.block(helper, "network", "internal/poll.(*FD).Read net.(*netFD).Read main.lookUp")
+		if s.block(g, "select", waiting); helperEnds {
+			s.at(1).wake(helper, 0, "")
+			s.add(exectrace.Event{Kind: exectrace.GoDestroy, G: helper})
+		}
+		s.at(30).wake(g, 0, "")
+		s.reply(g)
+		expectLongest(t, requestOf(t, s.analyze(t), g), want, critpath.Nobody, 30, map[bool]string{false: "main.lookUp", true: "main.hedged"}[helperEnds])
+	}
+}

@@ -146,7 +146,7 @@ func (a *analysis) sample(e *exectrace.Event) {
 	if g.request.phase >= candidate {
 		g.request.name(at, at.depth, false)
 	}
-	if a.state(g).Activity == sched.Running {
+	if a.state(g).Activity == sched.Running && !a.collector.paused() {
 		a.spendOutsidePauses(g, a.plain(critpath.Running, at), 1)
 	}
 	g.seenAt, g.seenIn = a.now, at

@@ -38,6 +38,9 @@ func (a *analysis) wake(g *goroutine, wait *sched.Segment, e *exectrace.Event) {
 		w.waker.noteWaking(w.by)
 		w.waker.lastWoke, w.waker.delegated = g, w.waker.delegated || g.cutAt == 0
 	}
+	if w.waker == nil && w.on != sched.OnSleep {
+		g.polledAt = a.now
+	}
 	if g.at.role == known.Idle || g.at.role == known.Replied {
 		// What a connection waits for between requests is on nobody's path.
 		g.path, g.since = g.path[:0], a.now
@@ -49,9 +52,7 @@ func (a *analysis) wake(g *goroutine, wait *sched.Segment, e *exectrace.Event) {
 		ended = &g.group.inheritedEnded // its stack may not be known
 	}
 	ended.note(time.Duration(wait.End-wait.Since), w.byTimer())
-	if g.wokeAt, g.cutAt = a.now, 0; w.waker == nil && w.on != sched.OnSleep {
-		g.polledAt = a.now
-	}
+	g.wokeAt, g.cutAt, g.child = a.now, 0, nil
 	a.leaveIdle(w)
 }
 
@@ -109,6 +110,8 @@ func (a *analysis) explain(w wake, resumes sched.Activity) {
 		a.spendOnOutsideWait(g, a.callCause(g, critpath.Network))
 	case w.byTimer() && traits.Any(known.PoolWait):
 		a.spend(g, a.cause(causeKey{activity: critpath.Channel, blocker: critpath.Pool, at: g.at}), a.now, 1)
+	case w.byTimer() && w.on == sched.OnSelect && a.isCalling(g.child, g.childID) && g.child.serving() == g.serving():
+		a.followOverdue(w)
 	case w.byTimer():
 		a.spendOnOutsideWait(g, a.plain(critpath.Timer, g.at))
 	case w.waker == nil:
@@ -128,7 +131,9 @@ func (a *analysis) spendOnOutsideWait(g *goroutine, cause *critpath.Cause) {
 	if len(a.collector.pauses) > 0 {
 		p := a.collector.last()
 		if end := min(p.to, a.now); end > g.since && a.now-end < max(pollerLag, (end-p.from)/8) {
-			a.spend(g, cause, max(p.from, g.since), 1)
+			if a.spend(g, cause, max(p.from, g.since), 1); g.polledAt == a.now {
+				g.polledAt = g.since // whoever it reads for lost the pause too
+			}
 			cause = p.cause
 		}
 	}

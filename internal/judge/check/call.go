@@ -65,7 +65,7 @@ func (p *Pass) callInSource(kind known.Client, inside, outside stack.Stack) stri
 	slices.Reverse(frames)
 	for _, f := range append(frames, outside[:min(len(outside), 1)]...) {
 		for _, text := range syntax.At(p.Source, f).Strings(f.Line) {
-			if (kind == known.SQL && source.IsSQL(text)) || (kind == known.HTTP && (strings.Contains(text, "://") || strings.HasPrefix(strings.TrimLeft(text, "…"), "/"))) {
+			if (kind == known.SQL && source.IsSQL(text)) || (kind == known.HTTP && (strings.Contains(text, "://") || isPath(text))) {
 				// A URL's query is the program's data, even where the source spells it out.
 				if kind == known.HTTP {
 					text, _, _ = strings.Cut(text, "?")
@@ -75,4 +75,10 @@ func (p *Pass) callInSource(kind known.Client, inside, outside stack.Stack) stri
 		}
 	}
 	return ""
+}
+
+// isPath reports whether text, in which … stands for what the source does not spell out, has a path that says anything.
+func isPath(text string) bool {
+	path, _, _ := strings.Cut(strings.TrimLeft(text, "…"), "?")
+	return strings.HasPrefix(path, "/") && strings.Trim(path, "/…") != ""
 }
