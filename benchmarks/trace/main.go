@@ -3,7 +3,6 @@
 //
 //	go run -C benchmarks ./trace -gotool
 //	go run -C benchmarks ./trace -mb 1000 -file /tmp/big.trace -runs 1
-//	go run -C benchmarks ./trace -mb 40 -stacks 100000 -html -against OLD
 package main
 
 import (
@@ -29,9 +28,7 @@ const goToolLimit = 250e6
 
 var (
 	megabytes = flag.Int64("mb", 100, "megabytes of trace to record")
-	stacks    = flag.Int("stacks", 0, "distinct stacks for the recorded requests to have")
-	against   = flag.String("against", "", "also measure this `binary` of lagwhy")
-	html      = flag.Bool("html", false, "also measure the report as a page")
+	peer      = flag.String("peer", "", "also measure this `binary` of lagwhy, such as the last release")
 	file      = flag.String("file", "", "use this trace if it exists, or else keep the recording there")
 	runs      = flag.Int("runs", 3, "runs of each reader; the one with least CPU counts")
 	goTool    = flag.Bool("gotool", false, "also run go tool trace -pprof=sched, once, on a trace of up to 250 MB")
@@ -50,7 +47,7 @@ func main() {
 }
 
 func compare(dir string) error {
-	path, size, err := saturated.Trace(dir, *file, *megabytes, saturated.Shape{Stacks: *stacks})
+	path, size, err := saturated.Trace(dir, *file, *megabytes, 0)
 	if err != nil || *onlyMake {
 		return err
 	}
@@ -70,14 +67,10 @@ func compare(dir string) error {
 	contenders := []contender{
 		{"x/exp/trace, reading only", *runs, []string{self, "-read", "library", "-file", path}},
 		{"lagwhy's decoder, reading only", *runs, []string{self, "-read", "decoder", "-file", path}},
+		{"lagwhy analyze", *runs, []string{lagwhy, "analyze", path}},
 	}
-	for i, binary := range []string{lagwhy, *against} {
-		if name := [...]string{"lagwhy", "the other lagwhy"}[i]; binary != "" {
-			contenders = append(contenders, contender{name + " analyze", *runs, []string{binary, "analyze", path}})
-			if *html {
-				contenders = append(contenders, contender{name + " analyze, as HTML", *runs, []string{binary, "analyze", path, "--format", "html"}})
-			}
-		}
+	if *peer != "" {
+		contenders = append(contenders, contender{"the other lagwhy's analyze", *runs, []string{*peer, "analyze", path}})
 	}
 	if *zooms {
 		contenders = append(contenders, contender{"lagwhy's timeline, with all the zooms", 1, []string{self, "-read", "timeline", "-file", path}})

@@ -43,7 +43,7 @@ func main() {
 }
 
 func compare(dir string) error {
-	path, size, err := saturated.Trace(dir, *file, *megabytes, saturated.Shape{Sleepers: *sleepers})
+	path, size, err := saturated.Trace(dir, *file, *megabytes, *sleepers)
 	if err != nil {
 		return err
 	}

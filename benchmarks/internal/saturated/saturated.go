@@ -19,16 +19,10 @@ import (
 
 const connections = 64
 
-// A Shape is what the server has beside its requests. The zero value is nothing.
-type Shape struct {
-	Sleepers int // goroutines that wake now and then
-	Stacks   int // distinct ones, in its handler
-}
-
 // Trace returns the path and size of a trace. It is the file at path if that
 // exists. Otherwise a trace of so many megabytes is recorded there, or in the
-// scratch directory dir if path is empty.
-func Trace(dir, path string, megabytes int64, shape Shape) (string, int64, error) {
+// scratch directory dir if path is empty, from a server that also keeps so many sleeping goroutines.
+func Trace(dir, path string, megabytes int64, sleepers int) (string, int64, error) {
 	if path == "" {
 		path = filepath.Join(dir, "saturated.trace")
 	}
@@ -38,7 +32,7 @@ func Trace(dir, path string, megabytes int64, shape Shape) (string, int64, error
 	}
 	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
 		fmt.Fprintf(os.Stderr, "recording %d MB of trace\n", megabytes)
-		if err := record(dir, path, megabytes*1e6, shape); err != nil {
+		if err := record(dir, path, megabytes*1e6, sleepers); err != nil {
 			return "", 0, err
 		}
 	}
@@ -49,7 +43,7 @@ func Trace(dir, path string, megabytes int64, shape Shape) (string, int64, error
 	return path, info.Size(), nil
 }
 
-func record(dir, path string, size int64, shape Shape) error {
+func record(dir, path string, size int64, sleepers int) error {
 	program, err := measure.Build(filepath.Join(dir, "server"), ".",
 		"github.com/lagwhy/lagwhy/benchmarks/internal/saturated/server")
 	if err != nil {
@@ -58,7 +52,7 @@ func record(dir, path string, size int64, shape Shape) error {
 	// A Unix socket gives the server the same events as TCP for much less CPU.
 	socket, partial := filepath.Join(dir, "socket"), path+".partial"
 	defer os.Remove(partial)
-	server := exec.Command(program, socket, partial, strconv.FormatInt(size, 10), strconv.Itoa(shape.Sleepers), strconv.Itoa(shape.Stacks))
+	server := exec.Command(program, socket, partial, strconv.FormatInt(size, 10), strconv.Itoa(sleepers))
 	server.Stderr = os.Stderr
 	stdout, err := server.StdoutPipe()
 	if err != nil {

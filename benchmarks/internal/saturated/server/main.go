@@ -1,9 +1,8 @@
 // Server is a net/http service that traces itself, with the CPU profiler on,
 // and exits when the trace has reached a size. Beside its requests it can keep
-// goroutines that wake about once a second, like the heartbeats of open connections,
-// and its requests can take so many different ways through the code.
+// goroutines that wake about once a second, like the heartbeats of open connections.
 //
-//	server SOCKET TRACE BYTES SLEEPERS STACKS
+//	server SOCKET TRACE BYTES SLEEPERS
 package main
 
 import (
@@ -17,7 +16,6 @@ import (
 	"runtime/pprof"
 	"runtime/trace"
 	"strconv"
-	"sync/atomic"
 	"time"
 )
 
@@ -29,21 +27,11 @@ func main() {
 	for range sleepers {
 		go sleep()
 	}
-	stacks, err := strconv.Atoi(os.Args[5])
-	check(err)
-	handler := greet
-	if stacks > 0 {
-		var requests atomic.Int64
-		handler = func(w http.ResponseWriter, r *http.Request) {
-			branch(int(requests.Add(1))%stacks, stacks)
-			greet(w, r)
-		}
-	}
 	listener, err := net.Listen("unix", os.Args[1])
 	check(err)
 	file, err := os.Create(os.Args[2])
 	check(err)
-	go func() { check(http.Serve(listener, http.HandlerFunc(handler))) }()
+	go func() { check(http.Serve(listener, http.HandlerFunc(greet))) }()
 
 	check(pprof.StartCPUProfile(io.Discard))
 	check(trace.Start(file))
@@ -62,19 +50,6 @@ func main() {
 func sleep() {
 	for {
 		time.Sleep(rand.N(2 * time.Second))
-	}
-}
-
-// branch makes a system call at the end of the nth of so many chains of calls.
-func branch(n, chains int) {
-	switch {
-	case chains == 1:
-		_, err := os.Stat(".")
-		check(err)
-	case n%2 == 0:
-		branch(n/2, (chains+1)/2)
-	default:
-		branch((n-1)/2, chains/2)
 	}
 }
 
