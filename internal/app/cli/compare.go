@@ -12,6 +12,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/app/gate"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/code/source"
 	"github.com/lagwhy/lagwhy/internal/judge/compare"
 	"github.com/lagwhy/lagwhy/internal/render"
 	"github.com/lagwhy/lagwhy/internal/render/web"
@@ -39,7 +40,7 @@ repeats: eight a side are enough.`,
 		},
 	}
 	var f comparisonFlags
-	var options diagnosis.Options
+	options := diagnosis.Options{Disk: new(source.Disk)}
 	flags := cmd.Flags()
 	flags.StringVar(&f.format, "format", "text", "what to print: text, json, markdown or html")
 	flags.StringVar(&f.failOn, "fail-on", "", "exit 1 on a `regression`, and 2 if the runs cannot tell, for CI")

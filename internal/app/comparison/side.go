@@ -16,6 +16,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
 	"github.com/lagwhy/lagwhy/internal/base/units"
+	"github.com/lagwhy/lagwhy/internal/code/source"
 	"github.com/lagwhy/lagwhy/internal/format/benchmark"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/judge/compare"
@@ -58,7 +59,9 @@ func Open(ctx context.Context, path string, opts diagnosis.Options, progress *te
 // Read is Open for the captures of a path that are open already.
 func Read(ctx context.Context, path string, captures []*capture.Capture, opts diagnosis.Options, progress *terminal.Progress) (Side, error) {
 	defer progress.While("Reading " + units.Plural(len(captures), "run") + " in " + path)()
+	opts.Disk = cmp.Or(opts.Disk, new(source.Disk))
 	side := Side{Name: path, Runs: make([]Run, len(captures))}
+	defer runtime.KeepAlive(make([]byte, ballast))
 	group, going := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), mostAtOnce))
 	for i, c := range captures {
@@ -80,6 +83,10 @@ func Read(ctx context.Context, path string, captures []*capture.Capture, opts di
 	}
 	return side, nil
 }
+
+// ballast is never touched, and gives the collector that much more room. Little of a diagnosis
+// stays live, so without it there is a cycle for every few megabytes, and those take a quarter of the CPU.
+const ballast = 24 << 20
 
 // mostAtOnce bounds the memory of the diagnoses under way, on a machine of many cores.
 const mostAtOnce = 16

@@ -20,6 +20,7 @@ import (
 // Options adjust a diagnosis.
 type Options struct {
 	SourceDirs []string
+	Disk       *source.Disk  // shared by diagnoses that are made together; may be nil
 	Binary     string        // names the addresses of a profile that has no names
 	NoSource   bool          // keep source text out of the report
 	Ignore     []string      // IDs of findings, or names of checks, that are accepted
@@ -70,7 +71,7 @@ func newFinder(c *capture.Capture, options Options) (*source.Finder, error) {
 			return nil, err
 		}
 	}
-	return source.NewFinder(source.Options{Dirs: options.SourceDirs, GoVersion: c.Process.GoVersion, Main: c.Process.Main, Deps: c.Process.Deps, Saved: saved}), nil
+	return source.NewFinder(source.Options{Dirs: options.SourceDirs, Disk: options.Disk, GoVersion: c.Process.GoVersion, Main: c.Process.Main, Deps: c.Process.Deps, Saved: saved}), nil
 }
 
 func prepare(p *profile.Profile, finder *source.Finder, binary string) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/app/diagnosis"
 	"github.com/lagwhy/lagwhy/internal/app/gate"
 	"github.com/lagwhy/lagwhy/internal/base/terminal"
+	"github.com/lagwhy/lagwhy/internal/code/source"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/report"
 )
@@ -31,6 +32,7 @@ func Diagnose(ctx context.Context, folder string, reading Reading) (*report.Repo
 		return nil, tally, err
 	}
 	m := newMerger()
+	reading.Disk = new(source.Disk)
 	unanswered := []report.Unanswered{}
 	for i := range x.Instances {
 		e := &x.Instances[i]

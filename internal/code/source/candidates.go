@@ -158,7 +158,7 @@ func (f *Finder) inCheckouts(frame stack.Frame) []candidate {
 	// Another machine's path ends as the local one does. The longest ending wins.
 	for name, more := frame.File, true; more; _, name, more = strings.Cut(name, "/") {
 		for _, c := range f.places.checkouts {
-			if guess := (candidate{root: c.dir, name: name, local: true}); f.open(guess) != nil && f.plausible(guess, frame, c.named) {
+			if guess := (candidate{root: c.dir, name: name, local: true}); f.options.Disk.open(guess) != nil && f.plausible(guess, frame, c.named) {
 				list = append(list, guess)
 			}
 		}

@@ -37,18 +37,6 @@ func isSource(name string) bool {
 	return path.Ext(name) == ".go" || path.Ext(name) == ".s"
 }
 
-// open returns the candidate's file, or nil if it cannot be read.
-func (f *Finder) open(c candidate) *file {
-	key := c.root + "\x00" + c.name
-	if _, tried := f.files[key]; !tried {
-		f.files[key] = nil
-		if text := c.read(); text != nil {
-			f.files[key] = parse(c.name, text)
-		}
-	}
-	return f.files[key]
-}
-
 // read returns the candidate's text, or nil unless it is a source file that
 // lies under its root once links are followed.
 func (c candidate) read() []byte {

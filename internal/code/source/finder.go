@@ -11,6 +11,8 @@ import (
 	"math"
 	"sync"
 
+	"cmp"
+
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 )
 
@@ -18,6 +20,7 @@ import (
 type Options struct {
 	Dirs  []string // checkouts or GOROOTs to try before the working directory
 	Saved []byte   // from Snapshot or SavedFromFS; it wins over files on disk
+	Disk  *Disk    // nil for one of its own
 
 	// The program's build information. Whatever is unknown is zero.
 	GoVersion string
@@ -34,7 +37,7 @@ type Finder struct {
 	saved   saved            // as given
 	shown   saved            // what has been looked up since
 	starts  map[function]int // the line on which the evidence says a function starts
-	files   map[string]*file // by path on disk; nil for one that cannot be used
+	files   map[string]*file // those that are saved whole
 	matches map[stack.Frame]match
 	places  *places // nil until the disk is needed
 }
@@ -53,6 +56,7 @@ type Excerpt struct {
 
 // NewFinder returns a Finder. It does not touch the disk until it is asked for a frame.
 func NewFinder(options Options) *Finder {
+	options.Disk = cmp.Or(options.Disk, new(Disk))
 	f := &Finder{options: options, starts: map[function]int{}, files: map[string]*file{}, matches: map[stack.Frame]match{}}
 	if err := f.saved.decode(options.Saved); err != nil {
 		f.warnings = append(f.warnings, fmt.Sprintf("the source saved in the capture is damaged, and is not used: %v", err))
@@ -233,11 +237,11 @@ func (f *Finder) search(frame stack.Frame) match {
 		}
 	}
 	if f.places == nil {
-		f.places = findPlaces(f.options.Dirs)
+		f.places = f.options.Disk.places(f.options.Dirs)
 	}
 	candidates, err := f.candidates(frame)
 	for _, c := range candidates {
-		file := f.open(c)
+		file := f.options.Disk.open(c)
 		if file == nil {
 			continue
 		}

@@ -120,7 +120,7 @@ func (f *Finder) test(g *goroot) {
 	for _, frame := range frames[:min(len(frames), maxWitnesses)] {
 		_, name := splitStandard(frame.File)
 		// The user's own package may be named like a standard one, so a missing file says nothing.
-		if file := f.open(candidate{root: g.src, name: name}); file != nil {
+		if file := f.options.Disk.open(candidate{root: g.src, name: name}); file != nil {
 			_, same := file.locate(frame, frame.Line)
 			g.differs = g.differs || !same
 			g.witnesses++

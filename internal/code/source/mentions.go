@@ -77,7 +77,7 @@ func (f *Finder) packageOnDisk(importPath, member, word string) (*file, map[stri
 	}
 	candidates, _ := f.candidates(stack.Frame{Function: importPath + ".init", File: member})
 	for _, c := range candidates {
-		own := f.open(c)
+		own := f.options.Disk.open(c)
 		if own == nil || c.caveat != "" || (own.pkg == "main") != (importPath == "main") {
 			continue
 		}
@@ -86,8 +86,8 @@ func (f *Finder) packageOnDisk(importPath, member, word string) (*file, map[stri
 		for _, entry := range entries {
 			c.name = path.Join(path.Dir(c.name), entry.Name())
 			// Most files lack the word, and are not worth parsing.
-			if isCompiled(c.name) && strings.Contains(string(c.read()), word) && f.open(c) != nil {
-				all[entry.Name()] = match{file: f.open(c), path: c.path(), module: module}
+			if isCompiled(c.name) && strings.Contains(string(c.read()), word) && f.options.Disk.open(c) != nil {
+				all[entry.Name()] = match{file: f.options.Disk.open(c), path: c.path(), module: module}
 			}
 		}
 		return own, all

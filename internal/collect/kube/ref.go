@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 const scheme = "k8s:"
@@ -50,11 +51,13 @@ func IsRef(target string) bool {
 }
 
 // No name can start with a dash, so none is taken for a flag.
-var refPattern = regexp.MustCompile(`^([A-Za-z]+)(?:\.apps)?/([a-z0-9][a-z0-9.-]{0,252})(?::([a-z0-9][a-z0-9-]{0,62}))?(/[^?#\s]*)?$`)
+var refPattern = sync.OnceValue(func() *regexp.Regexp { // its counts make it slow to compile
+	return regexp.MustCompile(`^([A-Za-z]+)(?:\.apps)?/([a-z0-9][a-z0-9.-]{0,252})(?::([a-z0-9][a-z0-9-]{0,62}))?(/[^?#\s]*)?$`)
+})
 
 // ParseRef reads a target for which IsRef holds.
 func ParseRef(target string) (Ref, error) {
-	parts := refPattern.FindStringSubmatch(strings.TrimPrefix(target, scheme))
+	parts := refPattern().FindStringSubmatch(strings.TrimPrefix(target, scheme))
 	if parts == nil || kinds[strings.ToLower(parts[1])] == "" {
 		return Ref{}, errors.New("a Kubernetes target is k8s:KIND/NAME[:PORT], with a KIND of pod, deploy, sts, ds or svc: for example, k8s:deploy/shop. Give its namespace with --namespace")
 	}
