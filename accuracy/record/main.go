@@ -143,7 +143,24 @@ func (r *recorder) capture(ctx context.Context, s specimen, healthy bool, path s
 	if err != nil {
 		return fmt.Errorf("%w\n%s", err, &complaints)
 	}
+	if program.ProcessState.Exited() {
+		return r.addCrash(ctx, path, complaints.String())
+	}
 	return nil
+}
+
+// addCrash adds what a specimen printed as it died, as a user would bring its log.
+func (r *recorder) addCrash(ctx context.Context, path, output string) error {
+	log, joined := filepath.Join(r.scratch, "crash.txt"), path+".joined"
+	if err := os.WriteFile(log, []byte(output), 0o644); err != nil {
+		return err
+	}
+	lagwhy := exec.CommandContext(ctx, r.lagwhy, "analyze", filepath.Base(path), filepath.Base(log), "-o", joined)
+	lagwhy.Dir = r.scratch
+	if messages, err := lagwhy.CombinedOutput(); err != nil {
+		return fmt.Errorf("lagwhy analyze: %w\n%s", err, messages)
+	}
+	return os.Rename(joined, path)
 }
 
 func (r *recorder) diagnose(ctx context.Context, s specimen, target, url, path string) error {

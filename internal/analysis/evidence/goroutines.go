@@ -46,6 +46,10 @@ func (p *Place) Culprit() stack.Frame { return p.Stack.Culprit(p.Creator) }
 
 func (g *gathering) joinGoroutines() {
 	profiles, dumps := g.profiles[capture.Goroutine], g.dumpsOfLastProcess()
+	// A crash's dump is read for the crash. It adds nothing to the counts of a window that lagwhy measured.
+	if len(dumps) == 1 && dumps[0].Fatal && len(profiles) > 0 && !g.Manifest.Start.IsZero() {
+		dumps = nil
+	}
 	// A dump has no time, so it cannot be put in order with profiles. The longer series is used.
 	if len(dumps) > 0 && len(profiles) > 0 {
 		if len(profiles) > 1 && len(profiles) >= len(dumps) {

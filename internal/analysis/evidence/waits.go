@@ -2,10 +2,12 @@ package evidence
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/analysis/waits"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 // joinWaits makes the wait graph of the last moment, from the evidence that says most of it.
@@ -19,7 +21,7 @@ func (g *gathering) joinWaits() {
 	// A panic prints one goroutine, which says nothing of the others.
 	case last >= 0 && (g.dumps[last].Count() > 1 || len(g.profiles) == 0 && g.Trace == nil || waits.IsAsleep(g.dumps[last].Reason)):
 		g.Waits = waits.FromDump(g.dumps[last], g.Source)
-	case g.Goroutines != nil && len(g.Goroutines.Totals) > 0 && g.Goroutines.Crash == "":
+	case g.Goroutines != nil && g.Goroutines.Crash == "" && (g.Trace == nil || !g.Vanished()):
 		for _, place := range g.Goroutines.Places {
 			if place.Count() > 0 {
 				parties = append(parties, waits.NewParty(place.Stack, place.Creator, place.Count(), ""))
@@ -32,10 +34,18 @@ func (g *gathering) joinWaits() {
 			parties = append(parties, waits.NewParty(blocked.Stack, nil, blocked.Count, ""))
 		}
 		g.Waits = waits.New(parties, g.Source)
+		g.Waits.Partial = true
 	}
 	if g.Waits != nil && g.Trace != nil {
 		g.timeWaits()
 	}
+}
+
+// Vanished reports whether a service that lagwhy did not start went while it was measured, or one that it did was killed.
+func (ev *Evidence) Vanished() bool {
+	return slices.ContainsFunc(ev.Manifest.Shortfalls, func(s capture.Shortfall) bool {
+		return s.Kind == capture.TargetEnded && (ev.Manifest.Command == "diagnose" || ev.Manifest.Command == "watch" || strings.Contains(s.Why, "SIGKILL"))
+	})
 }
 
 // timeWaits takes the length of waits from the trace. A profile has none, and a dump only whole minutes.

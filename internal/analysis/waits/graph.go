@@ -20,6 +20,8 @@ type Graph struct {
 	Asleep bool
 	// Blurred says that a goroutine which has just been woken looks as if it still waited, as in a profile.
 	Blurred bool
+	// Partial says that it lacks the goroutines that were not waiting, as one from a trace does.
+	Partial bool
 	// Busy says that some goroutine was running or ready to, besides one that printed the dump.
 	Busy bool
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/app/demo/bank"
 	"github.com/lagwhy/lagwhy/internal/app/demo/dns"
 	"github.com/lagwhy/lagwhy/internal/app/demo/matcher"
 	"github.com/lagwhy/lagwhy/internal/app/demo/orders"
@@ -28,6 +29,7 @@ type Case struct {
 	Rate        float64 // requests a second, or
 	Concurrency int     // clients
 	Duration    time.Duration
+	Timeout     time.Duration // of a request, if not the default
 
 	start starter
 }
@@ -58,6 +60,9 @@ func Cases() []Case {
 	}, {
 		Name: "receipts", Summary: "a till that is fast until it runs out of memory",
 		Path: "/pay", Rate: 400, Duration: 5 * time.Second, start: overHTTP(receipts.New),
+	}, {
+		Name: "bank", Summary: "a bank whose deposits stop for good",
+		Path: "/deposit", Rate: 100, Duration: 4 * time.Second, Timeout: time.Second, start: overHTTP(bank.New),
 	}}
 }
 

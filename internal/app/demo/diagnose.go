@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"strings"
@@ -61,6 +62,7 @@ func (c Case) plan(url string) (plan load.Plan, err error) {
 		plan, err = load.Get(url)
 	}
 	plan.Rate, plan.Concurrency, plan.Warmup, plan.Duration = c.Rate, c.Concurrency, warmup, c.Duration
+	plan.Timeout = cmp.Or(c.Timeout, plan.Timeout)
 	return plan, err
 }
 

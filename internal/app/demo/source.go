@@ -7,7 +7,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/code/source"
 )
 
-//go:embed backend/*.go dns/*.go matcher/*.go orders/*.go receipts/*.go search/*.go service/*.go shop/*.go tail/*.go
+//go:embed backend/*.go bank/*.go dns/*.go matcher/*.go orders/*.go receipts/*.go search/*.go service/*.go shop/*.go tail/*.go
 var sources embed.FS
 
 // Source returns the services' source, as the Source part of a capture holds it.

@@ -29,6 +29,7 @@ const (
 	gcEnd      = ` P( \(forced\))?\r?\n`
 	schedEnd   = schedWords + `\]\r?\n`
 	tailSize   = 4 << 10
+	maxDump    = 64 << 20
 )
 
 // output passes on what a program prints, and remembers the end of it.
@@ -38,6 +39,7 @@ type output struct {
 	progress *terminal.Progress
 	tail     []byte
 	crash    string // the line with which the runtime announced a crash
+	dump     []byte // all from the first such line on
 }
 
 // Write never fails: the program must not block because nobody is reading.
@@ -87,6 +89,7 @@ func (o *output) sift(stderr io.Reader, log io.Writer) {
 		}
 		if len(line) > 0 {
 			_, _ = o.Write(line)
+			o.noteDump(line)
 		}
 		if err != nil && err != bufio.ErrBufferFull { //nolint:errorlint // ReadSlice returns it bare
 			return
@@ -98,6 +101,14 @@ func (o *output) noteCrash(line []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.crash = terminal.Truncate(strings.TrimSpace(string(line)), 300)
+}
+
+func (o *output) noteDump(line []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.crash != "" && len(o.dump) < maxDump {
+		o.dump = append(o.dump, line...)
+	}
 }
 
 // last returns the crash's headline, if there was one, and the last lines printed.

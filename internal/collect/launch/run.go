@@ -37,7 +37,9 @@ type run struct {
 	ending atomic.Bool // by itself
 	ranOn  bool        // it was left to finish after the window
 
-	heapBefore *inspect.Copy // nil if none was taken
+	heapBefore *inspect.Copy   // nil if none was taken
+	idleAt     *inspect.Result // of a program that seemed to hang
+	deadlocked bool            // it was stopped because it could never finish
 }
 
 // errSilent is the cause when a program is not up within the time allowed.
@@ -67,6 +69,7 @@ func (p *Program) Window(ctx context.Context, options Options, window collect.Op
 	} else if err == nil && r.LetFinish {
 		r.letFinish(ctx)
 	}
+	r.inspectIfHung(ctx, c, err)
 	endedItself := r.child.hasExited()
 	r.child.stop(ctx)
 	if ctx.Err() != nil && (c == nil || c.Start.IsZero()) {
@@ -102,10 +105,7 @@ func (r *run) letFinish(ctx context.Context) {
 	}
 	r.ranOn = true
 	r.window.Progress.Step("The recording is over, and %s is still running: waiting for it to finish. Ctrl-C stops it", r.Name)
-	select {
-	case <-r.child.exited:
-	case <-ctx.Done():
-	}
+	r.awaitEnd(ctx)
 }
 
 // isService reports whether the window waits for the program to come up.
@@ -316,6 +316,7 @@ func (r *run) explainExit(c *capture.Capture) error {
 	c.FallShort(capture.TargetEnded, "%s %s %s", r.Name, how, when)
 	crash, last := r.child.output.last()
 	if crashed && crash != "" {
+		c.Add(capture.Part{Name: "crash.txt", Kind: capture.Dump}, r.child.output.dump)
 		when += ": " + crash
 	}
 	return fmt.Errorf("%s %s %s\n%s", r.Name, how, when, last)
@@ -330,13 +331,15 @@ func (r *run) explainStop(ctx context.Context, c *capture.Capture, err error) er
 			what = "did not answer at " + r.Ready.String()
 		}
 		what = fmt.Sprintf("%s %s within %s", r.Name, what, units.Duration(r.StartTimeout))
-		if c.FallShort(capture.EvidenceMissing, "%s", what); len(c.Of(capture.Goroutine)) > 0 {
+		if c.FallShort(capture.EvidenceMissing, "%s", what); len(c.Of(capture.Goroutine)) > 0 && r.idleAt == nil {
 			c.Warn("%s: to see where it was stuck, run lagwhy top --profile goroutine --cum --lines on the capture", what)
 		} else {
 			c.Warn("%s", what)
 		}
 		_, last := r.child.output.last()
 		return fmt.Errorf("%s: check the address and its arguments, or raise --start-timeout\n%s", what, last)
+	case r.deadlocked:
+		c.Warn("%s could never have finished, and was stopped", r.Name)
 	case r.ranOn:
 		c.Warn("%s was interrupted after the window, before it had finished", r.Name)
 	case err == nil && ctx.Err() == nil && !r.isService():

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
 	"github.com/lagwhy/lagwhy/internal/analysis/waits"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/known"
@@ -19,7 +18,7 @@ var crash = &Check{
 	Doc: Doc{
 		Title: "Why the process died, and in which line",
 		LooksFor: `A panic, a fatal error, a fatal signal or a test's timeout, in a log, a core, or the output of a program under run.
-			A panic that net/http recovered from counts too. A dump that was asked for with SIGQUIT does not.`,
+			A panic that net/http recovered from counts too, and so does a service that goes while it is measured. A dump that was asked for with SIGQUIT does not.`,
 		Measures: `The culprit is the innermost frame outside the standard library, below the first panic. For a stack overflow it is the
 			function that recurses, for too many threads the place where most goroutines hold one, and for a timeout the line at which the test waits.`,
 		Fixes: []string{
@@ -28,7 +27,7 @@ var crash = &Check{
 			"Bound the goroutines that are in system calls or in C at once.",
 		},
 	},
-	Needs: []*Need{{What: "a crash's output", Met: func(ev *evidence.Evidence) bool { return len(ev.Crashes) > 0 }}},
+	Needs: []*Need{{What: "a crash's output", Met: hasDied}},
 	Run:   findCrashes,
 }
 
@@ -86,6 +85,9 @@ func findCrashes(p *Pass) (findings []Finding, ruledOut string) {
 			f.shows("It has died there " + units.Plural(c.Count, "time") + ".")
 		}
 		findings = append(findings, f)
+	}
+	if p.Vanished() && !slices.ContainsFunc(p.Crashes, func(c waits.Crash) bool { return !c.Recovered }) {
+		findings = append(findings, p.describeVanishing())
 	}
 	return findings, ""
 }

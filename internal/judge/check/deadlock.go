@@ -84,6 +84,8 @@ func (p *Pass) gradeKnot(k *waits.Knot) policy.Grade {
 		return p.gradeUnanswered(k, all)
 	case k.Shape == waits.Cycle && (k.Stuck || !k.Doubtful), k.Leak != nil && (k.Stuck || k.Leak.Uneven):
 		return deadlocked
+	case k.Shape == waits.Abandoned && p.Waits.Partial:
+		return policy.Grade{}
 	// A holder that computes or sleeps will finish, and is lock-contention's until it has taken minutes.
 	case k.Shape == waits.Held && root.Op <= waits.Sleep && longestWait(k) < policy.LongWait:
 		return policy.Grade{}

@@ -21,7 +21,8 @@ var poolStarvation = &Check{
 		LooksFor: `Requests that wait until another request gives something back: a connection of database/sql or
 			net/http, a semaphore, a channel used as a pool.`,
 		Measures: `A wait on a channel or a sync.Cond that another request ends, in the trace. No pool has to be known
-			by name. It is judged as a queue. The culprit is the application's code that keeps slots longest in all.`,
+			by name. It is judged as a queue. The culprit is the application's code that keeps slots longest in all.
+			Where no connection of database/sql comes back, it is the query whose rows or transaction the source leaves open.`,
 		Fixes: []string{
 			"Raise the bound, if what is behind the pool can take more.",
 			"Hold a slot for less: close rows and bodies at once, and make no other call while holding one.",
@@ -79,6 +80,9 @@ func describePool(p *Pass, f *Finding, q parties) {
 	case len(q.blocker) == 0 && q.account != nil:
 		f.shows("No slot was given back to a waiter in the window.")
 		f.Fix = "Look for a path that takes a slot and never gives it back, such as rows, a transaction or a body that is not closed."
+	}
+	if isSQL && len(q.blocker) == 0 && !p.usesDatabase() {
+		p.describeLostConnections(f, q.waiter)
 	}
 }
 

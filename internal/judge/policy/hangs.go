@@ -31,6 +31,9 @@ func Stuck(count, total int, long bool) Grade {
 	return Worst(grade(Time, Ratio(count, total), long, true), Waiters(float64(count), total, 0))
 }
 
+// Vanished grades a process that went without a word. Whatever else is wrong may be why.
+func Vanished() Grade { return Grade{Symptom, Cost{Errors, 1}} }
+
 // Crashed grades a crash. One that a server recovers from fails a request, and the process lives.
 func Crashed(recovered bool) Grade {
 	if recovered {
