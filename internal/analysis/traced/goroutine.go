@@ -80,7 +80,7 @@ func (a *analysis) newGoroutine(e *exectrace.Event) *goroutine {
 		a.goroutines[e.Target] = g
 	}
 	g.life = life{}
-	g.slot, g.id, g.since, g.born, g.at, g.limit = e.Target, e.Value, a.now, a.now, a.nowhere, shortPath
+	g.slot, g.id, g.since, g.born, g.at, g.limit = e.Target, e.Value, a.now, a.now, a.nowhere, shortestPath
 	g.path, g.request.phase = g.path[:0], noRequest
 	return g
 }

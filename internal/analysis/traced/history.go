@@ -13,6 +13,8 @@ import (
 const (
 	// shortPath is the length at which a path is first shortened. Its later half is left as it is.
 	shortPath = 128
+	// Where goroutines are so many that such paths would pass pathBudget segments in all, they are shortened sooner, down to shortestPath.
+	shortestPath, pathBudget = 16, 1 << 20
 	// longestPath is the length past which cuts give way, and a waiter may get a part that is unexplained.
 	longestPath = 4096
 )
@@ -45,7 +47,12 @@ func (a *analysis) extend(g *goroutine, s critpath.Segment) {
 
 // shorten lets go of the part of g's path that nobody can still ask for, and folds the earlier half of the rest.
 func (a *analysis) shorten(g *goroutine) {
-	earlier := len(g.path) - shortPath/2
+	short := min(max(pathBudget/max(a.machine.Alive, 1), shortestPath), shortPath)
+	if len(g.path) < short {
+		g.limit = min(2*g.limit, short)
+		return
+	}
+	earlier := len(g.path) - short/2
 	needed := min(a.cuts.oldest(a.now), g.path[earlier].Start)
 	if g.request.phase >= candidate {
 		needed = min(needed, g.request.start)
@@ -64,7 +71,7 @@ func (a *analysis) shorten(g *goroutine) {
 		keep = slices.Insert(keep, i, g.request.wroteAt)
 	}
 	g.path = a.folder.Fold(g.path, earlier, keep)
-	g.limit = max(shortPath, 2*len(g.path))
+	g.limit = max(short, 2*len(g.path))
 }
 
 // copyForChild starts a new goroutine's path with the part of its parent's that a waiter can still ask for.
