@@ -35,7 +35,10 @@ func (s *Selection) Listings(pattern *regexp.Regexp, finder *source.Finder) []Li
 	}
 	functionOf, functions := group(s.profile.Frames, func(f profile.Frame) [2]string { return [2]string{Name(f), f.File} })
 	lineOf, lines := group(s.profile.Frames, func(f profile.Frame) stack.Frame { return stack.Frame{Function: Name(f), File: f.File, Line: f.Line} })
-	lineCosts := s.costs(lineOf, len(lines))
+	s.listing.Do(func() {
+		s.lineCosts, s.functionCosts = s.costs(lineOf, len(lines)), s.costs(functionOf, len(functions))
+	})
+	lineCosts := s.lineCosts
 	byFunction := make([]map[int]Cost, len(functions))
 	for i, frame := range s.profile.Frames {
 		if cost := lineCosts[lineOf[i]]; cost != (Cost{}) {
@@ -46,7 +49,7 @@ func (s *Selection) Listings(pattern *regexp.Regexp, finder *source.Finder) []Li
 		}
 	}
 	listings := []Listing{}
-	for i, cost := range s.costs(functionOf, len(functions)) {
+	for i, cost := range s.functionCosts {
 		if byFunction[i] != nil && pattern.MatchString(Name(functions[i])) {
 			listing := annotateAny(functions[i], functions, byFunction[i], finder)
 			listing.Cost = cost

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/lagwhy/lagwhy/internal/format/profile"
 )
@@ -51,6 +52,9 @@ type Selection struct {
 	profile *profile.Profile
 	column  int
 	samples []profile.Sample // those kept, which may have no value in column
+
+	listing                  sync.Once // a page lists many functions of one selection, and these are summed for the first
+	lineCosts, functionCosts []Cost
 }
 
 // Select applies a query to p.

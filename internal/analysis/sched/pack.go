@@ -18,9 +18,9 @@ func Pack(all []Goroutine) rows.Table {
 	})
 }
 
-// Unpack undoes Pack.
-func Unpack(table rows.Table) []Goroutine {
-	all := make([]Goroutine, table.Len())
+// Unpack undoes Pack. It takes spent's memory.
+func Unpack(table rows.Table, spent []Goroutine) []Goroutine {
+	all := rows.Room(table, spent)
 	for i, row := range table.All() {
 		all[i] = Goroutine{
 			ID: uint64(row[0]), Since: row[1], Born: row[2], Stack: exectrace.StackID(row[3]), Reason: exectrace.StringID(row[4]),

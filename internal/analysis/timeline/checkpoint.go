@@ -37,9 +37,10 @@ func (c *checkpoint) size() int {
 }
 
 // resume takes the replay back to the checkpoint, and returns a tracker that goes on from there.
-func (c *checkpoint) resume(to sink) (*tracker, error) {
-	t := c.tracker.with(sched.Unpack(c.goroutines))
-	t.sink, t.groups = to, make([]GroupID, c.groups.Len())
+// It takes the memory of one that is spent.
+func (c *checkpoint) resume(to sink, spent *tracker) (*tracker, error) {
+	t := c.tracker.with(sched.Unpack(c.goroutines, spent.machine.Goroutines))
+	t.sink, t.groups = to, rows.Room(c.groups, spent.groups)
 	for i, row := range c.groups.All() {
 		if t.groups[i] = GroupID(row[0]); t.groups[i] == unknownGroup {
 			t.groups[i] = t.learned[t.machine.Goroutines[i].ID]

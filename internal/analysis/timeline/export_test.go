@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"os/exec"
+	"reflect"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -17,7 +18,8 @@ func TestProfilesAgreeWithGoTool(t *testing.T) {
 	for _, name := range tracetest.Corpus {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			profiles, err := Profiles(tracetest.File(tracetest.Shared(t, name)))
+			file := tracetest.File(tracetest.Shared(t, name))
+			timeline, err := Open(t.Context(), file)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -41,8 +43,12 @@ func TestProfilesAgreeWithGoTool(t *testing.T) {
 					}
 					add(want, frames, sample.Value)
 				}
-				for _, sample := range profiles[kind].Samples {
-					add(got, profiles[kind].Stack(sample), sample.Values)
+				ours := timeline.Profile(kind)
+				for _, sample := range ours.Samples {
+					add(got, ours.Stack(sample), sample.Values)
+				}
+				if alone, err := Profile(file, kind); err != nil || !reflect.DeepEqual(alone, ours) {
+					t.Errorf("%s differs without a timeline: %v", kind, err)
 				}
 				if diff := cmp.Diff(want, got); diff != "" {
 					t.Errorf("%s: %s", kind, diff)

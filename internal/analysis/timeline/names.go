@@ -30,11 +30,13 @@ func (n *names) groupOf(id exectrace.StackID) GroupID {
 	if int(id) < len(n.byStack) && n.byStack[id] != unknownGroup {
 		return n.byStack[id]
 	}
-	frames := n.reader.Stack(id)
-	if len(frames) == 0 {
+	if id == 0 {
 		return unknownGroup
 	}
-	function := frames[len(frames)-1].Function
+	var outermost exectrace.FrameID
+	for outermost = range n.reader.FrameIDs(id) {
+	}
+	function := n.reader.Frame(outermost).Function
 	group, ok := n.groups[function]
 	if !ok {
 		group = GroupID(len(n.functions))

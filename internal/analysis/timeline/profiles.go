@@ -2,11 +2,11 @@ package timeline
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/sched"
-	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 	"github.com/lagwhy/lagwhy/internal/format/profile"
 )
@@ -22,7 +22,10 @@ const (
 	SchedProfile   ProfileKind = "sched"   // waiting for a processor, by the stack that made the goroutine runnable
 )
 
-// ProfileKinds lists the derived profiles.
+// SampleProfile has the CPU samples that a trace gets while a CPU profile runs. It does not say how often they were taken.
+const SampleProfile ProfileKind = "cpu"
+
+// ProfileKinds lists the profiles of waits.
 var ProfileKinds = []ProfileKind{NetProfile, SyncProfile, SyscallProfile, SchedProfile}
 
 // Positions in ProfileKinds, after one for waits that no profile has.
@@ -32,53 +35,56 @@ const (
 	inSync
 	inSyscall
 	inSched
+	inSamples
 )
 
-// Profiles reads a trace and returns its derived profiles. Each has the count
-// and the delay of the waits that ended within the trace. As in go tool trace,
+// Profile reads a trace and returns a derived profile. One of waits has the count
+// and the delay of those that ended within the trace. As in go tool trace,
 // a goroutine's waits count from when it first runs.
-func Profiles(file *io.SectionReader) (map[ProfileKind]*profile.Profile, error) {
+func Profile(file *io.SectionReader, kind ProfileKind) (*profile.Profile, error) {
 	reader, err := exectrace.NewReader(file)
 	if err != nil {
 		return nil, err
 	}
 	d := &delays{reader: reader}
-	if err := each(reader.Next, d.add); err != nil {
+	var machine *sched.Machine
+	err = each(reader.Next, func(batch []exectrace.Event) bool {
+		if machine == nil {
+			machine = sched.New(reader, batch[0].Time)
+		}
+		for i := range batch {
+			d.add(&batch[i], machine.Step(&batch[i]))
+		}
+		return true
+	})
+	if err != nil {
 		return nil, err
 	}
-	profiles := map[ProfileKind]*profile.Profile{}
-	for i, kind := range ProfileKinds {
-		profiles[kind] = d.profile(d.sums[i+1])
-	}
-	return profiles, nil
+	d.origin, d.duration = machine.Origin, machine.Now
+	return d.profile(kind), nil
 }
 
 type delays struct {
-	reader  *exectrace.Reader
-	machine *sched.Machine
-	hasRun  []bool                  // by slot
-	sums    [inSched + 1][][2]int64 // count and delay, by stack
+	reader           *exectrace.Reader
+	origin, duration int64
+	hasRun           []bool                    // by slot
+	sums             [inSamples + 1][][2]int64 // count and delay, by stack
 }
 
-func (d *delays) add(batch []exectrace.Event) bool {
-	if d.machine == nil {
-		d.machine = sched.New(d.reader, batch[0].Time)
-	}
-	for i := range batch {
-		e := &batch[i]
-		ended := d.machine.Step(e)
-		switch {
-		case e.Kind == exectrace.GoStatus || e.Kind == exectrace.GoCreate:
-			d.hasRun = sched.Grown(d.hasRun, int(e.Target))
-			d.hasRun[e.Target] = e.State == exectrace.Running || e.State == exectrace.Syscall
-		case ended != nil:
-			if d.hasRun[ended.Slot] {
-				d.count(ended)
-			}
-			d.hasRun[ended.Slot] = d.hasRun[ended.Slot] || e.Kind == exectrace.GoStart
+// add takes an event, and the segment that it ended or nil.
+func (d *delays) add(e *exectrace.Event, ended *sched.Segment) {
+	switch {
+	case ended != nil:
+		if d.hasRun[ended.Slot] {
+			d.count(ended)
 		}
+		d.hasRun[ended.Slot] = d.hasRun[ended.Slot] || e.Kind == exectrace.GoStart
+	case e.Kind == exectrace.GoStatus || e.Kind == exectrace.GoCreate:
+		d.hasRun = sched.Grown(d.hasRun, int(e.Target))
+		d.hasRun[e.Target] = e.State == exectrace.Running || e.State == exectrace.Syscall
+	case e.Kind == exectrace.CPUSample:
+		d.charge(inSamples, e.Stack, 0)
 	}
-	return true
 }
 
 func (d *delays) count(s *sched.Segment) {
@@ -102,34 +108,47 @@ func (d *delays) count(s *sched.Segment) {
 		}
 	}
 	if kind != noProfile {
-		d.sums[kind] = sched.Grown(d.sums[kind], int(at))
-		d.sums[kind][at][0]++
-		d.sums[kind][at][1] += s.End - s.Since
+		d.charge(kind, at, s.End-s.Since)
 	}
 }
 
-func (d *delays) profile(sums [][2]int64) *profile.Profile {
+func (d *delays) charge(kind uint8, at exectrace.StackID, delay int64) {
+	d.sums[kind] = sched.Grown(d.sums[kind], int(at))
+	d.sums[kind][at][0]++
+	d.sums[kind][at][1] += delay
+}
+
+func (d *delays) profile(kind ProfileKind) *profile.Profile {
 	p := &profile.Profile{
 		Kind:    profile.Other,
 		Types:   []profile.SampleType{{Name: "contentions", Unit: "count"}, {Name: "delay", Unit: "nanoseconds"}},
-		Default: 1, Period: 1, Duration: time.Duration(d.machine.Now), Warnings: d.reader.Warnings(),
+		Default: 1, Period: 1,
 	}
-	p.Time, _ = d.reader.WallClock(d.machine.Origin)
-	indexes := map[stack.Frame]int32{}
-	for id, sum := range sums {
-		if sum[0] == 0 {
+	sums := d.sums[slices.Index(ProfileKinds, kind)+1]
+	if kind == SampleProfile {
+		p, sums = &profile.Profile{Kind: profile.CPU, Types: []profile.SampleType{{Name: "samples", Unit: "count"}}}, d.sums[inSamples]
+	}
+	p.Duration, p.Warnings = time.Duration(d.duration), d.reader.Warnings()
+	p.Time, _ = d.reader.WallClock(d.origin)
+	var places, frames []int32 // places are one more than the indexes into p.Frames, by FrameID
+	count := 0
+	for _, sum := range sums {
+		count += int(min(sum[0], 1))
+	}
+	p.Samples = make([]profile.Sample, 0, count)
+	for id := range sums {
+		if sums[id][0] == 0 {
 			continue
 		}
-		sample := profile.Sample{Values: []int64{sum[0], sum[1]}}
-		for _, frame := range d.reader.Stack(exectrace.StackID(id)) {
-			index, ok := indexes[frame]
-			if !ok {
-				index = int32(len(p.Frames))
-				p.Frames, indexes[frame] = append(p.Frames, profile.Frame{Frame: frame}), index
+		frames = frames[:0]
+		for frame := range d.reader.FrameIDs(exectrace.StackID(id)) {
+			if places = sched.Grown(places, int(frame)); places[frame] == 0 {
+				p.Frames = append(p.Frames, profile.Frame{Frame: d.reader.Frame(frame)})
+				places[frame] = int32(len(p.Frames))
 			}
-			sample.Stack = append(sample.Stack, index)
+			frames = append(frames, places[frame]-1)
 		}
-		p.Samples = append(p.Samples, sample)
+		p.Samples = append(p.Samples, profile.Sample{Stack: slices.Clone(frames), Values: slices.Clone(sums[id][:len(p.Types)])})
 	}
 	return p
 }

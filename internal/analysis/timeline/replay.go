@@ -24,12 +24,8 @@ type place struct {
 }
 
 // newReplay also returns when the trace starts, and roughly when it ends.
-func newReplay(file *io.SectionReader, r *exectrace.Reader) (_ replay, start, end int64, err error) {
+func newReplay(r *exectrace.Reader, extents []exectrace.Extent) (_ replay, start, end int64, err error) {
 	if r.Seekable() {
-		extents, err := exectrace.Index(file)
-		if err != nil {
-			return nil, 0, 0, err
-		}
 		return fileReplay{r}, extents[0].Start, extents[len(extents)-1].End, nil
 	}
 	m := &memoryReplay{}

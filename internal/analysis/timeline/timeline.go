@@ -26,16 +26,18 @@ type Timeline struct {
 	file    *io.SectionReader
 	summary *summary
 	limits  limits
+	extents []exectrace.Extent // nil for a format without generations
 
 	reading     sync.Mutex // guards what follows
 	names       *names
 	replay      replay
 	checkpoints []checkpoint
 	nearby      checkpoint // left by the last zoom that was far from those
+	spent       *tracker   // the last one used, whose memory the next takes
 
-	profiles func() (map[ProfileKind]*profile.Profile, error)
-	curving  sync.Mutex
-	curves   map[mmu.Costs][]mmu.Point
+	delays  *delays
+	curving sync.Mutex
+	curves  map[mmu.Costs][]mmu.Point
 }
 
 // Info describes a whole trace.
@@ -63,13 +65,12 @@ type limits struct {
 const (
 	timeCells        = 1 << 15 // in a summary, where events are sparse
 	checkpointBudget = 96 << 20
-	bytesPerEvent    = 4.5 // in the file
 )
 
 // Open reads a trace once. The file must stay open while the Timeline is used.
 func Open(ctx context.Context, file *io.SectionReader) (*Timeline, error) {
 	scale := 1 + file.Size()/(256<<20)
-	return open(ctx, file, limits{closeEvents: 300_000, cellEvents: 500 * scale, checkpointEvents: 64_000 * scale, nearbyEvents: 100_000 * scale, spans: 500_000, detailed: 2000})
+	return open(ctx, file, limits{closeEvents: 300_000, cellEvents: 500 * scale, checkpointEvents: 64_000 * scale, nearbyEvents: 100_000, spans: 500_000, detailed: 2000})
 }
 
 func open(ctx context.Context, file *io.SectionReader, limits limits) (*Timeline, error) {
@@ -77,13 +78,18 @@ func open(ctx context.Context, file *io.SectionReader, limits limits) (*Timeline
 	if err != nil {
 		return nil, err
 	}
-	replay, origin, end, err := newReplay(file, reader)
+	var extents []exectrace.Extent
+	if reader.Seekable() {
+		if extents, err = exectrace.Index(file); err != nil {
+			return nil, err
+		}
+	}
+	replay, origin, end, err := newReplay(reader, extents)
 	if err != nil {
 		return nil, err
 	}
-	t := &Timeline{file: file, limits: limits, names: newNames(reader), replay: replay}
+	t := &Timeline{file: file, limits: limits, extents: extents, names: newNames(reader), replay: replay}
 	t.info = Info{Format: reader.Format(), Origin: origin}
-	t.profiles = sync.OnceValues(func() (map[ProfileKind]*profile.Profile, error) { return Profiles(file) })
 	if err := t.summarize(ctx, max(end-origin, timeCells)); err != nil {
 		return nil, err
 	}
@@ -98,16 +104,13 @@ func (t *Timeline) summarize(ctx context.Context, duration int64) error {
 	t.summary = s
 	t.checkpoints = []checkpoint{tracker.checkpointAt(place{comeBack: t.replay.rewind}, 0)}
 	tracker.sink = s
-	utilization := mmu.New(t.names.reader.String, mmu.GC, mmu.Windows()...)
+	first := &firstPass{mmu.New(t.names.reader.String, mmu.GC, mmu.Windows()...), delays{reader: t.names.reader}}
 
 	var events, atCell, until int64
 	step, nextCheckpoint := duration/timeCells, t.limits.checkpointEvents
-	// A checkpoint holds every live goroutine. This many events for each of
-	// its bytes keeps all the checkpoints within their budget.
-	spacing := float64(t.file.Size()) / bytesPerEvent / checkpointBudget
 	err := each(t.replay.Next, func(batch []exectrace.Event) bool {
 		events += int64(len(batch))
-		for rest := tracker.feed(batch, until, utilization); len(rest) > 0; rest = tracker.feed(rest, until, utilization) {
+		for rest := tracker.feed(batch, until, first); len(rest) > 0; rest = tracker.feed(rest, until, first) {
 			atCell, until = events-int64(len(rest)), rest[0].Time-t.info.Origin+step
 			s.nextCell(tracker.read(), atCell)
 		}
@@ -119,6 +122,8 @@ func (t *Timeline) summarize(ctx context.Context, duration int64) error {
 		if events >= nextCheckpoint {
 			if here, ok := tracker.checkpoint(t.replay, events); ok {
 				t.checkpoints = append(t.checkpoints, here)
+				// A checkpoint holds every live goroutine. So many events for each of its bytes keep them all within their budget.
+				spacing := t.eventsExpected(events, tracker.machine.Now) / checkpointBudget
 				nextCheckpoint = events + max(t.limits.checkpointEvents, int64(float64(here.size())*spacing))
 			}
 		}
@@ -130,12 +135,24 @@ func (t *Timeline) summarize(ctx context.Context, duration int64) error {
 	tracker.finish()
 	s.nextCell(tracker.read(), events)
 	s.finish(t.names)
-	t.curves = map[mmu.Costs][]mmu.Point{mmu.GC: t.relative(utilization.Points(), tracker.machine.Now)}
+	t.curves = map[mmu.Costs][]mmu.Point{mmu.GC: t.relative(first.utilization.Points(), tracker.machine.Now)}
+	t.delays, t.spent, tracker.sink = &first.delays, tracker, nil
+	t.delays.origin, t.delays.duration = t.info.Origin, tracker.machine.Now
 	t.info.Duration, t.info.Events, t.info.Procs = tracker.machine.Now, events, len(s.procs)
 	for _, g := range s.groups {
 		t.info.Goroutines += g.Count
 	}
 	return ctx.Err()
+}
+
+// eventsExpected estimates the events in the whole file, from the bytes that so many have taken until now.
+func (t *Timeline) eventsExpected(events, now int64) float64 {
+	const leastBytesPerEvent = 4.5
+	var read float64
+	for _, e := range t.extents {
+		read += float64(e.Size) * min(max(float64(t.info.Origin+now-e.Start)/float64(max(e.End-e.Start, 1)), 0), 1)
+	}
+	return float64(t.file.Size()) / max(read/float64(events), leastBytesPerEvent)
 }
 
 // Info describes the trace.
@@ -150,11 +167,11 @@ func (t *Timeline) Stack(id exectrace.StackID) stack.Stack {
 	return t.names.reader.Stack(id)
 }
 
-// Profile returns one of the profiles derived from the trace, or nil for an
-// unknown kind. The first call reads the whole trace again.
-func (t *Timeline) Profile(kind ProfileKind) (*profile.Profile, error) {
-	profiles, err := t.profiles()
-	return profiles[kind], err
+// Profile returns one of the profiles derived from the trace, as the function Profile does.
+func (t *Timeline) Profile(kind ProfileKind) *profile.Profile {
+	t.reading.Lock()
+	defer t.reading.Unlock()
+	return t.delays.profile(kind)
 }
 
 // Utilization returns the curve of minimum mutator utilisation, for windows up

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -300,8 +301,8 @@ func TestCorruptedBytes(t *testing.T) {
 		data[rapid.IntRange(exectrace.HeaderSize, len(data)-1).Draw(t, "at")] = rapid.Byte().Draw(t, "to")
 		if timeline, err := open(context.Background(), tracetest.File(data), fromCheckpoints); err == nil {
 			mustZoom(t, timeline, Query{From: timeline.Info().Duration / 2, All: true})
-			if _, err := timeline.Profile(SchedProfile); err != nil {
-				t.Fatal(err)
+			if timeline.Profile(SchedProfile).Duration != time.Duration(timeline.Info().Duration) {
+				t.Error("the profile is not of the whole trace")
 			}
 		}
 	})

@@ -61,8 +61,14 @@ func newTracker(n *names, origin int64) *tracker {
 	}
 }
 
-// feed applies the events that come before until, and returns the others. If mutator is not nil, it sees them too.
-func (t *tracker) feed(events []exectrace.Event, until int64, mutator *mmu.Accumulator) []exectrace.Event {
+// A firstPass is what is summed up once, and not again for each view.
+type firstPass struct {
+	utilization *mmu.Accumulator
+	delays      delays
+}
+
+// feed applies the events that come before until, and returns the others. If first is not nil, it sees them too.
+func (t *tracker) feed(events []exectrace.Event, until int64, first *firstPass) []exectrace.Event {
 	m := t.machine
 	for i := range events {
 		e := &events[i]
@@ -72,13 +78,15 @@ func (t *tracker) feed(events []exectrace.Event, until int64, mutator *mmu.Accum
 		if e.Kind == exectrace.ProcStop {
 			t.loseProcessor(e)
 		}
-		if ended := m.Step(e); ended != nil {
+		ended := m.Step(e)
+		if ended != nil {
 			t.segment(e, ended)
 		} else {
 			t.other(e)
 		}
-		if mutator != nil {
-			mutator.Add(e, m)
+		if first != nil {
+			first.utilization.Add(e, m)
+			first.delays.add(e, ended)
 		}
 	}
 	return nil

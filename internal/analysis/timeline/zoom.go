@@ -25,7 +25,9 @@ func (t *Timeline) Zoom(q Query) (*View, error) {
 		return min(sort.Search(len(readings), func(i int) bool { return readings[i].end >= at }), len(readings)-1)
 	}
 	first, last := cell(q.From), cell(q.To)
-	if c.view.Coarse = readings[last].events-readings[first].events > t.limits.closeEvents; c.view.Coarse {
+	// Each live goroutine costs a close view about as much as an event does.
+	most := t.limits.closeEvents - min(readings[last].peaks[alive], t.limits.closeEvents/3)
+	if c.view.Coarse = readings[last].events-readings[first].events > most; c.view.Coarse {
 		c.drawSummary(first, last)
 	} else if err := t.reread(c, readings[first].events); err != nil {
 		return nil, err
@@ -49,14 +51,15 @@ func (t *Timeline) checkpointBefore(from int64) checkpoint {
 // reread draws a view that begins about so many events into the trace.
 func (t *Timeline) reread(c *canvas, begins int64) error {
 	start := t.checkpointBefore(c.From)
-	tracker, err := start.resume(c)
-	if err != nil {
+	tracker, err := start.resume(c, t.spent)
+	if t.spent = tracker; err != nil {
 		return err
 	}
+	c.bySlot = make([]slotLane, len(tracker.groups))
 	until, beyond, events := c.From, 0, start.events
 	// Many live goroutines make checkpoints sparse. The next zoom will be near this one, so a long way here leaves one behind.
 	leaveAt := begins - t.limits.nearbyEvents
-	if leaveAt-events < t.limits.nearbyEvents {
+	if leaveAt-events < 4*t.limits.nearbyEvents {
 		leaveAt = never
 	}
 	err = each(t.replay.Next, func(batch []exectrace.Event) bool {
@@ -82,5 +85,6 @@ func (t *Timeline) reread(c *canvas, begins int64) error {
 		c.count(tracker.read())
 	}
 	tracker.finish()
+	tracker.sink = nil
 	return err
 }

@@ -61,6 +61,9 @@ func (t Table) All() iter.Seq2[int, []int64] {
 	}
 }
 
+// Room returns a slice with an element for each of t's rows, in spent's memory if that is enough. The elements are not cleared.
+func Room[T any](t Table, spent []T) []T { return slices.Grow(spent[:0], t.length)[:t.length] }
+
 // Flag returns a condition as a column's value.
 func Flag(set bool) int64 {
 	if set {

@@ -25,7 +25,7 @@ type Ahead struct {
 // A chunk is a run of events, with the tables as they stood after it. Tables only grow, so these stay true.
 type chunk struct {
 	events            []Event
-	stacks            []stack.Stack
+	stacks            stackTable
 	strings, messages []string
 	err               error // that follows the events
 }
@@ -33,7 +33,7 @@ type chunk struct {
 // Ahead takes r over. The caller must close the result before it closes the file.
 func (r *Reader) Ahead() *Ahead {
 	a := &Ahead{reader: r, full: make(chan *chunk, chunks), free: make(chan *chunk, chunks), current: new(chunk)}
-	a.current.stacks, a.current.strings = r.tables.stacks, r.tables.strings
+	a.current.stacks, a.current.strings = r.tables.stackTable, r.tables.strings
 	for range chunks - 1 {
 		a.free <- new(chunk)
 	}
@@ -52,7 +52,7 @@ func (a *Ahead) read() {
 			batch, c.err = r.next()
 			c.events = append(c.events, batch...)
 		}
-		c.stacks, c.strings = r.tables.stacks, r.tables.strings
+		c.stacks, c.strings = r.tables.stackTable, r.tables.strings
 		c.messages, r.tables.messages = r.tables.messages, c.messages[:0]
 		last := c.err != nil
 		if a.full <- c; last {
@@ -79,8 +79,8 @@ func (a *Ahead) Close() {
 	}
 }
 
-// Stack returns the frames of a stack, innermost first.
-func (a *Ahead) Stack(id StackID) stack.Stack { return a.current.stacks[id] }
+// Stack returns the frames of a stack, innermost first. Each call makes them anew.
+func (a *Ahead) Stack(id StackID) stack.Stack { return a.current.stacks.stack(id) }
 
 // String returns the text of a string.
 func (a *Ahead) String(id StringID) string { return a.current.strings[id] }

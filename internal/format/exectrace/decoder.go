@@ -71,7 +71,7 @@ const initialEffort = 1 << 24
 func newDecoder(file *io.SectionReader, f format, tables *tables) *decoder {
 	return &decoder{
 		file: file, format: f, threads: map[uint64]*thread{}, effort: initialEffort,
-		gen:   generation{layout: layout{end: HeaderSize}, tables: tables, frameAt: map[uint64]frameID{}},
+		gen:   generation{layout: layout{end: HeaderSize}, tables: tables, frameAt: map[uint64]FrameID{}, marked: map[int64][]StackID{}},
 		world: world{goroutines: newGoroutines()},
 	}
 }

@@ -17,9 +17,11 @@ type generation struct {
 	texts   []StringID // of those strings that events have used
 	stacks  []StackID
 	samples []sample // in time order
+	// marked has the stacks of the generations with a Mark, by their offsets. Reading those is most of a load.
+	marked map[int64][]StackID
 
-	frameAt map[uint64]frameID // by PC
-	frames  []frameID
+	frameAt map[uint64]FrameID // by PC
+	frames  []FrameID
 	buffer  []byte
 }
 
@@ -40,13 +42,15 @@ func (g *generation) load(file *io.SectionReader, f format, offset int64) error 
 	}
 	clear(g.strings)
 	clear(g.frameAt)
-	g.strings, g.stacks, g.samples = g.strings[:0], g.stacks[:0], g.samples[:0]
+	var known bool
+	g.stacks, known = g.marked[offset]
+	g.strings, g.samples = g.strings[:0], g.samples[:0]
 	for _, table := range []struct {
 		first byte
 		parse func(b batch, data []byte) bool
 	}{{wireStrings, g.parseStrings}, {wireStacks, g.parseStacks}, {wireSamples, g.parseSamples}, {wireSync, g.parseClock}} {
 		for _, b := range g.batches {
-			if b.first != table.first {
+			if b.first != table.first || known && b.first == wireStacks {
 				continue
 			}
 			var err error

@@ -2,6 +2,7 @@ package exectrace
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/lagwhy/lagwhy/internal/base/rows"
 )
@@ -37,7 +38,10 @@ func newGoroutines() goroutines {
 	}
 }
 
-func (t *goroutines) bucket(id uint64) *Slot { return &t.buckets[id*t.scatter>>(t.shift&63)] }
+// bucket keeps 16 IDs in a row within one cache line. The runtime gives them out so, and each generation lists them in order.
+func (t *goroutines) bucket(id uint64) *Slot {
+	return &t.buckets[(id>>4)*t.scatter>>(t.shift&63)^id&15]
+}
 
 func (t *goroutines) find(id uint64) Slot {
 	s := *t.bucket(id)
@@ -110,9 +114,11 @@ func (t goroutines) pack() packedGoroutines {
 	}), buckets, t}
 }
 
-func (p packedGoroutines) unpack() goroutines {
+// unpack takes the memory of a table that is no longer used.
+func (p packedGoroutines) unpack(spent goroutines) goroutines {
 	t := p.empty
-	t.slots, t.buckets = make([]goroutine, p.slots.Len()), make([]Slot, p.buckets)
+	t.slots, t.buckets = rows.Room(p.slots, spent.slots), slices.Grow(spent.buckets[:0], p.buckets)[:p.buckets]
+	clear(t.buckets)
 	for i, row := range p.slots.All() {
 		t.slots[i] = goroutine{id: uint64(row[0]), seq: uint64(row[1]), state: State(row[2]), next: Slot(row[3]), assisting: row[4] != 0, pausing: row[5] != 0, marks: row[6] != 0}
 	}

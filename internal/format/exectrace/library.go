@@ -22,7 +22,7 @@ type library struct {
 	tables     *tables
 	goroutines goroutines
 	stacks     map[trace.Stack]StackID // of this generation
-	frames     []frameID
+	frames     []FrameID
 	sweeping   map[int32]bool
 	collecting bool
 
@@ -272,8 +272,8 @@ func (l *library) blockReason(reason string, g *goroutine, at StackID) string {
 	if l.format >= firstStreamed {
 		return coroutineReason
 	}
-	for _, f := range l.tables.stacks[at] {
-		if reason, ok := oldReasons[f.Function]; ok {
+	for frame := range l.tables.ids(at) {
+		if reason, ok := oldReasons[l.tables.frames[frame].Function]; ok {
 			return reason
 		}
 	}

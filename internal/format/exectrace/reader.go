@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/base/units"
@@ -88,8 +89,14 @@ func (r *Reader) next() ([]Event, error) {
 	return nil, r.stopped
 }
 
-// Stack returns the frames of a stack, innermost first.
-func (r *Reader) Stack(id StackID) stack.Stack { return r.tables.stacks[id] }
+// Stack returns the frames of a stack, innermost first. Each call makes them anew.
+func (r *Reader) Stack(id StackID) stack.Stack { return r.tables.stack(id) }
+
+// FrameIDs is Stack without the cost of making it.
+func (r *Reader) FrameIDs(id StackID) iter.Seq[FrameID] { return r.tables.ids(id) }
+
+// Frame returns the frame that an ID stands for.
+func (r *Reader) Frame(id FrameID) stack.Frame { return r.tables.frames[id] }
 
 // Stacks returns the number of StackIDs given out so far.
 func (r *Reader) Stacks() int { return len(r.tables.stacks) }

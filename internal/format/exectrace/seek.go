@@ -90,6 +90,7 @@ func (r *Reader) Mark() *Mark {
 	if !ok || r.stopped != nil || r.primed > 0 {
 		return nil
 	}
+	d.gen.marked[d.gen.offset] = d.gen.stacks
 	m := &Mark{world: d.with(goroutines{}), goroutines: d.goroutines.pack(), offset: d.gen.offset, queued: len(d.queue)}
 	for _, t := range d.queue {
 		m.cursors = append(m.cursors, t.cursor)
@@ -110,7 +111,9 @@ func (r *Reader) Return(m *Mark) error {
 		return errNoGenerations(r.format)
 	}
 	if m == nil {
+		marked := d.gen.marked
 		*d = *newDecoder(d.file, d.format, r.tables)
+		d.gen.marked = marked
 	} else {
 		d.err = d.restore(m)
 	}
@@ -130,7 +133,7 @@ func (d *decoder) restore(m *Mark) error {
 			return err
 		}
 	}
-	d.world, d.err, d.queue = m.world.with(m.goroutines.unpack()), nil, d.queue[:0]
+	d.world, d.err, d.queue = m.world.with(m.goroutines.unpack(d.goroutines)), nil, d.queue[:0]
 	d.effort = max(d.effort, initialEffort)
 	clear(d.threads)
 	d.dealBatches()

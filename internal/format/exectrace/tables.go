@@ -2,6 +2,7 @@ package exectrace
 
 import (
 	"encoding/binary"
+	"iter"
 	"sort"
 	"strings"
 	"time"
@@ -9,19 +10,60 @@ import (
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 )
 
-// maxFrames bounds the frames kept over all distinct stacks. A frame takes ten
-// times the memory that it takes in the file.
+// maxFrames bounds the frames kept over all distinct stacks. In a stack.Stack,
+// a frame takes ten times the memory that it takes in the file.
 const maxFrames = 4 << 20
 
-type frameID uint32
+// A FrameID stands for one frame, in whichever stacks it is.
+type FrameID uint32
+
+// stackTable keeps stacks in a byte or two a frame, since most readers look into few of them.
+type stackTable struct {
+	frames []stack.Frame
+	stacks []string // of FrameIDs as varints, innermost first
+}
+
+func (t *stackTable) ids(id StackID) iter.Seq[FrameID] {
+	return func(yield func(FrameID) bool) {
+		var frame FrameID
+		shift := 0
+		for _, b := range []byte(t.stacks[id]) {
+			if frame |= FrameID(b&0x7f) << shift; b >= 0x80 {
+				shift += 7
+				continue
+			}
+			if !yield(frame) {
+				return
+			}
+			frame, shift = 0, 0
+		}
+	}
+}
+
+func (t *stackTable) depth(id StackID) (n int) {
+	for range t.ids(id) {
+		n++
+	}
+	return n
+}
+
+func (t *stackTable) stack(id StackID) stack.Stack {
+	if id == 0 {
+		return nil
+	}
+	s := make(stack.Stack, 0, t.depth(id))
+	for frame := range t.ids(id) {
+		s = append(s, t.frames[frame])
+	}
+	return s
+}
 
 // tables holds what events refer to, under IDs that last for the whole trace.
 type tables struct {
+	stackTable
 	strings   []string
 	stringIDs map[string]StringID
-	frames    []stack.Frame
-	frameIDs  map[stack.Frame]frameID
-	stacks    []stack.Stack
+	frameIDs  map[stack.Frame]FrameID
 	stackIDs  map[string]StackID
 	key       []byte
 	kept      int  // frames in stacks
@@ -39,11 +81,11 @@ type clock struct {
 
 func newTables() *tables {
 	return &tables{
-		strings:   []string{""},
-		stringIDs: map[string]StringID{"": 0},
-		frameIDs:  map[stack.Frame]frameID{},
-		stacks:    []stack.Stack{nil},
-		stackIDs:  map[string]StackID{"": 0},
+		strings:    []string{""},
+		stringIDs:  map[string]StringID{"": 0},
+		frameIDs:   map[stack.Frame]FrameID{},
+		stackTable: stackTable{stacks: []string{""}},
+		stackIDs:   map[string]StackID{"": 0},
 	}
 }
 
@@ -57,19 +99,19 @@ func (t *tables) stringID(s string) StringID {
 	return id
 }
 
-func (t *tables) frameID(f stack.Frame) frameID {
+func (t *tables) frameID(f stack.Frame) FrameID {
 	id, ok := t.frameIDs[f]
 	if !ok && !t.overflow {
 		f.Function = t.strings[t.stringID(f.Function)]
 		f.File = t.strings[t.stringID(f.File)]
-		id = frameID(len(t.frames))
+		id = FrameID(len(t.frames))
 		t.frames = append(t.frames, f)
 		t.frameIDs[f] = id
 	}
 	return id
 }
 
-func (t *tables) stackID(frames []frameID) StackID {
+func (t *tables) stackID(frames []FrameID) StackID {
 	t.key = t.key[:0]
 	for _, f := range frames {
 		t.key = binary.AppendUvarint(t.key, uint64(f))
@@ -84,13 +126,8 @@ func (t *tables) stackID(frames []frameID) StackID {
 		t.overflow = true
 		return 0
 	}
-	s := make(stack.Stack, len(frames))
-	for i, f := range frames {
-		s[i] = t.frames[f]
-	}
-	id := StackID(len(t.stacks))
-	t.stacks = append(t.stacks, s)
-	t.stackIDs[string(t.key)] = id
+	id, packed := StackID(len(t.stacks)), string(t.key)
+	t.stacks, t.stackIDs[packed] = append(t.stacks, packed), id
 	return id
 }
 

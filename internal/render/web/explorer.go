@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview/gather"
@@ -29,8 +30,8 @@ type Run struct {
 	binaries *gather.Binaries
 
 	timeline func() (*timeline.Timeline, error)
-	derived  func() (map[timeline.ProfileKind]*profile.Profile, error)
 	profiles map[profileKey]func() (*profile.Profile, error)
+	chosen   atomic.Pointer[choice] // the latest
 }
 
 // A profileKey names a profile, and one of its snapshots or none.
@@ -47,7 +48,6 @@ func NewRun(ctx context.Context, c *capture.Capture, diagnosed *report.Report, e
 		}
 		return nil, errNoTrace
 	})
-	r.derived = sync.OnceValues(func() (map[timeline.ProfileKind]*profile.Profile, error) { return timeline.Profiles(r.trace()) })
 	r.profiles = map[profileKey]func() (*profile.Profile, error){}
 	for _, name := range r.profileNames() {
 		for _, snapshot := range append(gather.Snapshots(c, name), "") {

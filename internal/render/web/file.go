@@ -44,6 +44,7 @@ type window struct {
 // WriteHTML writes the page as one file that works offline. Of the timeline it
 // keeps the overview and the slowest requests.
 func (e *Explorer) WriteHTML(w io.Writer) error {
+	e.prepare()
 	b := &bundle{Replies: map[string]reply{}, explorer: e}
 	b.keep("summary")
 	b.keep("requests")

@@ -33,9 +33,12 @@ func (r *Run) profileNames() []string {
 }
 
 func (r *Run) readProfile(name, snapshot string) (*profile.Profile, error) {
-	if isDerived(name) {
-		profiles, err := r.derived()
-		return profiles[timeline.ProfileKind(name)], err
+	if isDerived(name) || name == "cpu" && len(r.capture.Of(capture.CPU)) == 0 && len(r.capture.Of(capture.Trace)) == 1 {
+		t, err := r.timeline()
+		if err != nil {
+			return nil, err
+		}
+		return t.Profile(timeline.ProfileKind(name)), nil
 	}
 	p, err := gather.Profile(r.capture, name, snapshot)
 	if err == nil && p.NeedsBinary() && r.binaries.Named != "" {
@@ -44,8 +47,28 @@ func (r *Run) readProfile(name, snapshot string) (*profile.Profile, error) {
 	return p, err
 }
 
-// choose returns the samples that a question's parameters ask for.
+// A choice is the samples that some parameters asked for.
+type choice struct {
+	parameters string
+	profile    *profile.Profile
+	selection  *profileview.Selection
+}
+
+// choose returns the samples that a question's parameters ask for. Questions come in runs, about one function after another.
 func (r *Run) choose(q url.Values) (*profile.Profile, *profileview.Selection, error) {
+	q = maps.Clone(q)
+	q.Del("function")
+	if last := r.chosen.Load(); last != nil && last.parameters == q.Encode() {
+		return last.profile, last.selection, nil
+	}
+	p, selection, err := r.chooseAnew(q)
+	if err == nil {
+		r.chosen.Store(&choice{q.Encode(), p, selection})
+	}
+	return p, selection, err
+}
+
+func (r *Run) chooseAnew(q url.Values) (*profile.Profile, *profileview.Selection, error) {
 	read := r.profiles[profileKey{q.Get("profile"), q.Get("snapshot")}]
 	if read == nil {
 		return nil, nil, fmt.Errorf("the evidence holds no %s profile", q.Get("profile"))

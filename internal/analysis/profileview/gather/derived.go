@@ -1,19 +1,14 @@
 package gather
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/retention"
 	"github.com/lagwhy/lagwhy/internal/analysis/timeline"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/format/dump"
-	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 	"github.com/lagwhy/lagwhy/internal/format/inspection"
 	"github.com/lagwhy/lagwhy/internal/format/profile"
 )
@@ -23,51 +18,16 @@ func isDerived(name string) bool {
 }
 
 // fromTrace returns a profile that is derived from a trace, or the trace's CPU samples.
-func fromTrace(c *capture.Capture, part capture.Part, name string) (p *profile.Profile, err error) {
-	if isDerived(name) {
-		var profiles map[timeline.ProfileKind]*profile.Profile
-		profiles, err = timeline.Profiles(part.Open())
-		p = profiles[timeline.ProfileKind(name)]
-	} else if p, err = cpuSamples(part.Open()); err == nil && len(p.Samples) == 0 {
-		others := slices.DeleteFunc(Available(c), func(other string) bool { return other == name })
-		return nil, unusable{fmt.Errorf("%s holds no CPU samples, since no CPU profile ran with it: %s", part.Name, chooseFrom(others))}
-	}
+func fromTrace(c *capture.Capture, part capture.Part, name string) (*profile.Profile, error) {
+	p, err := timeline.Profile(part.Open(), timeline.ProfileKind(name))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", part.Name, err)
 	}
+	if !isDerived(name) && len(p.Samples) == 0 {
+		others := slices.DeleteFunc(Available(c), func(other string) bool { return other == name })
+		return nil, unusable{fmt.Errorf("%s holds no CPU samples, since no CPU profile ran with it: %s", part.Name, chooseFrom(others))}
+	}
 	adopt(p, part.Name, name)
-	return p, nil
-}
-
-// cpuSamples counts the samples that a trace gets while a CPU profile runs. It does not say how often they were taken.
-func cpuSamples(file *io.SectionReader) (*profile.Profile, error) {
-	reader, err := exectrace.NewReader(file)
-	if err != nil {
-		return nil, err
-	}
-	p := &profile.Profile{Kind: profile.CPU, Types: []profile.SampleType{{Name: "samples", Unit: "count"}}}
-	counts, first := map[exectrace.StackID]int64{}, int64(-1)
-	for {
-		events, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		for i := range events {
-			if first < 0 {
-				first = events[i].Time
-			}
-			if p.Duration = time.Duration(events[i].Time - first); events[i].Kind == exectrace.CPUSample {
-				counts[events[i].Stack]++
-			}
-		}
-	}
-	indexes := frameIndexes{}
-	for _, id := range slices.Sorted(maps.Keys(counts)) {
-		p.Samples = append(p.Samples, profile.Sample{Stack: indexes.of(p, reader.Stack(id)), Values: []int64{counts[id]}})
-	}
-	p.Warnings = reader.Warnings()
 	return p, nil
 }
 
