@@ -217,6 +217,8 @@ func Format(name string, value float64) string {
 		return units.Percent(value)
 	case strings.HasSuffix(name, "bytes_per_second"):
 		return units.Bytes(value) + "/s"
+	case name == "in_use_bytes" && value == 0:
+		return "< 2 MB" // a larger heap would have had a sample, 49 times in 50
 	case strings.Contains(name, "bytes"):
 		return units.Bytes(value)
 	case name == "cpus":
