@@ -59,6 +59,9 @@ const (
 	EmptyRoot = "(no stack)"
 )
 
+// OriginOf returns whose code a frame is.
+func OriginOf(frame stack.Frame) Origin { return describe(profile.Frame{Frame: frame}).Origin }
+
 func describe(frame profile.Frame) FlameFrame {
 	f := FlameFrame{Function: Name(frame), Short: frame.Short(), File: frame.File, Origin: Dependency, Module: frame.Module().Path}
 	switch {

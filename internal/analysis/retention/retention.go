@@ -158,14 +158,21 @@ func (h *Heap) RootOf(i int) string {
 	return stack.Identity(h.Tree[i].Name)
 }
 
-// ShortPath returns the path without the folders of its packages. One that is still too long for a sentence gives way to the declaration.
+// ShortPath returns the path without the folders of its packages. One that is too long
+// for a sentence starts at its last interface's type, or failing that is its declaration.
 func (h *Holder) ShortPath() string {
 	const longest = 48
-	path := folders().ReplaceAllString(h.Path, "")
-	if name := h.Name(); len(path) > longest && name.Package != "" {
-		return folders().ReplaceAllString(name.String(), "")
+	path, name := folders().ReplaceAllString(h.Path, ""), h.Name()
+	if len(path) <= longest || name.Package == "" {
+		return path
 	}
-	return path
+	if end := lastType().FindStringSubmatch(path); end != nil && len(end[1]+end[2]) <= longest {
+		return end[1] + end[2]
+	}
+	return folders().ReplaceAllString(name.String(), "")
 }
 
-var folders = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([\w.~%-]+/)+`) })
+var (
+	folders  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([\w.~%-]+/)+`) })
+	lastType = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.\(\*(\w+\.\w+)\)(\.[^()]+)$`) })
+)

@@ -38,3 +38,17 @@ func TestTheProfileCountsEachByteOnce(t *testing.T) {
 		t.Errorf("held %v and grown %v, with the values at %v", held, grown, values)
 	}
 }
+
+func TestShortPaths(t *testing.T) {
+	for path, want := range map[string]string{
+		"example.com/shop/auth.sessions.byID":                                                             "auth.sessions.byID",
+		"net/http.(*Server).Serve.s.Handler.(*main.server).receipts.byID":                                 "main.server.receipts.byID",
+		"net/http.(*Server).Serve.s.Handler.(main.routes.func1).s.byID":                                   "auth.store.byID",
+		"net/http.(*Server).Serve.receiver.Handler.(*main.server).receipts.byShopAndCustomer[value].byID": "auth.store.byID",
+	} {
+		h := Holder{Holder: inspection.Holder{Path: path, Declared: inspection.Declaration{Package: "example.com/shop/auth", Type: "store", Field: "byID"}}}
+		if got := h.ShortPath(); got != want {
+			t.Errorf("%s is %s, want %s", path, got, want)
+		}
+	}
+}

@@ -18,7 +18,7 @@ func TestRunNamesTheHolderThatGrew(t *testing.T) {
 	for route, want := range map[string]struct {
 		holder   string
 		severity report.Severity
-	}{"leak": {"main.receipts.byID", report.Problem}, "cache": {"main.cache.order", report.Note}} {
+	}{"leak": {"main.server.receipts.byID", report.Problem}, "cache": {"main.server.pages.order", report.Note}} {
 		t.Run(route, func(t *testing.T) {
 			t.Parallel()
 			address := collecttest.FreeAddress(t)
@@ -27,7 +27,7 @@ func TestRunNamesTheHolderThatGrew(t *testing.T) {
 			if err := json.Unmarshal([]byte(c.wantStatus(t, 0).stdout.String()), &r); err != nil || r.Memory == nil || len(r.Memory.Holders) == 0 {
 				t.Fatalf("no holders (%v): %s", err, &c.stdout)
 			}
-			if h := r.Memory.Holders[0]; h.Declared == nil || h.Declared.Function != want.holder || h.Growth == nil || *h.Growth < h.Bytes*9/10 {
+			if h := r.Memory.Holders[0]; h.Declared == nil || h.Name != want.holder || h.Growth == nil || *h.Growth < h.Bytes*9/10 {
 				t.Errorf("the first holder is %+v", h)
 			}
 			for _, f := range r.Findings {

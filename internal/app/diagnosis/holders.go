@@ -1,6 +1,8 @@
 package diagnosis
 
 import (
+	"cmp"
+
 	"github.com/lagwhy/lagwhy/internal/analysis/retention"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/code/syntax"
@@ -13,8 +15,9 @@ func (r *Result) withHolders(section *report.Memory) *report.Memory {
 	if all == nil {
 		return section
 	}
-	if section == nil {
-		section = &report.Memory{InUse: all.Reachable}
+	// Without a window, the walk is the one figure of what is in use: a heap profile only samples it.
+	if section = cmp.Or(section, &report.Memory{}); r.Evidence.Window == 0 || section.InUse == 0 {
+		section.InUse = all.Reachable
 	}
 	last := r.Evidence.Inspections[len(r.Evidence.Inspections)-1]
 	section.Held = &report.Held{

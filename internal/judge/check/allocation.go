@@ -35,7 +35,7 @@ func findAllocation(p *Pass) (findings []Finding, ruledOut string) {
 		share := max(g.Share, policy.Ratio(g.Objects, p.Heap.Objects.Total()))
 		f.Grade, f.Allocates = policy.Worst(f.Grade, policy.Garbage(p.Evidence, g.Weight, share, p.Program.Owns(g.Frame))), true
 		// What is still in use is no garbage, and is heap-leak's to tell, unless making it takes time.
-		if (f.Level == policy.Nothing || (f.Cost.Of == policy.Memory && p.keepsMost(g))) && !a.Answers {
+		if (f.Level == policy.Nothing || (!f.IsProblem() && p.keepsMost(g))) && !a.Answers {
 			continue
 		}
 		f.blamesSpot("allocated by", g.Spot)

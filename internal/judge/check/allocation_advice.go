@@ -59,6 +59,9 @@ var debugLog = sync.OnceValue(func() *regexp.Regexp {
 
 func (p *Pass) adviseOnGarbage(a *blame.Account) remedy {
 	g := a.Garbage
+	if p.keepsMost(g) {
+		return remedy{"allocates " + units.Percent(g.Share) + " of the bytes, and most of that is kept", "Keep less of it. A pool would not help, since little is freed."}
+	}
 	call := g.Stack.LibraryCall()
 	if g.Stack.Culprit() != g.Frame {
 		call = stack.Frame{} // the cost is scattered below the culprit
@@ -76,9 +79,6 @@ func (p *Pass) adviseOnGarbage(a *blame.Account) remedy {
 		if byCall || bySamples || byText {
 			return h.remedy
 		}
-	}
-	if p.keepsMost(g) {
-		return remedy{"allocates " + units.Percent(g.Share) + " of the bytes, and most of that is kept", "Keep less of it. A pool would not help, since little is freed."}
 	}
 	if mean := policy.Ratio(g.Weight, g.Objects); mean >= policy.LargeObject {
 		// The mean is lowered by the function's small objects.

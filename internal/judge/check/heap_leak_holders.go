@@ -37,6 +37,8 @@ type retainer struct {
 	unbounded bool
 	why       string
 	fix       string
+	// scattered says that no one function allocated most of the memory.
+	scattered bool
 }
 
 // growingHolders reports the holders that grew between two inspections, and returns the functions whose memory they explain.
@@ -108,6 +110,7 @@ func holderFinding(r retainer, site stack.Stack, earlier []Finding) (f Finding) 
 func (p *Pass) retainerOf(h *retention.Holder, site stack.Stack) retainer {
 	r := retainer{name: h.ShortPath(), fix: holderFix(h)}
 	r.declared, _ = syntax.Declared(p.Source, h.Name())
+	r.scattered = !policy.Most(h.Allocated.Under(site.Culprit().Function).Total(), h.Allocated.Total())
 	if strings.HasSuffix(h.Path, ".defer") {
 		r.unbounded, r.why = !h.InRequest && p.endless(site), "Deferred calls wait until their function returns."
 		return r
@@ -210,6 +213,8 @@ func (p *Pass) judgeRetainer(f *Finding, r retainer, g policy.Growing) {
 func allocatedAndKept(what string, f *Finding, r retainer) string {
 	if len(f.Stack) == 0 {
 		return what + " on the heap, kept by " + r.name
+	} else if r.scattered {
+		return fmt.Sprintf("%s allocated in %s and elsewhere, kept by %s", what, f.Stack.Culprit().Short(), r.name)
 	}
 	return fmt.Sprintf("%s allocated in %s, kept by %s", what, f.Stack.Culprit().Short(), r.name)
 }

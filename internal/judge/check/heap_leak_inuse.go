@@ -43,7 +43,7 @@ func (p *Pass) largestHolders(asked, followed bool) (findings []Finding) {
 		case followed:
 			f.shows("It has not been growing.")
 		default:
-			f.shows(r.why, "One inspection cannot show growth. Inspect it again some minutes later, and give both captures to lagwhy analyze.")
+			f.shows(r.why, "To see whether it grows, inspect again later, and give both captures to lagwhy analyze.")
 		}
 		if waste(&h) != "" {
 			f.Fix = r.fix

@@ -100,7 +100,7 @@ func moved(before, after []*cost, m measure) (Moves, bool) {
 // followsTheLoad reports whether the cost is of one moment, and moved by no more than the load moves it.
 func (m Moves) followsTheLoad() bool {
 	least, momentary := map[string]float64{
-		inUse.name: policy.HeapMove, held.name: policy.HeapMove, goroutines.name: policy.GoroutineMove, contended.name: policy.LockMove, blocked.name: math.Inf(1),
+		inUse.name: policy.HeapMove, goroutines.name: policy.GoroutineMove, contended.name: policy.LockMove, blocked.name: math.Inf(1),
 	}[m.Cost]
 	return momentary && (math.Abs(m.After-m.Before) < least || policy.Most(min(m.Before, m.After), max(m.Before, m.After)))
 }

@@ -89,7 +89,7 @@ func (r *Result) summary() string {
 func (r *Result) grownHolder() *Move {
 	for _, moves := range r.Moved {
 		grew := slices.IndexFunc(moves.Functions, func(m Move) bool { return m.After-m.Before >= policy.SmallestLeak })
-		if moves.Cost == Held && !moves.Minor && grew >= 0 {
+		if moves.Cost == Held && grew >= 0 {
 			return &moves.Functions[grew]
 		}
 	}

@@ -92,6 +92,7 @@ var questions = map[string]question{
 	"summary":     asking((*Explorer).summary),
 	"requests":    asking((*Explorer).requests),
 	"memory":      asking((*Explorer).memory),
+	"holders":     asking((*Explorer).holders),
 	"profile":     asking((*Explorer).profile),
 	"graph":       asking((*Explorer).graph),
 	"source":      asking((*Explorer).source),

@@ -49,6 +49,7 @@ func (e *Explorer) WriteHTML(w io.Writer) error {
 	b.keep("summary")
 	b.keep("requests")
 	b.keep("memory")
+	b.keep("holders")
 	for _, name := range e.profileNames() {
 		b.keepProfile(name)
 	}

@@ -7,6 +7,7 @@ interface Answers {
   fleet: web.FleetAnswer;
   graph: profileview.Graph;
   group: timeline.Goroutine[];
+  holders: web.HoldersAnswer;
   memory: web.MemoryAnswer;
   mmu: mmu.Point[];
   profile: web.ProfileAnswer;
@@ -316,6 +317,10 @@ declare namespace report {
     version?: string;
     source?: string;
   }
+  interface FunctionChange {
+    function: string;
+    change: number;
+  }
   interface GC {
     cycles: number;
     runs?: number;
@@ -606,6 +611,12 @@ declare namespace report {
     capture: string;
     differences: report.Difference[];
   }
+  interface ProfileChange {
+    input: string;
+    sample: string;
+    unit: string;
+    functions: report.FunctionChange[];
+  }
   interface Quota {
     cores: number;
     period_ms: number;
@@ -649,6 +660,7 @@ declare namespace report {
     kernel?: report.Kernel;
     goroutine_time?: report.GoroutineTime[];
     benchmarks?: report.Benchmarks;
+    profile_changes?: report.ProfileChange[];
     fleet?: report.Fleet;
     recording?: report.Recording;
     verdict?: string;
@@ -1031,6 +1043,21 @@ declare namespace web {
     line?: number;
     standard?: boolean;
     source?: string;
+  }
+  interface HolderStep {
+    path: string;
+    type?: string;
+    bytes: number;
+    objects: number;
+    growth: number;
+    holder?: string;
+    declared?: web.Frame;
+  }
+  interface HoldersAnswer {
+    frames: profileview.FlameFrame[];
+    stacks: profileview.FlameStack[];
+    steps: web.HolderStep[];
+    sentence: string;
   }
   interface Label {
     text: string;

@@ -2,6 +2,7 @@
 import {ask, bundle, counter, overview, spansOf} from './api.js';
 import {card, empty, figures, h, later, segments, swatch} from './dom.js';
 import {bytes, duration, moment, number, percent, position, short, sum} from './format.js';
+import {holdersCard} from './holders.js';
 import {lineChart} from './linechart.js';
 import {place} from './parts.js';
 import {go, link, timelineLink} from './route.js';
@@ -70,6 +71,7 @@ export async function memoryView({trace, report: {gc, memory}}, params) {
   const history = await ask('memory');
   return [
     history.figures && h('div', 'card', figures((history.figures ?? []).map(one => [one.Label, one.Text]))),
+    memory?.held && holdersCard(memory.holders ?? [], memory.held, params.zoom),
     trace && card('Heap and goal', 'shaded while the collector marks', later('Opening the trace', overview().then(tracedHeap))),
     h('div', 'halves', sitesCard(history, params.fn), cyclesCard(history)),
     trace && h('div', 'halves', utilisationCard(params.costs ?? ''),
