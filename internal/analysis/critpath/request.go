@@ -16,6 +16,8 @@ type Request struct {
 	Start   time.Duration // from the start of the trace
 	Latency time.Duration
 	Path    Path // from Start, for exactly Latency
+	// Branches are the first of the goroutines that were started for it and ended before it did, on its path or not.
+	Branches []Branch
 
 	// Lead is how much sooner it would have ended, had the last branch of each fan-out finished with the one before it.
 	Lead time.Duration
@@ -27,6 +29,13 @@ type Request struct {
 	Unfinished bool
 	// Stream says that it lasts for as long as its client listens, so that its length is no latency.
 	Stream bool
+}
+
+// A Branch is the life of a goroutine that was started for a request.
+type Branch struct {
+	Goroutine  uint64
+	Function   string // the application's, in which it last waited or else began
+	Start, End time.Duration
 }
 
 // The protocols of requests that no server's row recognised.

@@ -14,8 +14,6 @@ import (
 
 // A Set is the requests of one window.
 type Set struct {
-	// Begun is all of them, ended or not.
-	Begun critpath.Sample
 	// Finished is those that began and ended in it. Percentiles are of these alone.
 	Finished   Cohort
 	Unfinished float64
@@ -49,6 +47,9 @@ func (r *Route) Title() string {
 	return cmp.Or(r.Name, stack.Frame{Function: r.Function}.Short())
 }
 
+// Requests returns all that began, however young, fastest first.
+func (r *Route) Requests() critpath.Sample { return r.requests }
+
 // Options say what else is known of the requests.
 type Options struct {
 	Program stack.Program
@@ -63,7 +64,7 @@ func New(requests, jobs critpath.Sample, causes []*critpath.Cause, options Optio
 	if len(requests) == 0 {
 		return nil
 	}
-	set := &Set{Begun: requests, Steps: NewSteps(causes, options.Program)}
+	set := &Set{Steps: NewSteps(causes, options.Program)}
 	finished := requests.Where(ended)
 	set.Finished, set.Unfinished = NewCohort(finished), requests.Count()-finished.Count()
 	set.Served = NewCohort(oldEnough(requests.Where(func(r *critpath.Request) bool { return !r.Stream })))

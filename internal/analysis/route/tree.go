@@ -2,6 +2,7 @@ package route
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -63,7 +64,7 @@ func newTree(route *Route, steps *Steps) *Node {
 			for _, part := range steps.Parts(r) {
 				branch := b.branch(part.Step)
 				for _, n := range branch {
-					cohort.figure(n).Time += time.Duration(part.Time * r.Weight / count)
+					cohort.figure(n).Time += time.Duration(math.Round(part.Time * r.Weight / count))
 				}
 				cohort.figure(branch[len(branch)-1]).Count += part.Count * r.Weight / count
 			}

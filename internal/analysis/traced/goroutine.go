@@ -17,6 +17,8 @@ type goroutine struct {
 	// goroutine, it holds a copy of that one's. Its start may have been let go.
 	path    critpath.Path
 	request request
+	// branches are its request's.
+	branches []critpath.Branch
 }
 
 // life is the part of a goroutine's state that starts from zero.
@@ -46,6 +48,8 @@ type life struct {
 	at      *site // where it last blocked, was preempted or made a system call
 	group   *Group
 	creator *site
+	// startedIn is its first function, if that is the application's.
+	startedIn string
 
 	owner       *goroutine // whose request it was created for
 	ownerSerial uint64
@@ -106,6 +110,7 @@ func (a *analysis) create(e *exectrace.Event) {
 		return
 	}
 	g.created, g.creator, g.byTimer = true, from, parent == nil || from.traits.Any(known.Deadline)
+	g.startedIn = entry.application
 	a.identify(g, entry)
 	if parent != nil {
 		a.inherit(g, parent, entry)

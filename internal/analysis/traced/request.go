@@ -191,7 +191,7 @@ func (a *analysis) beginAt(g *goroutine, phase phase, server *known.Server, star
 	r := &g.request
 	*r = request{}
 	r.phase, r.server, r.serial, r.start, r.handler = phase, server, a.serial, start, a.unnamed
-	g.owner, g.served, g.label = nil, true, nil
+	g.owner, g.served, g.label, g.branches = nil, true, nil, g.branches[:0]
 	return r
 }
 

@@ -101,6 +101,7 @@ func (a *analysis) describe(g *goroutine, end time.Duration, room critpath.Path)
 	described := critpath.Request{
 		Protocol: r.protocol(), Goroutine: g.id, Start: r.start, Latency: end - r.start, Path: append(room[:0], path...), Lead: r.lead, Weight: 1, Stream: r.stream,
 	}
+	described.Branches = append(described.Branches, g.branches...)
 	if r.route != nil {
 		described.Name = *r.route
 	}

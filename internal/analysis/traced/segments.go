@@ -76,6 +76,7 @@ func (a *analysis) stop(g *goroutine, run *sched.Segment, e *exectrace.Event) {
 		if owner := g.serving(); owner != nil && owner != g && g.group != nil && g.at.application != "" && g.lastWoke != owner {
 			owner.request.helpedAt = a.now
 		}
+		a.endBranch(g)
 		a.endRequest(g)
 		if g.cutAt, g.owner = 0, nil; g.group != nil {
 			g.group.Ended++
