@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"maps"
-	"regexp"
 	"slices"
 	"sort"
 
@@ -37,9 +36,9 @@ type Instruction struct {
 	Cost
 }
 
-// Routines returns the machine code of each function with a cost that pattern
-// matches, and of those that such a function was inlined into, the costliest first.
-func (s *Selection) Routines(pattern *regexp.Regexp, binary *executable.File, finder *source.Finder) ([]Routine, error) {
+// Routines returns the machine code of each chosen function with a cost,
+// and of those that such a function was inlined into, the costliest first.
+func (s *Selection) Routines(chosen FrameSet, binary *executable.File, finder *source.Finder) ([]Routine, error) {
 	p := s.profile
 	if err := p.CheckBinary(binary); err != nil {
 		return nil, err
@@ -51,7 +50,7 @@ func (s *Selection) Routines(pattern *regexp.Regexp, binary *executable.File, fi
 		finder.Expect(frame.Frame, frame.StartLine)
 		addresses[i], _ = p.AddressIn(binary, frame)
 		function, ok := binary.FunctionAt(addresses[i])
-		if ok && sampled[i] && pattern.MatchString(Name(frame)) && !slices.Contains(functions, function) {
+		if ok && sampled[i] && chosen[i] && !slices.Contains(functions, function) {
 			functions = append(functions, function)
 		}
 	}
@@ -89,13 +88,13 @@ func SortRoutines(routines []Routine) {
 	slices.SortStableFunc(routines, func(a, b Routine) int { return cmp.Compare(abs(b.Cum), abs(a.Cum)) })
 }
 
-// ByBinary yields each mapping in which a function that pattern matches has a
+// ByBinary yields each mapping in which a chosen function has a
 // cost, with a copy of the selection in which only that mapping's frames have addresses.
-func (s *Selection) ByBinary(pattern *regexp.Regexp) iter.Seq2[profile.Mapping, *Selection] {
+func (s *Selection) ByBinary(chosen FrameSet) iter.Seq2[profile.Mapping, *Selection] {
 	return func(yield func(profile.Mapping, *Selection) bool) {
 		wanted := map[int]bool{}
 		for i, sampled := range s.sampled() {
-			if frame := s.profile.Frames[i]; sampled && frame.Mapping > 0 && pattern.MatchString(Name(frame)) {
+			if frame := s.profile.Frames[i]; sampled && frame.Mapping > 0 && chosen[i] {
 				wanted[frame.Mapping] = true
 			}
 		}
@@ -115,8 +114,8 @@ func (s *Selection) ByBinary(pattern *regexp.Regexp) iter.Seq2[profile.Mapping, 
 }
 
 // sampled returns the frames that have a cost.
-func (s *Selection) sampled() frameSet {
-	sampled := make(frameSet, len(s.profile.Frames))
+func (s *Selection) sampled() FrameSet {
+	sampled := make(FrameSet, len(s.profile.Frames))
 	for frames := range s.stacks {
 		for _, frame := range frames {
 			sampled[frame] = true

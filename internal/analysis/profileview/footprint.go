@@ -6,12 +6,12 @@ import (
 )
 
 // footprintOf returns the frames that run only because evidence is being collected.
-func footprintOf(p *profile.Profile) frameSet {
+func footprintOf(p *profile.Profile) FrameSet {
 	traits := known.Footprint
 	if p.Kind == profile.CPU {
 		traits |= known.TraceEvent
 	}
-	set := make(frameSet, len(p.Frames))
+	set := make(FrameSet, len(p.Frames))
 	for i, frame := range p.Frames {
 		set[i] = known.OfFunction(frame.Function).Any(traits)
 	}

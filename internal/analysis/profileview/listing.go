@@ -3,7 +3,6 @@ package profileview
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/lagwhy/lagwhy/internal/code/source"
@@ -28,8 +27,8 @@ type Line struct {
 	Cost
 }
 
-// Listings returns the source of each function with a cost that pattern matches, the costliest first.
-func (s *Selection) Listings(pattern *regexp.Regexp, finder *source.Finder) []Listing {
+// Listings returns the source of each chosen function with a cost, the costliest first.
+func (s *Selection) Listings(chosen FrameSet, finder *source.Finder) []Listing {
 	for _, frame := range s.profile.Frames {
 		finder.Expect(frame.Frame, frame.StartLine)
 	}
@@ -41,7 +40,7 @@ func (s *Selection) Listings(pattern *regexp.Regexp, finder *source.Finder) []Li
 	lineCosts := s.lineCosts
 	byFunction := make([]map[int]Cost, len(functions))
 	for i, frame := range s.profile.Frames {
-		if cost := lineCosts[lineOf[i]]; cost != (Cost{}) {
+		if cost := lineCosts[lineOf[i]]; chosen[i] && cost != (Cost{}) {
 			if byFunction[functionOf[i]] == nil {
 				byFunction[functionOf[i]] = map[int]Cost{}
 			}
@@ -50,7 +49,7 @@ func (s *Selection) Listings(pattern *regexp.Regexp, finder *source.Finder) []Li
 	}
 	listings := []Listing{}
 	for i, cost := range s.functionCosts {
-		if byFunction[i] != nil && pattern.MatchString(Name(functions[i])) {
+		if byFunction[i] != nil {
 			listing := annotateAny(functions[i], functions, byFunction[i], finder)
 			listing.Cost = cost
 			listings = append(listings, listing)

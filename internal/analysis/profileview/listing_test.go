@@ -3,7 +3,6 @@ package profileview_test
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -32,7 +31,7 @@ func TestListingOfAFunctionFiledUnderGeneratedCode(t *testing.T) {
 	} {
 		p.Frames = append(p.Frames, profile.Frame{Frame: frame})
 	}
-	got := selected(t, p, query{}).Listings(regexp.MustCompile("find"), source.NewFinder(source.Options{Dirs: []string{dir}}))
+	got := selected(t, p, query{}).Listings(profileview.Named(p, "main.find"), source.NewFinder(source.Options{Dirs: []string{dir}}))
 	if diff := cmp.Diff([]profileview.Line{
 		{Number: 1, Text: "(code that the compiler generated)", Cost: cost{Flat: 2, Cum: 2}},
 		{Number: 3, Text: "func find() {"}, {Number: 4, Text: "\tscan()", Cost: cost{Cum: 5}}, {Number: 5, Text: "}"},

@@ -18,8 +18,10 @@ import (
 // A Query chooses a profile's sample type and samples. The zero Query takes all of the default type.
 type Query struct {
 	Sample       string   // a sample type's name
-	Focus        string   // keep stacks with a function or file that matches this regular expression
+	Focus        string   // keep stacks with a function or file that this pattern chooses: see Matching
 	Ignore       string   // drop such stacks
+	Only         string   // keep stacks with this very function
+	Without      string   // drop such stacks
 	Labels       []string // keep samples that match every KEY=REGEX
 	IgnoreLabels []string // drop samples that match any
 	NoFootprint  bool     // leave what collecting the evidence cost out, even of the total
@@ -71,7 +73,7 @@ func Select(p *profile.Profile, q Query) (*Selection, error) {
 	}
 	s := &Selection{Totals: Totals{Sample: p.Types[column].Name, Unit: p.Types[column].Unit}, profile: p, column: column}
 	s.samples = make([]profile.Sample, 0, len(p.Samples))
-	var footprint frameSet
+	var footprint FrameSet
 	if q.NoFootprint {
 		footprint = footprintOf(p)
 	}
@@ -109,35 +111,28 @@ func (s *Selection) stacks(yield func(stack []int32, value int64) bool) {
 
 func abs(n int64) int64 { return max(n, -n) }
 
-// A frameSet is some of a profile's frames, by their indexes.
-type frameSet []bool
-
-func (set frameSet) holdsAny(s profile.Sample) bool {
-	return slices.ContainsFunc(s.Stack, func(frame int32) bool { return set[frame] })
-}
-
-// Check returns the error that Select would give for the query's patterns.
+// Check returns the error that Select would give for the query's labels.
 func (q Query) Check() error {
-	_, err := q.filter(&profile.Profile{})
+	_, err := Query{Labels: q.Labels, IgnoreLabels: q.IgnoreLabels}.filter(&profile.Profile{})
 	return err
 }
 
 func (q Query) filter(p *profile.Profile) (func(profile.Sample) bool, error) {
 	var tests []func(profile.Sample) bool
 	for _, side := range []struct {
-		frames string
-		labels []string
-		keep   bool
-	}{{q.Focus, q.Labels, true}, {q.Ignore, q.IgnoreLabels, false}} {
-		if side.frames != "" {
-			pattern, err := Pattern(side.frames)
+		pattern, function string
+		labels            []string
+		keep              bool
+	}{{q.Focus, q.Only, q.Labels, true}, {q.Ignore, q.Without, q.IgnoreLabels, false}} {
+		if side.pattern != "" {
+			matches, err := Matching(p, side.pattern, true)
 			if err != nil {
 				return nil, err
 			}
-			matches := make(frameSet, len(p.Frames))
-			for i, frame := range p.Frames {
-				matches[i] = pattern.MatchString(Name(frame)) || frame.File != "" && pattern.MatchString(frame.File)
-			}
+			tests = append(tests, func(s profile.Sample) bool { return matches.holdsAny(s) == side.keep })
+		}
+		if side.function != "" {
+			matches := instancesOf(p, side.function)
 			tests = append(tests, func(s profile.Sample) bool { return matches.holdsAny(s) == side.keep })
 		}
 		for _, text := range side.labels {
@@ -157,24 +152,6 @@ func (q Query) filter(p *profile.Profile) (func(profile.Sample) bool, error) {
 		return true
 	}, nil
 }
-
-// Pattern compiles a regular expression for function names. A receiver or type
-// arguments stand for themselves, so that main.(*T).Run can be pasted as it is.
-func Pattern(text string) (*regexp.Regexp, error) {
-	pattern, err := regexp.Compile(pasted.ReplaceAllStringFunc(text, func(part string) string {
-		if part[0] == '\\' {
-			return part
-		}
-		return regexp.QuoteMeta(part)
-	}))
-	if err != nil {
-		return nil, fmt.Errorf(`%w: put a \ before a character that is meant as itself`, err)
-	}
-	return pattern, nil
-}
-
-// pasted matches an escape, which is left alone, or a part of a name that makes no sense as a pattern.
-var pasted = regexp.MustCompile(`\\.|\(\*[\pL\pN_]+(\[[^|\\]*\])?\)|\[(\.\.\.|go\.shape\.[^|\\]*)\]`)
 
 // labelFilter compiles KEY=REGEX. The expression must match the whole value.
 func labelFilter(text string) (func(profile.Label) bool, error) {

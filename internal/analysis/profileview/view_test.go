@@ -83,7 +83,7 @@ func TestFilters(t *testing.T) {
 			t.Errorf("%+v selected %d of %d, want %d", test.query, s.Selected, s.Total, test.want)
 		}
 	}
-	for _, bad := range []query{{Focus: "("}, {Labels: []string{"route"}}, {Sample: "cpu"}} {
+	for _, bad := range []query{{Focus: "(("}, {Labels: []string{"route"}}, {Sample: "cpu"}} {
 		if _, err := profileview.Select(p, bad); err == nil {
 			t.Errorf("%+v was accepted", bad)
 		}

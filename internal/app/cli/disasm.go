@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"regexp"
-
 	"github.com/spf13/cobra"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview"
@@ -24,9 +22,9 @@ binaries that run and bench built are kept for it.`,
   lagwhy disasm --binary ./shop 'index.(*Tree).Find' shop.lagwhy`,
 		Args: needsArguments(2),
 	}
-	addFunctionView(cmd, func(f *profileFlags, pattern *regexp.Regexp, selection *profileview.Selection) error {
+	addFunctionView(cmd, func(f *profileFlags, chosen profileview.FrameSet, selection *profileview.Selection) error {
 		binaries := gather.Binaries{Named: f.binary}
-		routines, err := binaries.Routines(selection, pattern, f.finder())
+		routines, err := binaries.Routines(selection, chosen, f.finder())
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 
 	"github.com/spf13/cobra"
 
@@ -27,8 +26,8 @@ directory, the module cache and GOROOT.`,
   lagwhy list --source ~/src/shop --profile mutex purge shop.lagwhy`,
 		Args: needsArguments(2),
 	}
-	addFunctionView(cmd, func(f *profileFlags, pattern *regexp.Regexp, selection *profileview.Selection) error {
-		listings := selection.Listings(pattern, f.finder())
+	addFunctionView(cmd, func(f *profileFlags, chosen profileview.FrameSet, selection *profileview.Selection) error {
+		listings := selection.Listings(chosen, f.finder())
 		if len(listings) == 0 {
 			return f.noFunction(cmd.Flags().Arg(0), selection)
 		}
@@ -41,7 +40,7 @@ directory, the module cache and GOROOT.`,
 }
 
 // addFunctionView gives cmd the flags and the arguments, REGEX FILE..., that list and disasm share.
-func addFunctionView(cmd *cobra.Command, show func(*profileFlags, *regexp.Regexp, *profileview.Selection) error) {
+func addFunctionView(cmd *cobra.Command, show func(*profileFlags, profileview.FrameSet, *profileview.Selection) error) {
 	f := addProfileFlags(cmd, "text", "json")
 	f.addSource(cmd)
 	cmd.RunE = f.run(func(cmd *cobra.Command, args []string) error {
@@ -50,15 +49,15 @@ func addFunctionView(cmd *cobra.Command, show func(*profileFlags, *regexp.Regexp
 				return fmt.Errorf("there is no file %s: if it is the REGEX, put it before %s", args[1], args[0])
 			}
 		}
-		pattern, err := profileview.Pattern(args[0])
-		if err != nil {
-			return err
-		}
 		selection, err := f.selection(cmd, args[1:])
 		if err != nil {
 			return err
 		}
-		return show(f, pattern, selection)
+		chosen, err := profileview.Matching(selection.Profile(), args[0], false)
+		if err != nil {
+			return err
+		}
+		return show(f, chosen, selection)
 	})
 }
 

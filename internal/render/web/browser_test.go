@@ -1,90 +1,150 @@
+//go:build live
+
 package web_test
 
 import (
 	"bufio"
-	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
-
-	"github.com/chromedp/chromedp"
 
 	"github.com/lagwhy/lagwhy/internal/base/testenv"
 )
 
-// A browser is the one tab that all the subtests share, since Chromium is slow to start.
+// A browser is one tab.
 type browser struct {
 	*testing.T
-	ctx     context.Context
-	console *console
+	session *session
+	tab     string
 }
 
-// patience is for a starved machine: a passing test waits only as long as it must.
-const patience = time.Minute
+// Keys, as WebDriver codes them.
+const keyEnter, keyEscape, keyTab, keyRight, keyDown = "\uE007", "\uE00C", "\uE004", "\uE014", "\uE015"
 
-type console struct {
-	sync.Mutex
-	messages []string
+// eachBrowser runs a test in each engine.
+func eachBrowser(t *testing.T, test func(browser)) {
+	for _, engine := range engines {
+		t.Run(engine, func(t *testing.T) { test(browser{T: t, session: sessionOf(t, engine)}.newTab()) })
+	}
 }
 
+// newBrowser is for a test that drives live programs for too long to run in each engine.
 func newBrowser(t *testing.T) browser {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.DisableGPU,
-		chromedp.WindowSize(1400, 1400), chromedp.WSURLReadTimeout(2*time.Minute),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	t.Cleanup(stop)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(closeTab)
-	b := browser{t, ctx, new(console)}
-	b.do(chromedp.Navigate("about:blank"))
-	messages := chromedp.Console(ctx)
-	go func() {
-		for message, err := range messages {
-			if err != nil {
-				return
-			}
-			b.console.Lock()
-			b.console.messages = append(b.console.messages, message.String())
-			b.console.Unlock()
-		}
-	}()
+	return browser{T: t, session: sessionOf(t, engines[0])}.newTab()
+}
+
+// newTab opens one that lasts as long as the test.
+func (b browser) newTab() browser {
+	var created struct{ Context string }
+	b.call("browsingContext.create", object{"type": "tab"}, &created)
+	b.tab, b.session.console = created.Context, nil
+	b.Cleanup(func() { _ = b.session.call("browsingContext.close", object{"context": b.tab}, nil) })
+	b.resize(1400, 1400)
 	return b
+}
+
+func (b browser) call(method string, params object, result any) {
+	b.Helper()
+	if err := b.session.call(method, params, result); err != nil {
+		b.Fatal(err)
+	}
 }
 
 // run runs a subtest, which fails if the page writes anything to the console.
 func (b browser) run(name string, test func(browser)) {
 	b.Run(name, func(t *testing.T) {
 		defer func() {
-			b.console.Lock()
-			defer b.console.Unlock()
-			for _, message := range b.console.messages {
+			for _, message := range b.session.console {
 				t.Errorf("console: %s", message)
 			}
-			b.console.messages = nil
+			b.session.console = nil
 		}()
-		test(browser{t, b.ctx, b.console})
+		test(browser{t, b.session, b.tab})
 	})
 }
 
-func (b browser) do(action chromedp.Action[chromedp.Void]) {
+func (b browser) resize(width, height int) {
 	b.Helper()
-	if err := chromedp.Do(b.ctx, action); err != nil {
-		b.Fatal(err)
-	}
+	b.call("browsingContext.setViewport", object{"context": b.tab, "viewport": object{"width": width, "height": height}}, nil)
 }
 
-func evaluate[T any](b browser, format string, args ...any) T {
+func (b browser) navigate(url string) {
 	b.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf(format, args...), chromedp.EvalAwaitPromise))
-	if err != nil {
-		b.Fatal(err)
+	b.call("browsingContext.navigate", object{"context": b.tab, "url": url, "wait": "complete"}, nil)
+}
+
+func (b browser) reload() {
+	b.Helper()
+	b.call("browsingContext.reload", object{"context": b.tab, "wait": "complete"}, nil)
+	b.settle()
+}
+
+func (b browser) screenshot() []byte {
+	b.Helper()
+	var picture struct{ Data []byte }
+	b.call("browsingContext.captureScreenshot", object{"context": b.tab}, &picture)
+	return picture.Data
+}
+
+func evaluate[T any](b browser, format string, args ...any) (value T) {
+	b.Helper()
+	var reply struct {
+		Result           struct{ Value string }
+		ExceptionDetails *struct{ Text string }
+	}
+	expression := fmt.Sprintf(format, args...)
+	b.call("script.evaluate", object{
+		"expression": "(async () => JSON.stringify(await (" + expression + ") ?? null))()", "target": object{"context": b.tab}, "awaitPromise": true,
+	}, &reply)
+	if reply.ExceptionDetails != nil {
+		b.Fatalf("%s: %s", expression, reply.ExceptionDetails.Text)
+	}
+	if err := json.Unmarshal([]byte(reply.Result.Value), &value); err != nil {
+		b.Fatalf("%s: %v", expression, err)
 	}
 	return value
+}
+
+func (b browser) perform(device string, actions ...object) {
+	b.Helper()
+	b.call("input.performActions", object{"context": b.tab, "actions": []object{{"type": device, "id": device, "actions": actions}}}, nil)
+}
+
+func moveTo(x, y float64) object { return object{"type": "pointerMove", "x": int(x), "y": int(y)} }
+
+var pointerDown, pointerUp = object{"type": "pointerDown", "button": 0}, object{"type": "pointerUp", "button": 0}
+
+func (b browser) clickAt(x, y float64) {
+	b.Helper()
+	b.perform("pointer", moveTo(x, y), pointerDown, pointerUp)
+}
+
+// click is with the pointer, which moves the focus as press does not.
+func (b browser) click(selector string) {
+	b.Helper()
+	b.clickAt(b.middle(selector))
+	b.settle()
+}
+
+func (b browser) middle(selector string) (x, y float64) {
+	b.Helper()
+	box := b.box(selector)
+	return box.X + box.Width/2, box.Y + box.Height/2
+}
+
+// write types wherever the focus is.
+func (b browser) write(keys string) {
+	b.Helper()
+	var actions []object
+	for _, key := range keys {
+		actions = append(actions, object{"type": "keyDown", "value": string(key)}, object{"type": "keyUp", "value": string(key)})
+	}
+	b.perform("key", actions...)
 }
 
 func (b browser) text(selector string) string {
@@ -120,8 +180,8 @@ func (b browser) settle() {
 
 func (b browser) open(url string) {
 	b.Helper()
-	b.do(chromedp.Navigate("about:blank"))
-	b.do(chromedp.Navigate(url))
+	b.navigate("about:blank")
+	b.navigate(url)
 	b.settle()
 }
 
@@ -149,7 +209,7 @@ func (b browser) press(text string) {
 func (b browser) keys(selector, keys string) {
 	b.Helper()
 	b.until(`document.querySelector(%q) && !document.querySelector(%[1]q).focus()`, selector)
-	b.do(chromedp.KeyEvent(keys))
+	b.write(keys)
 	b.settle()
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview"
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview/gather"
@@ -18,6 +19,31 @@ import (
 
 func (e *Explorer) sharedProfiles() []string {
 	return slices.DeleteFunc(e.profileNames(), func(name string) bool { return e.Before.profiles[profileKey{name: name}] == nil })
+}
+
+// profilesOf gives the profiles that show each activity, the best first. None shows a sleep.
+var profilesOf = [critpath.Activities][]string{
+	critpath.Running: {"cpu"}, critpath.Processor: {"cpu", "sched"}, critpath.Lock: {"sync", "mutex", "block"}, critpath.Channel: {"sync", "block"},
+	critpath.Network: {"net"}, critpath.Syscall: {"syscall"}, critpath.Assist: {gather.Allocs}, critpath.Sweep: {gather.Allocs},
+}
+
+// mostChanged returns the one of the profiles that shows the largest change in a request's time, or else the first.
+func (e *Explorer) mostChanged(profiles []string) (name string) {
+	if len(profiles) > 0 {
+		name = profiles[0]
+	}
+	if e.Evidence.Requests == nil || e.Before.Evidence.Requests == nil {
+		return name
+	}
+	before, after := e.Before.Evidence.Requests.Served.All.Breakdown(), e.Evidence.Requests.Served.All.Breakdown()
+	var largest time.Duration
+	for activity, showing := range profilesOf {
+		i := slices.IndexFunc(showing, func(name string) bool { return slices.Contains(profiles, name) })
+		if change := (after[activity] - before[activity]).Abs(); i >= 0 && change > largest {
+			name, largest = showing[i], change
+		}
+	}
+	return name
 }
 
 // A difference is one differential flame graph.

@@ -29,6 +29,7 @@ type Run struct {
 	capture  *capture.Capture
 	binaries *gather.Binaries
 
+	stories  func() (*stories, error)
 	timeline func() (*timeline.Timeline, error)
 	profiles map[profileKey]func() (*profile.Profile, error)
 	chosen   atomic.Pointer[choice] // the latest
@@ -42,6 +43,7 @@ var errNoTrace = errors.New("the evidence holds no execution trace")
 // NewRun joins a capture and its diagnosis. binary is the program's file, or empty.
 func NewRun(ctx context.Context, c *capture.Capture, diagnosed *report.Report, ev *evidence.Evidence, binary string) *Run {
 	r := &Run{Report: diagnosed, Evidence: ev, capture: c, binaries: &gather.Binaries{Named: binary}}
+	r.stories = sync.OnceValues(r.tellStories)
 	r.timeline = sync.OnceValues(func() (*timeline.Timeline, error) {
 		if trace := r.trace(); trace != nil {
 			return timeline.Open(ctx, trace)
@@ -91,9 +93,12 @@ func asking[T any](answer func(*Explorer, url.Values) (T, error)) question {
 var questions = map[string]question{
 	"summary":     asking((*Explorer).summary),
 	"requests":    asking((*Explorer).requests),
+	"selection":   ofRequests((*stories).selection),
+	"waterfall":   ofRequests((*stories).waterfall),
 	"memory":      asking((*Explorer).memory),
 	"holders":     asking((*Explorer).holders),
 	"profile":     asking((*Explorer).profile),
+	"matches":     asking((*Explorer).matches),
 	"graph":       asking((*Explorer).graph),
 	"source":      asking((*Explorer).source),
 	"disassembly": asking((*Explorer).disassembly),

@@ -98,7 +98,7 @@ func TestOneFigureHasOneValue(t *testing.T) {
 			t.Parallel()
 			s := show(t, path)
 			s.Recording = cmp.Or(s.Recording, &report.Recording{})
-			for _, agree := range []func(showing){summariesAgree, requestsAgree, goroutinesAgree, heapsAgree, collectionsAgree, utilisationsAgree} {
+			for _, agree := range []func(showing){summariesAgree, requestsAgree, routesAgree, goroutinesAgree, heapsAgree, collectionsAgree, utilisationsAgree} {
 				agree(s)
 			}
 		})
@@ -132,9 +132,9 @@ func requestsAgree(s showing) {
 	}
 	type request struct {
 		Latency, Weight float64
-		Unfinished      bool
+		Unfinished, Job bool
 	}
-	all := answer[struct{ Requests []request }](s, "requests").Requests
+	all := slices.DeleteFunc(answer[struct{ Requests []request }](s, "requests").Requests, func(r request) bool { return r.Job })
 	count := map[bool]float64{}
 	for _, r := range all {
 		count[r.Unfinished] += r.Weight

@@ -6,17 +6,22 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview"
 	"github.com/lagwhy/lagwhy/internal/analysis/timeline"
+	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/exectrace"
 )
 
 // How much a file keeps of what has no natural end.
 const (
-	keptRequests  = 10 // with a close timeline
-	keptLanes     = 24 // of goroutines, in each timeline
+	keptRequests  = 10  // with a close timeline
+	keptLanes     = 24  // of the busiest goroutines in each timeline, and as many that its request waited for
+	keptStories   = 400 // of the slowest requests with a waterfall, and as many spread over the rest
+	keptRoutes    = 20  // with their requests
 	keptWidth     = 1200
 	keptGroups    = 40
 	keptLabels    = 12 // of each profile
@@ -47,7 +52,7 @@ func (e *Explorer) WriteHTML(w io.Writer) error {
 	e.prepare()
 	b := &bundle{Replies: map[string]reply{}, explorer: e}
 	b.keep("summary")
-	b.keep("requests")
+	b.keepRequests()
 	b.keep("memory")
 	b.keep("holders")
 	for _, name := range e.profileNames() {
@@ -80,6 +85,41 @@ func (b *bundle) keep(name string, pairs ...any) (answer any, key string) {
 		b.Replies[key] = b.explorer.ask(name, q)
 	}
 	return b.Replies[key].Answer, key
+}
+
+// keepRequests keeps each selection that a link or a button makes, and the waterfalls that those open.
+func (b *bundle) keepRequests() {
+	answer, _ := b.keep("requests")
+	s, ok := answer.(*stories)
+	if !ok {
+		return
+	}
+	keepSelections := func(route, function string) {
+		if len(s.Routes) == 1 {
+			route = ""
+		}
+		for _, ranks := range []string{"", "typical", "slowest", "unfinished"} {
+			if answer, _ := b.keep("selection", "route", route, "ranks", ranks, "fn", function); answer != nil {
+				b.keep("waterfall", "id", answer.(*selection).Example)
+				for _, wait := range answer.(*selection).Waits {
+					b.keep("waterfall", "id", wait.Worst)
+				}
+			}
+		}
+	}
+	keepSelections("", "")
+	for i := range min(len(s.Routes), keptRoutes) {
+		keepSelections(strconv.Itoa(i), "")
+	}
+	for _, f := range b.explorer.Report.Findings {
+		params := s.delayedBy(&f)
+		keepSelections(params["route"], params["fn"])
+	}
+	for id := range s.Requests {
+		if id >= len(s.Requests)-keptStories || id%(1+len(s.Requests)/keptStories) == 0 {
+			b.keep("waterfall", "id", id)
+		}
+	}
 }
 
 func (b *bundle) keepProfile(name string) {
@@ -130,7 +170,11 @@ func (b *bundle) worthListing(name string, flame profileview.Flame) []string {
 	}
 	for _, f := range b.explorer.Report.Findings {
 		for _, place := range f.Places() {
-			functions = append(functions, place.Function)
+			for _, frame := range flame.Frames {
+				if stack.Identity(frame.Function) == stack.Identity(place.Function) {
+					functions = append(functions, frame.Function)
+				}
+			}
 		}
 	}
 	return functions
@@ -147,29 +191,64 @@ func (b *bundle) keepTimeline() {
 	}
 	b.keep("mmu")
 	b.keepView("width", keptWidth)
-	requests := b.explorer.Evidence.Trace.Requests
+	if b.explorer.Evidence.Requests == nil {
+		return
+	}
+	requests := b.explorer.Evidence.Requests.Finished.All
 	for _, r := range slices.Backward(requests[max(len(requests)-keptRequests, 0):]) {
 		start, latency := int64(r.Start), int64(r.Latency)
 		w := window{From: max(start-latency/4, 0), To: min(start+latency+latency/4, trace.Duration), Start: start, Latency: latency, Goroutine: r.Goroutine}
 		w.Key = b.keepView("from", w.From, "to", w.To, "width", keptWidth, "all", 1, "limit", keptLanes)
-		_, own := b.keep("zoom", "from", w.From, "to", w.To, "width", keptWidth, "goroutine", r.Goroutine)
-		b.addOwnLane(w.Key, own, r.Goroutine)
+		if view, ok := b.Replies[w.Key].Answer.(*timeline.View); ok {
+			b.addPathLanes(view, r)
+		}
 		b.Windows = append(b.Windows, w)
 	}
 }
 
-// addOwnLane gives a request's view its goroutine, which waited and so is seldom among the busiest.
-func (b *bundle) addOwnLane(key, ownKey string, goroutine uint64) {
-	view, _ := b.Replies[key].Answer.(*timeline.View)
-	own, _ := b.Replies[ownKey].Answer.(*timeline.View)
-	delete(b.Replies, ownKey)
-	isOwn := func(l timeline.Lane) bool { return l.Kind == "goroutine" && l.ID == goroutine }
-	if view == nil || own == nil || slices.ContainsFunc(view.Lanes, isOwn) || !slices.ContainsFunc(own.Lanes, isOwn) {
+// addPathLanes gives a request's view the goroutines on its path, those that ended their waits, and so on
+// back to a lock's holder. They mostly waited, so they are seldom among the busiest.
+func (b *bundle) addPathLanes(view *timeline.View, r *critpath.Request) {
+	t, err := b.explorer.timeline()
+	if err != nil {
 		return
 	}
-	view.Lanes = append(view.Lanes, own.Lanes[slices.IndexFunc(own.Lanes, isOwn)])
-	maps.Copy(view.Texts, own.Texts)
-	maps.Copy(view.Groups, own.Groups)
+	var ids []uint64
+	add := func(id uint64) {
+		if id != 0 && len(ids) < keptLanes && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	add(r.Goroutine)
+	for _, segment := range slices.SortedStableFunc(slices.Values(r.Path), func(a, b critpath.Segment) int { return int(b.Duration - a.Duration) }) {
+		add(segment.Goroutine)
+	}
+	for asked := 0; asked < len(ids); {
+		more, err := t.Zoom(timeline.Query{From: view.From, To: view.To, Width: view.Width, IDs: slices.Clone(ids[asked:])})
+		if asked = len(ids); err != nil {
+			break
+		}
+		maps.Copy(view.Texts, more.Texts)
+		maps.Copy(view.Groups, more.Groups)
+		for _, arrow := range more.Arrows {
+			if !slices.Contains(view.Arrows, arrow) {
+				view.Arrows = append(view.Arrows, arrow)
+			}
+		}
+		for _, lane := range more.Lanes {
+			if lane.Kind != "goroutine" {
+				continue
+			}
+			if !slices.ContainsFunc(view.Lanes, func(l timeline.Lane) bool { return l.Kind == lane.Kind && l.ID == lane.ID }) {
+				view.Lanes = append(view.Lanes, lane)
+			}
+			for _, span := range lane.Spans {
+				if span.Row == 0 && span.End > int64(r.Start) && span.End <= int64(r.End()) {
+					add(span.Other)
+				}
+			}
+		}
+	}
 	b.keepStacks(view)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview"
 	"github.com/lagwhy/lagwhy/internal/analysis/profileview/gather"
 	"github.com/lagwhy/lagwhy/internal/analysis/timeline"
+	"github.com/lagwhy/lagwhy/internal/code/stack"
 	"github.com/lagwhy/lagwhy/internal/format/benchmark"
 	"github.com/lagwhy/lagwhy/internal/format/capture"
 	"github.com/lagwhy/lagwhy/internal/format/profile"
@@ -78,7 +79,8 @@ func (r *Run) chooseAnew(q url.Values) (*profile.Profile, *profileview.Selection
 		return nil, nil, err
 	}
 	selection, err := profileview.Select(p, profileview.Query{
-		Sample: q.Get("sample"), Focus: q.Get("focus"), Ignore: q.Get("ignore"), Labels: q["label"], NoFootprint: !q.Has("footprint"),
+		Sample: q.Get("sample"), Focus: q.Get("focus"), Ignore: q.Get("ignore"), Only: q.Get("only"), Without: q.Get("without"),
+		Labels: q["label"], NoFootprint: !q.Has("footprint"),
 	})
 	return p, selection, err
 }
@@ -146,24 +148,45 @@ func (e *Explorer) graph(q url.Values) (*profileview.Graph, error) {
 	return new(selection.Graph(nodes)), nil
 }
 
-func exactly(function string) (*regexp.Regexp, error) {
-	return regexp.Compile("^" + regexp.QuoteMeta(function) + "$")
+// matches returns the names of the functions that a pattern chooses, as a profile and as a difference spell them.
+func (e *Explorer) matches(q url.Values) ([]string, error) {
+	runs := []*Run{e.Run}
+	if q.Has("before") && e.Before != nil {
+		runs = append(runs, e.Before)
+	}
+	names := map[string]bool{}
+	var failed error
+	for _, run := range runs {
+		p, _, err := run.choose(q)
+		if err != nil {
+			return nil, err
+		}
+		chosen, err := profileview.Matching(p, q.Get("pattern"), q.Has("files"))
+		failed = cmp.Or(failed, err)
+		for i, is := range chosen {
+			if name := profileview.Name(p.Frames[i]); is {
+				names[name], names[stack.Identity(name)] = true, true
+			}
+		}
+	}
+	if len(names) == 0 && failed != nil {
+		return nil, failed
+	}
+	return slices.Sorted(maps.Keys(names)), nil
 }
 
 func (e *Explorer) source(q url.Values) ([]profileview.Listing, error) {
-	_, selection, err := e.choose(q)
-	pattern, badName := exactly(q.Get("function"))
-	if err := cmp.Or(err, badName); err != nil {
+	p, selection, err := e.choose(q)
+	if err != nil {
 		return nil, err
 	}
-	return append([]profileview.Listing{}, selection.Listings(pattern, e.Evidence.Source)...), nil
+	return selection.Listings(profileview.Named(p, q.Get("function")), e.Evidence.Source), nil
 }
 
 func (e *Explorer) disassembly(q url.Values) ([]profileview.Routine, error) {
-	_, selection, err := e.choose(q)
-	pattern, badName := exactly(q.Get("function"))
-	if err := cmp.Or(err, badName); err != nil {
+	p, selection, err := e.choose(q)
+	if err != nil {
 		return nil, err
 	}
-	return e.binaries.Routines(selection, pattern, e.Evidence.Source)
+	return e.binaries.Routines(selection, profileview.Named(p, q.Get("function")), e.Evidence.Source)
 }

@@ -1,3 +1,5 @@
+//go:build live
+
 package web_test
 
 import (

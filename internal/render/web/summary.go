@@ -38,6 +38,7 @@ type summary struct {
 	Profiles   []string               `json:"profiles,omitempty"`
 	Comparison *render.ComparisonPage `json:"comparison,omitempty"`
 	Diffs      []string               `json:"diffs,omitempty"` // the profiles that both sides have
+	FirstDiff  string                 `json:"first_diff,omitempty"`
 }
 
 type finding struct {
@@ -45,6 +46,8 @@ type finding struct {
 	Places   []report.Related `json:"places,omitempty"`
 	Estimate string           `json:"estimate,omitempty"`
 	Absent   []string         `json:"absent,omitempty"` // the profiles in which the culprit has no sample
+	// Delayed is the parameters of Requests that show it.
+	Delayed map[string]string `json:"delayed,omitempty"`
 }
 
 func word(r *report.Report) wording {
@@ -69,13 +72,18 @@ func (e *Explorer) summary(url.Values) (summary, error) {
 	if r.Requests != nil {
 		s.TimeRows, s.TailName = r.Requests.Rows(), r.Requests.TailName()
 	}
+	stories, _ := e.stories()
 	for i, f := range s.Findings {
+		if stories != nil {
+			s.Findings[i].Delayed = stories.delayedBy(&f.Finding)
+		}
 		if f.Culprit != nil {
 			s.Findings[i].Absent = e.profilesWithout(f.Culprit.Function)
 		}
 	}
 	if e.Comparison != nil {
 		s.Comparison, s.Diffs = new(render.NewComparisonPage(e.Comparison)), e.sharedProfiles()
+		s.FirstDiff = e.mostChanged(s.Diffs)
 	}
 	return s, nil
 }

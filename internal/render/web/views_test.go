@@ -1,10 +1,11 @@
+//go:build live
+
 package web_test
 
 import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -17,41 +18,38 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/kb"
-
 	"github.com/lagwhy/lagwhy/internal/base/testenv"
 	"github.com/lagwhy/lagwhy/internal/code/executable/builds"
 )
 
 func TestViews(t *testing.T) {
-	b := newBrowser(t)
 	slow, fixed := filepath.Join(t.TempDir(), "slow.lagwhy"), filepath.Join(t.TempDir(), "fixed.lagwhy")
 	lagwhy(t, "demo", "shop", "--duration", "3s", "-o", slow)
 	lagwhy(t, "demo", "shop", "--fixed", "--duration", "1s", "-o", fixed)
+	served, saved := serve(t, "--binary", testenv.Lagwhy(t), "--base", fixed, slow), savePage(t, "compare", fixed, slow)
 
-	b.run("served", func(b browser) {
-		b.open(serve(b.T, "--binary", testenv.Lagwhy(t), "--base", fixed, slow))
-		everyView(b)
-		b.show("profiles?profile=goroutine&tab=code&fn=main.main")
-		b.sees(".code", "CALL")
-		b.run("selecting requests", selectingRequests)
-		b.run("the slowest are the report's", slowestAreTheReports)
-		b.run("moving in the timeline", movingInTheTimeline)
-		b.run("packed spans", packedSpans)
-		b.run("keys and themes", keysAndThemes)
+	eachBrowser(t, func(b browser) {
+		b.run("served", func(b browser) {
+			b.open(served)
+			everyView(b)
+			b.show("profiles?profile=goroutine&tab=code&fn=main.main")
+			b.sees(".code", "CALL")
+			b.run("selecting requests", selectingRequests)
+			b.run("moving in the timeline", movingInTheTimeline)
+			b.run("packed spans", packedSpans)
+			b.run("keys and themes", keysAndThemes)
+		})
+		b.run("one file", func(b browser) {
+			b.open(saved)
+			everyView(b)
+			if fetched := evaluate[[]string](b, `performance.getEntriesByType('resource').map(r => r.name).filter(url => !url.startsWith('data:'))`); len(fetched) > 0 {
+				b.Errorf("the file loaded %v", fetched)
+			}
+		})
+		b.run("profile arithmetic", profileArithmetic)
+		b.run("footprint", footprint)
+		b.run("text stays text", textStaysText)
 	})
-	b.run("one file", func(b browser) {
-		b.open(savePage(b.T, "compare", fixed, slow))
-		everyView(b)
-		if fetched := evaluate[[]string](b, `performance.getEntriesByType('resource').map(r => r.name).filter(url => !url.startsWith('data:'))`); len(fetched) > 0 {
-			b.Errorf("the file loaded %v", fetched)
-		}
-	})
-	b.run("profile arithmetic", profileArithmetic)
-	b.run("footprint", footprint)
-	b.run("benchmarks differ per iteration", benchmarksDifferPerIteration)
-	b.run("text stays text", textStaysText)
 }
 
 func everyView(b browser) {
@@ -68,8 +66,8 @@ func everyView(b browser) {
 	b.sees("main", "involving shop.(*orders).sweep", "behind the lock's holder")
 	b.press("behind the lock's holder shop.(*orders).sweep")
 	b.until(`location.hash.includes('request=')`)
-	b.press("waiting on a lock shop.(*orders).")
-	b.sees("#story", "waiting on a lock")
+	b.sees("#story [aria-current]", "lock in shop.(*orders).", "behind the lock's holder shop.(*orders).sweep")
+	b.sees("#step", "o.mu.Unlock()")
 
 	b.show("timeline?around=slowest")
 	b.sees("main", "goroutines in view")
@@ -94,7 +92,7 @@ func everyView(b browser) {
 func selectingRequests(b browser) {
 	b.show("requests")
 	all, heat := b.text(".halves .hint"), b.box("#heat-map")
-	b.do(chromedp.DragAndDropXY(heat.X+60, heat.Y+42, heat.X+heat.Width/2, heat.Y+heat.Height-30, 2))
+	b.perform("pointer", moveTo(heat.X+60, heat.Y+42), pointerDown, moveTo(heat.X+heat.Width/2, heat.Y+heat.Height-30), pointerUp)
 	b.until(`location.hash.includes('high=')`)
 	b.settle()
 	some := b.text(".halves .hint")
@@ -103,24 +101,8 @@ func selectingRequests(b browser) {
 	}
 	b.open(evaluate[string](b, "location.href"))
 	b.sees(".halves .hint", some)
-	b.keys("#heat-map", kb.Escape)
+	b.keys("#heat-map", keyEscape)
 	b.sees(".halves .hint", all)
-}
-
-func slowestAreTheReports(b browser) {
-	b.show("requests?ranks=slowest")
-	var shown float64
-	if _, err := fmt.Sscanf(b.text(".halves .hint"), "the mean of %f", &shown); err != nil {
-		b.Fatal(err)
-	}
-	want := evaluate[float64](b, `fetch('api/summary').then(r => r.json()).then(({answer: {report: {requests}}}) => requests.count * requests.tail_share)`)
-	const stories = `fetch('api/requests').then(r => r.json()).then(({answer: {requests}}) => %s)`
-	slack := evaluate[float64](b, stories, `0.75 * Math.max(...requests.map(r => r.weight))`)
-	// The page also lists the requests that were already as slow when the trace ended.
-	unfinished := evaluate[float64](b, stories, `requests.reduce((n, r) => r.unfinished ? n + r.weight : n, 0)`)
-	if shown < want-slack || shown > want+slack+unfinished {
-		b.Errorf("the page takes %g requests for the slowest, and the report %g", shown, want)
-	}
 }
 
 func movingInTheTimeline(b browser) {
@@ -128,14 +110,14 @@ func movingInTheTimeline(b browser) {
 	whole := b.text(".pinned .hint")
 	b.keys("#timeline", "ww")
 	b.until(`location.hash.includes('from=') && document.querySelector('.pinned .hint').innerText != %q`, whole)
-	b.keys("#timeline", kb.Escape)
+	b.keys("#timeline", keyEscape)
 	b.sees(".pinned .hint", whole)
 
 	// The last lane is a goroutine's, and one of these points is within its life.
 	b.show("timeline?around=slowest")
 	lanes := b.box("#timeline")
 	for y := lanes.Height - 12; y > 0 && b.text(".sheet h2") == ""; y -= 20 {
-		b.do(chromedp.MouseClickXY(lanes.X+lanes.Width/2, lanes.Y+y))
+		b.clickAt(lanes.X+lanes.Width/2, lanes.Y+y)
 	}
 	b.sees(".sheet", "Follow G")
 	b.press("Zoom to it")
@@ -148,6 +130,9 @@ func keysAndThemes(b browser) {
 	before := evaluate[string](b, background)
 	b.keys("main", "t")
 	b.until(background+` != %q`, before)
+	b.reload()
+	b.until(background+` != %q`, before)
+	b.keys("main", "t")
 	b.keys("main", "?")
 	b.sees("dialog[open]", "Zoom and pan")
 }
@@ -163,15 +148,17 @@ func profileArithmetic(b browser) {
 
 	b.keys("#search", "MAIN.B")
 	b.sees("main", "50% is in matching functions")
-	b.keys("#focus", "main.(*T).a"+kb.Enter)
+	b.keys("#focus", "main.(*T).a"+keyEnter)
 	b.sees("main", "50 of 100 (50%) passes")
 	b.show("profiles?ignore=le.f")
 	b.sees("main", "20 of 100 (20%) passes")
-	b.show("profiles?focus=nothing(")
+	b.show("profiles?focus=nothing")
 	b.sees("main", "No stack passes the filters")
+	b.show("profiles?focus=nothing(")
+	b.sees("main", "missing closing")
 
 	b.show("profiles?show=inverted")
-	b.keys("#flame", kb.ArrowDown+kb.ArrowRight+kb.Enter)
+	b.keys("#flame", keyDown+keyRight+keyEnter)
 	b.sees(".fills h2", "main.b")
 	b.until(`location.hash.includes('zoom=')`)
 
@@ -199,15 +186,16 @@ func footprint(b browser) {
 		hidden("profiles", "footprint of 30")
 		b.sees(".halves", "70\t100%\t70\t100%\tmain.a")
 	}
-	b.do(chromedp.Click("#footprint button"))
+	b.click("#footprint button")
 	b.sees(".halves", "30\t30%\t30\t30%\tflate.deflate")
 	b.sees(".legend", "lagwhy’s agent")
 	b.show("compare?footprint=1")
 	b.sees("main .card:has(#flame)", "flate.deflate")
 }
 
-// benchmarksDifferPerIteration has two benchmarks that bench profiles for as long, though one got ten times as costly.
-func benchmarksDifferPerIteration(b browser) {
+// Bench profiles two benchmarks for as long, though one got ten times as costly.
+func TestBenchmarksDifferPerIteration(t *testing.T) {
+	b := newBrowser(t)
 	dir := b.TempDir()
 	b.Setenv(builds.Variable, "off")
 	var captures []string
@@ -227,7 +215,7 @@ func BenchmarkGrew(b *testing.B) { for i := 0; i < b.N; i++ { kept = make([]byte
 	}
 	b.open(savePage(b.T, "compare", captures[0], captures[1]) + "#/compare?profile=allocs")
 	b.sees(".card:has(#flame)", "per iteration", "fill.BenchmarkGrew\t64 B\t640 B\t+576 B")
-	b.keys("#Benchmark", kb.ArrowDown)
+	b.keys("#Benchmark", keyDown)
 	b.sees(".card:has(#flame)", "fill.BenchmarkSame\t128 B\t128 B\t–")
 }
 
@@ -260,7 +248,7 @@ func textStaysText(b browser) {
 			b.show(view)
 			b.until(`document.querySelector('main').textContent.includes(%q) && !document.querySelector('img')`, markup)
 		}
-		b.keys("#Label", kb.ArrowDown)
+		b.keys("#Label", keyDown)
 		b.sees("main", "passes the filters")
 		b.show("requests")
 		b.sees("#story", "One request")

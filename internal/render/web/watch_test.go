@@ -1,3 +1,5 @@
+//go:build live
+
 package web_test
 
 import (
@@ -7,8 +9,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-
-	"github.com/chromedp/chromedp"
 
 	"github.com/lagwhy/lagwhy/internal/base/testenv"
 	"github.com/lagwhy/lagwhy/internal/collect/collecttest"
@@ -40,7 +40,7 @@ func TestLivePage(t *testing.T) {
 		t.Cleanup(func() { _ = cmd.Wait() })
 		process = cmd.Process
 		url, _ = bufio.NewReader(out).ReadString('\n')
-		b.do(chromedp.Navigate(strings.TrimSpace(url)))
+		b.navigate(strings.TrimSpace(url))
 		return strings.TrimSpace(url)
 	}
 
@@ -65,14 +65,12 @@ func TestLivePage(t *testing.T) {
 	b.run("a capture opens its report", func(b browser) {
 		b.open(evaluate[string](b, `document.querySelector('#captures a.primary').href`))
 		b.sees("body", "service", "requests")
-		b.do(chromedp.Navigate(live))
+		b.navigate(live)
 	})
 	b.run("the page holds no connection, so six leave room for a seventh", func(b browser) {
 		for range 6 {
-			tab, closeTab := chromedp.NewContext(b.ctx)
-			defer closeTab()
-			other := browser{b.T, tab, b.console}
-			other.do(chromedp.Navigate(live))
+			other := b.newTab()
+			other.navigate(live)
 			other.sees("#status", "Live")
 		}
 	})
@@ -85,7 +83,7 @@ func TestLivePage(t *testing.T) {
 			b.Error("the page advises a trace")
 		}
 		_, process = process.Kill(), first
-		b.do(chromedp.Navigate(live))
+		b.navigate(live)
 	})
 	b.run("a leak is named, in another range", func(b browser) {
 		b.until(`document.getElementById('range-0') && !document.getElementById('range-0').click()`)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -46,9 +45,9 @@ func (b *Binaries) open(path string) (*executable.File, error) {
 	return b.once([2]string{path}, func() (*executable.File, error) { return executable.Open(path) })
 }
 
-// Routines disassembles the functions that pattern matches. Without a named
+// Routines disassembles the chosen functions. Without a named
 // binary, it finds each one that they ran in: bench builds one for each package.
-func (b *Binaries) Routines(s *profileview.Selection, pattern *regexp.Regexp, finder *source.Finder) ([]profileview.Routine, error) {
+func (b *Binaries) Routines(s *profileview.Selection, chosen profileview.FrameSet, finder *source.Finder) ([]profileview.Routine, error) {
 	p := s.Profile()
 	if !slices.ContainsFunc(p.Frames, func(f profile.Frame) bool { return f.Address != 0 }) {
 		return nil, errors.New("this profile has no addresses, as only Go's own in pprof format have: see the source for the cost of each line")
@@ -58,10 +57,10 @@ func (b *Binaries) Routines(s *profileview.Selection, pattern *regexp.Regexp, fi
 		if err != nil {
 			return nil, err
 		}
-		return s.Routines(pattern, binary, finder)
+		return s.Routines(chosen, binary, finder)
 	}
 	all := []profileview.Routine{}
-	for m, part := range s.ByBinary(pattern) {
+	for m, part := range s.ByBinary(chosen) {
 		if !builds.Made(m.File) && m != p.Mappings[0] {
 			continue // a library
 		}
@@ -69,7 +68,7 @@ func (b *Binaries) Routines(s *profileview.Selection, pattern *regexp.Regexp, fi
 		if err != nil {
 			return nil, err
 		}
-		routines, err := part.Routines(pattern, binary, finder)
+		routines, err := part.Routines(chosen, binary, finder)
 		if err != nil {
 			return nil, err
 		}

@@ -8,14 +8,17 @@ interface Answers {
   graph: profileview.Graph;
   group: timeline.Goroutine[];
   holders: web.HoldersAnswer;
+  matches: string[];
   memory: web.MemoryAnswer;
   mmu: mmu.Point[];
   profile: web.ProfileAnswer;
   requests: web.Stories;
+  selection: web.Selection;
   source: profileview.Listing[];
   stack: web.Frame[];
   summary: web.Summary;
   trace: web.TraceAnswer;
+  waterfall: web.WaterfallLane[];
   zoom: timeline.View;
 }
 
@@ -709,6 +712,12 @@ declare namespace report {
     names: string[];
     why: string;
   }
+  interface StepWords {
+    label: string;
+    position?: string;
+    call?: string;
+    count?: string;
+  }
   interface Table {
     title: string;
     rows: string[][];
@@ -717,6 +726,20 @@ declare namespace report {
     Label: string;
     Typical: number;
     Slowest: number;
+  }
+  interface TreeRow {
+    depth: number;
+    kind?: string;
+    frame?: report.Frame;
+    through?: report.Frame[];
+    typical: string;
+    slowest: string;
+    typical_share: number;
+    slowest_share: number;
+    label: string;
+    position?: string;
+    call?: string;
+    count?: string;
   }
   interface Unanswered {
     name: string;
@@ -963,6 +986,12 @@ declare namespace watch {
 }
 
 declare namespace web {
+  interface ActivityTime {
+    key: string;
+    label: string;
+    time: number;
+    share: number;
+  }
   interface Bundle {
     replies: Record<string, web.Reply | undefined>;
     windows?: web.Window[];
@@ -973,6 +1002,7 @@ declare namespace web {
     reason?: string;
     culprit?: number;
     ender?: number;
+    waiter?: number;
     at?: number[];
     via?: number[];
     by?: number[];
@@ -997,6 +1027,7 @@ declare namespace web {
     places?: report.Related[];
     estimate?: string;
     absent?: string[];
+    delayed?: Record<string, string | undefined>;
     id: string;
     check: string;
     severity: string;
@@ -1083,21 +1114,41 @@ declare namespace web {
     answer?: unknown;
     error?: string;
   }
+  interface RouteTree {
+    name: string;
+    tally: string;
+    tail: string;
+    typical: string;
+    slowest: string;
+    rows: report.TreeRow[];
+  }
+  interface Selection {
+    p50: number;
+    p99: number;
+    requests: number[];
+    example: number;
+    count: number;
+    mean: number;
+    at_least?: boolean;
+    activities: web.ActivityTime[];
+    waits: web.WaitCost[];
+  }
   interface Stories {
     duration: number;
+    routes: web.RouteTree[];
     requests: web.Story[];
     causes: web.Cause[];
     frames: web.Frame[];
   }
   interface Story {
-    handler: string;
+    route: number;
     goroutine: number;
     start: number;
     latency: number;
     weight: number;
     unfinished?: boolean;
+    job?: boolean;
     time: number[];
-    spans?: number[][];
   }
   interface Summary {
     vitals?: report.Vital[];
@@ -1109,6 +1160,7 @@ declare namespace web {
     profiles?: string[];
     comparison?: render.ComparisonPage;
     diffs?: string[];
+    first_diff?: string;
     name: string;
     what?: string[];
     how?: string[];
@@ -1129,6 +1181,49 @@ declare namespace web {
     procs: number;
     goroutines: number;
     warnings?: string[];
+  }
+  interface Wait {
+    id: number;
+    cause: number;
+    behind?: string;
+    time: number;
+    share: number;
+    label: string;
+    position?: string;
+    call?: string;
+    count?: string;
+  }
+  interface WaitCost {
+    worst: number;
+    id: number;
+    cause: number;
+    behind?: string;
+    time: number;
+    share: number;
+    label: string;
+    position?: string;
+    call?: string;
+    count?: string;
+  }
+  interface WaterfallLane {
+    name: string;
+    role: string;
+    goroutines: number[];
+    lives?: number[][];
+    critical?: number[][];
+    rows?: web.WaterfallRow[];
+  }
+  interface WaterfallRow {
+    spans: number[][];
+    id: number;
+    cause: number;
+    behind?: string;
+    time: number;
+    share: number;
+    label: string;
+    position?: string;
+    call?: string;
+    count?: string;
   }
   interface Window {
     from: number;

@@ -1,5 +1,6 @@
 // Asks the server, or in a page that is one file, the replies that the file holds.
 import {readJSON} from './json.js';
+import {matching} from './names.js';
 import {bytesOf, withSpans} from './spans.js';
 
 /** @param {string} text compressed JSON, in base64 @returns {Promise<web.Bundle>} */
@@ -56,6 +57,18 @@ export function ask(name, params = {}) {
   if (remembered.size > 100) remembered.delete([...remembered.keys()][0]);
   answer.catch(() => remembered.delete(key));
   return /** @type {Promise<Answer<Name>>} */ (answer);
+}
+
+/**
+ * Tests the names of a profile's functions against a pattern, as lagwhy top does.
+ * @param {string | undefined} pattern @param {profileview.FlameFrame[]} frames
+ * @param {Params} [profile] says which the server is to look in, and whether in files too
+ * @returns {Promise<import('./stacks.js').Matches | undefined>}
+ */
+export async function matcher(pattern, frames, profile) {
+  if (!pattern) return undefined;
+  const names = new Set(bundle || !profile ? matching(frames, pattern, Boolean(profile?.files)) : await askOnce('matches', {...profile, pattern}));
+  return name => names.has(name);
 }
 
 /** The whole trace, without goroutines. A file holds it at this width. */

@@ -1,5 +1,8 @@
-// The layer under every chart: a sharp canvas that follows its width and the theme, scales, axes and the tooltip.
+// The layer under every chart: a sharp canvas that follows its width and the theme, axes and the tooltip.
 import {fill, h, swatch} from './dom.js';
+import {clamp} from './scale.js';
+
+export * from './scale.js';
 
 /** @type {Map<string, string>} */
 const colours = new Map();
@@ -27,9 +30,6 @@ addEventListener('theme', () => {
 });
 
 export const font = '11px Inter, system-ui, sans-serif';
-
-/** @param {number} x @param {number} low @param {number} high */
-export const clamp = (x, low, high) => Math.min(Math.max(x, low), high);
 
 /** A Surface is a canvas as wide as its parent. All coordinates are CSS pixels. */
 export class Surface {
@@ -108,57 +108,34 @@ export class Surface {
     });
   }
 
-  /** Lets the canvas take the focus, and act on keys. @param {string} id @param {Record<string, () => void>} actions by key */
-  keys(id, actions) {
+  /**
+   * Lets the canvas take the focus, and act on keys.
+   * @param {string} id @param {Record<string, () => void>} actions by key
+   * @param {boolean} [anywhere] it takes them wherever the focus is, as the only chart of its view
+   */
+  keys(id, actions, anywhere) {
     Object.assign(this.canvas, {id, tabIndex: 0, role: 'application'});
-    this.canvas.addEventListener('keydown', event => {
+    /** @param {KeyboardEvent} event */
+    const act = event => {
       if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
       event.preventDefault();
       actions[event.key]();
-    });
+    };
+    if (anywhere) takesKeys.set(this.canvas, act);
+    else this.canvas.addEventListener('keydown', act);
   }
 }
 
+/** @type {WeakMap<HTMLCanvasElement, (event: KeyboardEvent) => void>} */
+const takesKeys = new WeakMap();
+
+document.addEventListener('keydown', event => {
+  const inUse = event.target instanceof Element && event.target.closest(event.key.length > 1 ? 'input, dialog, select' : 'input, dialog');
+  if (!inUse) for (const canvas of document.querySelectorAll('canvas')) takesKeys.get(canvas)?.(event);
+});
+
 /** @typedef {{x: number, y: number}} Point */
-/** @typedef {{at: (value: number) => number, value: (pixel: number) => number, ticks: (count: number) => number[], from: number, to: number}} Scale */
-
-/**
- * Maps values from low to high onto pixels.
- * @param {number} low @param {number} high @param {number} from @param {number} to
- * @param {boolean} [binary] puts ticks at powers of two, for bytes
- * @returns {Scale}
- */
-export function linear(low, high, from, to, binary) {
-  const span = high - low || 1;
-  return {
-    from, to,
-    at: value => from + (value - low) / span * (to - from),
-    value: pixel => low + (pixel - from) / (to - from) * span,
-    ticks(count) {
-      const rough = span / Math.max(count, 1), power = 10 ** Math.floor(Math.log10(rough));
-      const step = binary ? 2 ** Math.ceil(Math.log2(rough)) : power * ([1, 2, 5].find(m => m * power >= rough) ?? 10);
-      const first = Math.ceil(low / step);
-      return Array.from({length: Math.floor(high / step + 1e-9) - first + 1}, (_, i) => (first + i) * step);
-    },
-  };
-}
-
-/** @param {number} low above 0 @param {number} high @param {number} from @param {number} to @returns {Scale} */
-export function logarithmic(low, high, from, to) {
-  const [a, b] = [Math.log10(low), Math.log10(high)], inner = linear(a, b, from, to);
-  return {
-    from, to,
-    at: value => inner.at(Math.log10(Math.max(value, low))),
-    value: pixel => 10 ** inner.value(pixel),
-    ticks(count) {
-      const multiples = 3 * (b - a) <= count ? [1, 2, 5] : [1], ticks = [];
-      for (let power = Math.floor(a); power <= b; power++) ticks.push(...multiples.map(m => m * 10 ** power));
-      const inside = ticks.filter(tick => tick >= low * 0.999 && tick <= high * 1.001);
-      return inside.length > 1 ? inside : linear(low, high, from, to).ticks(4);
-    },
-  };
-}
-
+/** @typedef {import('./scale.js').Scale} Scale */
 /** @typedef {(value: number, step: number) => string} Format */
 
 /** Draws upright grid lines, and their labels at labelY. @param {CanvasRenderingContext2D} pen @param {Scale} x @param {Format} format @param {number} top @param {number} bottom @param {number} labelY */

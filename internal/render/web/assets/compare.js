@@ -6,17 +6,20 @@ import {inUnit} from './format.js';
 import {notices} from './parts.js';
 import {footprintNote, footprintOf, profileOptions} from './profiles.js';
 import {go} from './route.js';
-import {costs, matcher} from './stacks.js';
+import {costs} from './stacks.js';
 import {figure, table} from './table.js';
 
 /** @type {Record<string, string>} */
 const tones = {better: 'good', gone: 'good', worse: 'bad', new: 'bad'};
 
-/** @param {compare.PageTable} grid */
+/** @param {render.ChangeTable} grid */
 function tableCard({title, rows}) {
-  /** @type {import('./table.js').Column<compare.PageRow>[]} */
+  // Which way is better is said once, unless the rows differ in it.
+  const ways = new Set(rows.flatMap(row => row.better ?? [])), way = (/** @type {string | undefined} */ better) => better && h('span', 'hint way', `${better} is better`);
+  /** @type {import('./table.js').Column<render.ChangeRow>[]} */
   const columns = [
-    {title, kind: 'wide', cell: row => h('span', {class: row.nested && 'nested faint', title: row.label}, row.label)},
+    {title, heading: [title, ' ', ways.size === 1 && way([...ways][0])], kind: 'wide',
+      cell: row => h('div', row.nested ? 'nested faint' : '', row.label, ' ', ways.size > 1 && way(row.better))},
     {title: 'Before', kind: 'number', cell: row => row.before},
     {title: 'After', kind: 'number', cell: row => row.after},
     {title: 'Change', kind: 'number', cell: row => h('b', tones[row.verdict] ?? '', row.change)},
@@ -41,10 +44,9 @@ async function difference(profile, params, controls) {
   /** @param {string} title @param {(row: (typeof rows)[number]) => number} of @returns {import('./table.js').Column<(typeof rows)[number]>} */
   const change = (title, of) => ({title, kind: 'number', by: row => Math.abs(of(row)),
     cell: row => of(row) ? h('span', of(row) > 0 ? 'bad' : 'good', of(row) > 0 && '+', format(of(row))) : '–'});
-  controls.prepend(searchBox(params.search ?? '', text => {
-    const matches = matcher(text, 'i');
-    graph.search(text);
-    fill(list, table(rows.filter(row => matches(row.frame.function)), [
+  controls.prepend(searchBox(params.search ?? '', frames, {profile, before: 1}, matches => {
+    graph.search(matches);
+    fill(list, table(rows.filter(row => matches?.(row.frame.function) ?? true), [
       {title: 'Function', kind: 'wide', cell: row => h('code', {title: row.frame.function}, row.frame.short)},
       figure('Total before', row => row.before.cum, format), figure('Total after', row => row.cum, format),
       change('Change', row => row.cum - row.before.cum), change('Change in self', row => row.flat - row.before.flat),
@@ -55,11 +57,11 @@ async function difference(profile, params, controls) {
 }
 
 /** @param {web.Summary} summary @param {Record<string, string | undefined>} params */
-export function compareView({comparison, diffs}, params) {
+export function compareView({comparison, diffs, first_diff: first}, params) {
   if (!comparison) {
     return h('div', 'card', empty('Nothing to compare with', 'Give the evidence from before a change too, to see what got better and what got worse.', 'lagwhy view --base before.lagwhy after.lagwhy'));
   }
-  const profile = params.profile ?? diffs?.[0] ?? '';
+  const profile = params.profile ?? first ?? '';
   const controls = h('div', 'bar push', segments('Show', [['', 'Flame graph'], ['inverted', 'Inverted']], params.show ?? '', show => go({show, zoom: ''})));
   return [
     h('div', 'heading', h('h1', '', comparison.summary), h('p', 'faint', `${comparison.title} · ${comparison.basis}. The other views show the after side.`)),

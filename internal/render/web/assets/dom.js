@@ -1,4 +1,5 @@
 // Builds elements. Every string becomes a text node, so evidence can never act as markup.
+import {forGood} from './kept.js';
 
 /** @typedef {Node | string | number | false | null | undefined} Leaf */
 /** @typedef {Leaf | (Leaf | Leaf[])[]} Child */
@@ -41,13 +42,23 @@ export function empty(title, how, command) {
   return h('div', 'empty', h('h2', '', title), h('p', '', how), command && h('code', '', command));
 }
 
+/** @type {Set<Promise<void>>} */
+const awaited = new Set();
+
+/** Waits until all that later() has been given has come. */
+export async function arrived() {
+  while (awaited.size) await Promise.all(awaited);
+}
+
 /** Shows a spinner until the content comes. @param {string} doing @param {Promise<Child>} content */
 export function later(doing, content) {
   const place = h('div', {class: 'rows', 'aria-busy': 'true'}, h('div', 'empty', h('div', 'spinner'), h('p', '', doing)));
-  content.catch(error => h('div', 'card', empty('This cannot be shown', error.message))).then(child => {
+  const shown = content.catch(error => h('div', 'card', empty('This cannot be shown', error.message))).then(child => {
     fill(place, child);
     place.removeAttribute('aria-busy');
+    awaited.delete(shown);
   });
+  awaited.add(shown);
   return place;
 }
 
@@ -95,8 +106,12 @@ export function topBar(subject, ...children) {
 const systemDark = matchMedia('(prefers-color-scheme: dark)');
 systemDark.addEventListener('change', () => dispatchEvent(new Event('theme')));
 
+const keptTheme = forGood.get('theme');
+if (keptTheme) document.documentElement.dataset.theme = keptTheme;
+
 export function switchTheme() {
   const {dataset} = document.documentElement;
   dataset.theme = (dataset.theme ? dataset.theme === 'dark' : systemDark.matches) ? 'light' : 'dark';
+  forGood.set('theme', dataset.theme);
   dispatchEvent(new Event('theme'));
 }

@@ -23,8 +23,10 @@ const evidenceOf = {
   'lock-contention': ['requests', 'mutex', 'sync', 'timeline'],
   'overload': ['requests', 'cpu', 'timeline'],
   'pool-starvation': ['requests', 'sync'],
+  'repeated-calls': ['requests', 'net'],
   'repeated-setup': ['cpu', 'allocs'],
   'scheduler-delay': ['requests', 'cpu', 'timeline'],
+  'serial-calls': ['requests', 'net'],
   'slow-wait': ['requests', 'goroutines'],
   'socket-contention': ['requests', 'sync'],
   'stack-growth': ['cpu'],
@@ -45,7 +47,7 @@ function evidenceLinks(summary, finding) {
   const fn = finding.culprit?.function, {report} = summary;
   /** @type {Record<string, [present: unknown, title: string, params: Params] | undefined>} */
   const views = {
-    requests: [report.requests, 'The requests it delayed', {fn, ranks: finding.cost.of === 'tail' ? 'slowest' : ''}],
+    requests: [report.requests, 'The requests it delayed', {...finding.delayed}],
     timeline: [summary.trace, 'Timeline', {around: 'slowest'}],
     goroutines: [summary.trace || report.goroutines, 'Goroutines', {fn}],
     memory: [report.gc || report.memory, 'Memory and GC', {fn}],
@@ -54,7 +56,7 @@ function evidenceLinks(summary, finding) {
     // A wait is recorded where the waiter was, and the culprit may be who held it up.
     const at = name === 'sync' && finding.places?.find(frame => frame.role.startsWith('wait'))?.function || fn;
     const sampled = summary.profiles?.includes(name) && !finding.absent?.includes(name);
-    const [present, title, params] = views[name] ?? [sampled, profileLinks[name], {profile: name, focus: at?.split('[')[0], fn: at}];
+    const [present, title, params] = views[name] ?? [sampled, profileLinks[name], {profile: name, only: at, fn: at}];
     return present ? [{title, href: link(views[name] ? name : 'profiles', params)}] : [];
   }).map(({title, href}, i) => h('a', {class: i ? 'button' : 'button primary', href}, title, ' →'));
 }

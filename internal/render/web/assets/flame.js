@@ -1,11 +1,12 @@
 // The flame graph, with callers above. Given a base, it colours by change.
-import {Surface, blend, colour, fitText, pair} from './chart.js';
+import {matcher} from './api.js';
+import {Surface, blend, colour, fitText, intoSight, pair} from './chart.js';
 import {h, legend} from './dom.js';
 import {most, percent, sum} from './format.js';
-import {remember} from './route.js';
-import {Call, matcher} from './stacks.js';
+import {remember, step} from './route.js';
+import {Call} from './stacks.js';
 
-const rowHeight = 19;
+const rowHeight = 19, topBar = 48;
 
 /** @type {Record<string, {label: string, colour: string}>} */
 export const origins = {
@@ -44,7 +45,7 @@ export function flameGraph(frames, stacks, {format, total, inverted, differentia
   let hits;
   /** @type {{call: Call, x: number, width: number}[]} */
   let boxes = [];
-  const surface = new Surface('Flame graph', 8 * rowHeight, paint);
+  const surface = new Surface('Flame graph', 8 * rowHeight, paint), scroller = h('div', 'scroll flame', surface.canvas);
 
   function layOut() {
     boxes = zoomed.path.map(call => ({call, x: 0, width: surface.width}));
@@ -58,6 +59,7 @@ export function flameGraph(frames, stacks, {format, total, inverted, differentia
       }
     }
     surface.draw(rowHeight * Math.max(8, 1 + most(boxes, box => box.call.depth)));
+    scroller.scrollTop = (zoomed.depth - 2) * rowHeight;
   }
   surface.resized = layOut;
 
@@ -100,21 +102,30 @@ export function flameGraph(frames, stacks, {format, total, inverted, differentia
   function zoomTo(call) {
     if (!call) return;
     cursor = zoomed = call;
-    remember({zoom: call.path.slice(1).map(one => one.frame).join('.')});
+    step({zoom: call.path.slice(1).map(one => one.frame).join('.')});
     if (call !== root) choose?.(call.frame);
     layOut();
+    reveal(call);
+  }
+
+  /** @param {Call} call */
+  function reveal(call) {
+    const top = () => surface.canvas.getBoundingClientRect().top + call.depth * rowHeight, box = scroller.getBoundingClientRect();
+    scroller.scrollTop += intoSight(top(), top() + rowHeight, box.top, box.bottom);
+    scrollBy(0, intoSight(top(), top() + rowHeight, topBar, innerHeight));
   }
 
   /** @param {Call | undefined} call */
   function moveTo(call) {
     if (call && boxes.some(box => box.call === call)) cursor = call;
     surface.canvas.ariaLabel = `Flame graph, at ${frames[cursor.frame]?.short ?? 'all'}: ${format(cursor.value)}`;
+    reveal(cursor);
     surface.draw();
   }
-  /** @param {number} step */
-  function sideways(step) {
+  /** @param {number} by */
+  function sideways(by) {
     const row = boxes.map(box => box.call).filter(call => call.depth === cursor.depth);
-    moveTo(row[row.indexOf(cursor) + step]);
+    moveTo(row[row.indexOf(cursor) + by]);
   }
 
   surface.tip((x, y) => {
@@ -136,29 +147,42 @@ export function flameGraph(frames, stacks, {format, total, inverted, differentia
     ? [{label: 'shrank or went', colour: 'blue'}, {label: 'unchanged', colour: 'mist'}, {label: 'grew or is new', colour: 'red'}]
     : [...modules].slice(0, 8).map(([label, hue]) => ({label, colour: hue}));
   return {
-    element: h('div', '', h('div', 'scroll flame', surface.canvas), h('div', 'bar key', legend(key), matched)),
+    element: h('div', '', scroller, h('div', 'bar key', legend(key), matched)),
     /** @param {number} frame */
     select(frame) {
       selected = frame;
       surface.draw();
     },
-    /** @param {string} text */
-    search(text) {
-      const matches = matcher(text, 'i'), found = frames.map(frame => matches(frame.function));
-      hits = text ? found : undefined;
-      matched.textContent = !text ? 'Click to zoom, and the top row to zoom out.'
+    /** @param {import('./stacks.js').Matches} [matches] */
+    search(matches) {
+      const found = hits = matches && frames.map(frame => matches(frame.function));
+      matched.textContent = !found ? 'Click to zoom, and the top row to zoom out.'
         : `${percent(sum(stacks, stack => stack.frames.some(i => found[i]) ? stack.value : 0) / root.value)} is in matching functions`;
       surface.draw();
     },
   };
 }
 
-/** The box that searches a flame graph and its table. @param {string} value @param {(text: string) => void} search */
-export function searchBox(value, search) {
+/**
+ * The box that searches a flame graph and its table, in any case.
+ * @param {string} value @param {profileview.FlameFrame[]} frames @param {Params | undefined} profile that they are of, if the server has it
+ * @param {(matches?: import('./stacks.js').Matches) => void} show
+ */
+export function searchBox(value, frames, profile, show) {
   const input = h('input', {id: 'search', type: 'search', value, placeholder: 'Search  /', 'aria-label': 'Search functions', oninput() {
-    remember({search: input.value});
-    search(input.value);
+    remember({search: input.defaultValue = input.value});
+    search();
   }});
-  search(value);
+  async function search() {
+    const text = input.value;
+    input.ariaBusy = 'true';
+    // Half of a pattern is no mistake while it is being typed.
+    const matches = await matcher(text && `(?i)${text.replace(/^\(\?i\)/, '')}`, frames, profile).catch(() => () => false);
+    if (text !== input.value) return;
+    input.ariaBusy = null;
+    show(matches);
+  }
+  show();
+  if (value) search();
   return input;
 }

@@ -12,13 +12,13 @@ const answer = await ask('fleet'), {fleet, report} = answer;
 const outliers = fleet.outliers ?? [], findings = answer.findings ?? [];
 const problems = findings.filter(finding => finding.severity === 'problem' && !finding.ignored);
 
-/** Where an instance's own evidence is served. @param {report.FleetRow} row */
+/** Where an instance's own evidence is served. @param {render.FleetRow} row */
 const pageOf = row => `instances/${fleet.rows.indexOf(row) + 1}/`;
 
-/** @param {report.FleetRow} row @param {string} title */
+/** @param {render.FleetRow} row @param {string} title */
 const openButton = (row, title) => h('a', {class: 'button primary', href: pageOf(row)}, h('span', 'clip', title), '→');
 
-/** An outlier's figure beside the median. @param {report.DifferenceLine} difference */
+/** An outlier's figure beside the median. @param {render.DifferenceLine} difference */
 function bars({value = 0, median = 0, own, usual}) {
   /** @param {string} label @param {number} size @param {string} colour @param {Child} text */
   const bar = (label, size, colour, text) =>
@@ -26,7 +26,7 @@ function bars({value = 0, median = 0, own, usual}) {
   return own && h('div', {class: 'versus', 'aria-hidden': 'true'}, bar('this', value, 'red', h('b', '', own)), bar('median', median, 'grey', usual));
 }
 
-/** @param {report.OutlierCard} outlier */
+/** @param {render.OutlierCard} outlier */
 function outlierCard({row, command, differences}) {
   const instance = fleet.rows[row];
   return h('article', 'card finding problem outlier',
@@ -52,14 +52,14 @@ function verdictCard() {
 function instancesCard() {
   const odd = outliers.map(outlier => fleet.rows[outlier.row]);
   const rows = [...odd, ...fleet.median ? [fleet.median] : [], ...fleet.rows.filter(row => !odd.includes(row))];
-  /** @param {report.FleetRow} row */
+  /** @param {render.FleetRow} row */
   const name = row => row === fleet.median ? h('span', 'median', row.name) : h('span', {class: 'instance', title: row.target},
     bundle ? h('span', '', row.name) : h('a', {href: pageOf(row)}, row.name), odd.includes(row) && h('span', 'badge bad', 'Outlier'));
-  /** @param {report.FleetCell | undefined} cell */
+  /** @param {render.FleetCell | undefined} cell */
   const figure = cell => cell ? h('span', cell.differs ? 'differs' : '', cell.text) : h('span', {class: 'faint', title: 'Not measured'}, '–');
   return card('Instances', bundle ? 'lagwhy view on the fleet’s folder opens each one’s own evidence' : 'each name opens its own evidence', table(rows, [
     {title: 'Instance', by: row => row.name, cell: name},
-    ...(fleet.columns ?? []).map(({key, title}) => /** @type {import('./table.js').Column<report.FleetRow>} */ (
+    ...(fleet.columns ?? []).map(({key, title}) => /** @type {import('./table.js').Column<render.FleetRow>} */ (
       {title, kind: 'number', by: row => row.cells[key]?.value ?? -1, cell: row => figure(row.cells[key])})),
   ], {height: '420px'}));
 }

@@ -1,5 +1,7 @@
 // Writes figures as the terminal does: two or three digits that matter, and a unit.
 
+export {short} from './names.js';
+
 const whole = new Intl.NumberFormat('en-US', {maximumFractionDigits: 0});
 
 /** @param {number} x */
@@ -55,12 +57,6 @@ export function inUnit(unit) {
   const scale = new Map([['nanoseconds', 1], ['microseconds', 1e3], ['milliseconds', 1e6], ['seconds', 1e9]]).get(unit);
   if (scale) return value => duration(value * scale);
   return unit === 'bytes' ? bytes : number;
-}
-
-/** A function's name without the directories of its import path. @param {string} name */
-export function short(name) {
-  const path = name.split(/[[(]/, 1)[0];
-  return name.slice(path.lastIndexOf('/') + 1);
 }
 
 /** @param {{file?: string, line?: number}} frame */

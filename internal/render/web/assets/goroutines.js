@@ -117,7 +117,7 @@ function snapshotsCard({count, snapshots, groups}, fn, choose) {
 export function goroutinesView({trace, report: {goroutines}, profiles}, params) {
   if (!trace && !goroutines) return needsTrace('No goroutines to show', 'They come from an execution trace, a goroutine profile or a dump.');
   const snapshot = goroutines && snapshotsCard(goroutines, params.fn,
-    profiles?.includes('goroutine') ? group => { location.hash = link('profiles', {profile: 'goroutine', focus: group.function.split('[')[0], fn: group.function}); } : undefined);
+    profiles?.includes('goroutine') ? group => { location.hash = link('profiles', {profile: 'goroutine', only: group.function, fn: group.function}); } : undefined);
   const times = trace ? later('Opening the trace', traced(params)) : needsTrace('Where their time went is not known', 'That takes an execution trace.');
   return [snapshot, times];
 }

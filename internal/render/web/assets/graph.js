@@ -3,12 +3,13 @@ import {Surface, blend, clamp, colour, pair} from './chart.js';
 import {h} from './dom.js';
 import {origins} from './flame.js';
 import {inUnit, percent, sum} from './format.js';
-import {matcher} from './stacks.js';
 
 /** @param {profileview.Graph} graph @param {(name: string) => void} choose */
 export function callGraph(graph, choose) {
   const nodes = graph.nodes ?? [], format = inUnit(graph.unit), whole = Math.max(...nodes.map(node => Math.abs(node.cum)), 1);
-  let scale = 1, shift = 0, selected = '', matches = matcher('');
+  let scale = 1, shift = 0, selected = '';
+  /** @type {import('./stacks.js').Matches} */
+  let matches = () => true;
   const surface = new Surface('Call graph', 400, paint), frame = h('div', 'scroll graph', surface.canvas);
 
   /** @param {number} to */
@@ -97,9 +98,9 @@ export function callGraph(graph, choose) {
       selected = name;
       surface.draw();
     },
-    /** @param {string} text */
-    search(text) {
-      matches = matcher(text, 'i');
+    /** @param {import('./stacks.js').Matches} [found] */
+    search(found) {
+      matches = found ?? (() => true);
       surface.draw();
     },
   };

@@ -9,6 +9,12 @@ export const hues = {
   gc: 'lilac', worker: 'lilac', 'gc-wait': 'lilac', waiting: 'mist', unexplained: 'mist', task: 'green', region: 'sky', log: 'soft', sample: 'soft',
 };
 
+/** @type {Record<string, string>} The colour of each kind of step in a call tree: that of what it mostly is. */
+export const kindHues = {
+  running: 'blue', processor: 'amber', gc: 'violet', pause: 'wine', client: 'sand', call: 'green', dial: 'green', io: 'sand', process: 'sand',
+  timer: 'grey', lock: 'red', pool: 'pink', queue: 'pink', event: 'pink', unexplained: 'mist',
+};
+
 /** @type {Record<string, string>} What a reader calls each of the timeline's activities. */
 export const activityNames = {
   running: 'running', runnable: 'waiting for a processor', sync: 'lock', channel: 'channel', network: 'network', sleep: 'sleep',
@@ -19,6 +25,17 @@ export const activityNames = {
 /** A function's short name, and where it is. @param {Frame} frame */
 export function place(frame) {
   return h('span', {class: 'place', title: `${frame.function}\n${frame.file ?? ''}`}, h('code', '', short(frame.function) || '(unnamed)'), ' ', h('span', 'hint', position(frame)));
+}
+
+/** A step of a request, with its query and who was in its way. @param {report.StepWords & {behind?: string}} step @param {Child} mark */
+export function stepName({label, position: at, call, behind}, mark) {
+  return h('div', 'named', mark, h('div', '', h('code', '', label), ' ', h('span', 'hint', at),
+    call && h('div', 'call mono', call), behind && h('div', 'hint', `behind ${behind}`)));
+}
+
+/** A filter that is on, and goes when it is pressed. @param {string} text @param {() => void} clear */
+export function chip(text, clear) {
+  return h('button', {'class': 'chip', 'aria-pressed': 'true', 'title': 'Clear this filter', 'onclick': clear}, h('span', 'clip', text), '✕');
 }
 
 /** The text of a frame's line, if it is known. @param {Frame} frame */

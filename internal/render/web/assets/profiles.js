@@ -1,13 +1,14 @@
 // Profiles: a flame graph or a call graph, the table of functions, and one function in detail.
-import {ask, bundle} from './api.js';
+import {ask, bundle, matcher} from './api.js';
 import {machineCode, sourceCode} from './code.js';
 import {card, empty, fill, h, later, menu, meter, segments, swatch} from './dom.js';
 import {flameGraph, origins, searchBox} from './flame.js';
 import {inUnit, percent, sum} from './format.js';
 import {callGraph} from './graph.js';
-import {notices} from './parts.js';
+import {identity, short} from './names.js';
+import {chip, notices} from './parts.js';
 import {go, link, remember} from './route.js';
-import {costs, filtered, matcher, neighbours, net} from './stacks.js';
+import {costs, filtered, neighbours, net} from './stacks.js';
 import {figure, table} from './table.js';
 
 /** @type {Record<string, [title: string, meaning: string] | undefined>} */
@@ -49,35 +50,44 @@ export function profilesView({profiles}, params) {
   if (!profiles) {
     return h('div', 'card', empty('No profiles to show', 'Give lagwhy view a pprof profile or a trace. This takes every kind from a service that imports net/http/pprof:', 'lagwhy diagnose localhost:6060'));
   }
-  const profile = params.profile ?? profiles[0], controls = h('div', 'bar push');
+  const profile = params.profile ?? profiles[0], controls = h('div', 'bar'), {only, without} = params;
   return [
-    h('div', 'bar', segments('Profile', profileOptions(profiles), profile, name => { location.hash = link('profiles', {profile: name, show: params.show, footprint: params.footprint}); }), controls),
+    h('div', 'bar', segments('Profile', profileOptions(profiles), profile, name => { location.hash = link('profiles', {profile: name, show: params.show, footprint: params.footprint}); }),
+      h('div', 'bar push', controls,
+        only && chip(`only ${short(only)}`, () => go({only: '', zoom: ''})),
+        without && chip(`without ${short(without)}`, () => go({without: '', zoom: ''})),
+        filterBox('focus', 'Focus', params.focus, 'Keep only stacks with this function, or that match this regular expression'),
+        filterBox('ignore', 'Ignore', params.ignore, 'Drop stacks with this function, or that match this regular expression'))),
     later('Reading the profile', explore(profile, params, controls)),
   ];
 }
 
+/** Tests for one function, whatever its type arguments. @param {string | undefined} wanted */
+const isFunction = wanted => wanted ? (/** @type {string} */ name) => identity(name) === identity(wanted) : undefined;
+
 /** @param {'focus' | 'ignore'} name @param {string} title @param {string | undefined} value @param {string} meaning */
 function filterBox(name, title, value, meaning) {
+  const apply = () => input.value !== input.defaultValue && go({[name]: input.defaultValue = input.value, zoom: ''});
   const input = h('input', {id: name, type: 'search', value, placeholder: title, title: meaning, 'aria-label': meaning, class: value && 'active',
-    onchange: () => go({[name]: input.value, zoom: ''}), oninput: () => input.value || go({[name]: '', zoom: ''})});
+    onfocusout: apply, onkeydown: (/** @type {KeyboardEvent} */ event) => event.key === 'Enter' && apply(), oninput: () => input.value || apply()});
   return input;
 }
 
 /** @param {string} profile @param {Record<string, string | undefined>} params @param {HTMLElement} controls */
 async function explore(profile, params, controls) {
-  const {sample, label, focus, ignore} = params, footprint = footprintOf(params), snapshot = bundle ? undefined : params.snapshot;
+  const {sample, label, focus, ignore, only, without} = params, footprint = footprintOf(params), snapshot = bundle ? undefined : params.snapshot;
   const {flame, samples, snapshots, labels, warnings} = await ask('profile', {profile, snapshot, sample, label, footprint});
-  const frames = flame.frames ?? [], stacks = filtered(frames, flame.stacks ?? [], focus, ignore), format = inUnit(flame.unit);
+  const frames = flame.frames ?? [], format = inUnit(flame.unit), filtering = label || focus || ignore || only || without;
+  const [wanted, unwanted] = await Promise.all([focus, ignore].map(pattern => matcher(pattern, frames, {profile, snapshot, files: 1})));
+  const stacks = filtered(frames, flame.stacks ?? [], [wanted, isFunction(only)], [unwanted, isFunction(without)]);
   // A file holds call graphs and listings of the whole profile only.
-  const query = bundle ? {profile, sample} : {profile, snapshot, sample, label, focus, ignore, footprint};
-  const unfiltered = () => bundle && (label || focus || ignore) && h('p', 'hint', 'In a saved page, this covers the whole profile, without the filters.');
+  const query = bundle ? {profile, sample} : {profile, snapshot, sample, label, focus, ignore, only, without, footprint};
+  const unfiltered = () => bundle && filtering && h('p', 'hint', 'In a saved page, this covers the whole profile, without the filters.');
   const offered = labels?.filter(one => !bundle || (!sample && bundle.replies[`profile&label=${one.filter}&profile=${profile}`]));
   fill(controls,
     !bundle && snapshots && menu('Snapshot', [['', 'Choose a snapshot'], ...snapshots.map(name => [name, name])], snapshot ?? '', name => go({snapshot: name, label: '', zoom: ''})),
     samples.length > 1 && menu('Sample type', samples.map((name, i) => [i ? name : '', name]), sample ?? '', name => go({sample: name, label: '', zoom: ''})),
-    offered?.length && menu('Label', [['', 'All labels'], ...offered.map(one => [one.filter, `${one.text} (${percent(one.total / flame.total)})`])], label ?? '', one => go({label: one, zoom: ''})),
-    filterBox('focus', 'Focus', focus, 'Keep only stacks that match this regular expression'),
-    filterBox('ignore', 'Ignore', ignore, 'Drop stacks that match this regular expression'));
+    offered?.length && menu('Label', [['', 'All labels'], ...offered.map(one => [one.filter, `${one.text} (${percent(one.total / flame.total)})`])], label ?? '', one => go({label: one, zoom: ''})));
   const note = footprintNote(footprint, !!flame.footprint && format(flame.footprint));
   if (!flame.total && flame.footprint) {
     return h('div', 'card', empty('The program itself has no samples here', 'All that this profile holds came of collecting the evidence.'), h('p', 'centred', note));
@@ -86,8 +96,10 @@ async function explore(profile, params, controls) {
 
   const rows = costs(frames, stacks, net).filter(row => row.cum).sort((a, b) => b.cum - a.cum), list = h('div'), detail = h('div', 'fills');
   const byFlat = rows.toSorted((a, b) => b.flat - a.flat);
-  let chosen = rows.find(row => row.frame.function === params.fn) ?? rows.find(row => row.frame.function.split('[')[0] === params.fn?.split('[')[0]) ?? byFlat[0];
-  let tab = params.tab ?? (params.fn ? 'source' : 'calls'), searched = '';
+  let chosen = rows.find(row => row.frame.function === params.fn) ?? rows.find(row => isFunction(params.fn)?.(row.frame.function)) ?? byFlat[0];
+  let tab = params.tab ?? (params.fn ? 'source' : 'calls');
+  /** @type {import('./stacks.js').Matches | undefined} */
+  let searched;
   const show = params.show ?? 'flame';
   const graph = show === 'graph' ? callGraph(await ask('graph', query), name => choose(frames.findIndex(frame => frame.function === name))) : undefined;
   const flames = graph ? undefined : flameGraph(frames, stacks, {format, total: flame.total, inverted: show === 'inverted', zoom: params.zoom, choose});
@@ -101,8 +113,7 @@ async function explore(profile, params, controls) {
   }
 
   function drawList() {
-    const matches = matcher(searched, 'i');
-    fill(list, table(rows.filter(row => matches(row.frame.function)), [
+    fill(list, table(rows.filter(row => searched?.(row.frame.function) ?? true), [
       figure('Self', row => row.flat, format), figure('Self %', row => row.flat / flame.total, percent),
       figure('Total', row => row.cum, format), figure('Total %', row => row.cum / flame.total, percent),
       {title: 'Function', kind: 'wide', by: row => row.frame.short, cell: row => functionName(row.frame)},
@@ -128,8 +139,8 @@ async function explore(profile, params, controls) {
     };
     fill(detail, card(frame.short, `${format(chosen.cum)} in total, ${chosen.flat ? format(chosen.flat) : 'none'} in itself`,
       h('div', 'bar', segments('Detail', [['calls', 'Callers and callees'], ['source', 'Source'], ['code', 'Disassembly']], tab, showTab),
-        h('button', {class: 'push', onclick: () => go({focus: frame.function.split('[')[0], zoom: ''})}, 'Focus'),
-        h('button', {onclick: () => go({ignore: frame.function.split('[')[0], zoom: '', fn: ''})}, 'Ignore')),
+        h('button', {class: 'push', onclick: () => go({only: identity(frame.function), zoom: ''})}, 'Focus'),
+        h('button', {onclick: () => go({without: identity(frame.function), zoom: '', fn: ''})}, 'Ignore')),
       tab !== 'calls' && unfiltered(),
       tab === 'source' ? later('Finding the source', ask('source', about).then(listings => sourceCode(listings, format)))
         : tab === 'code' ? later('Disassembling', ask('disassembly', about).then(routines => machineCode(routines, format)))
@@ -141,10 +152,10 @@ async function explore(profile, params, controls) {
   return [
     notices(warnings),
     card(kinds[profile]?.[1] ?? flame.sample, [
-      h('span', 'hint', focus || ignore || label ? `${format(selected)} of ${format(flame.total)} (${percent(selected / flame.total)}) passes the filters` : format(selected)),
+      h('span', 'hint', filtering ? `${format(selected)} of ${format(flame.total)} (${percent(selected / flame.total)}) passes the filters` : format(selected)),
       note,
-      h('div', 'bar push', searchBox(params.search ?? '', text => {
-        (flames ?? graph)?.search(searched = text);
+      h('div', 'bar push', searchBox(params.search ?? '', frames, {profile, snapshot}, matches => {
+        (flames ?? graph)?.search(searched = matches);
         drawList();
       }), segments('Show', [['flame', 'Flame graph'], ['inverted', 'Inverted'], ['graph', 'Call graph']], show, name => go({show: name, zoom: ''}))),
     ], graph && unfiltered(), (flames ?? graph)?.element),

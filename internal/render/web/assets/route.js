@@ -23,7 +23,12 @@ export function go(changes) {
   location.hash = changed(changes);
 }
 
-/** Records a change that the view has already drawn. @param {Params} changes */
+/** Records a change that the view has already drawn, as a step that Back undoes. @param {Params} changes */
+export function step(changes) {
+  if (changed(changes) !== changed({})) history.pushState(null, '', changed(changes));
+}
+
+/** Records a change that the view has already drawn, as a part of the last step. @param {Params} changes */
 export function remember(changes) {
   history.replaceState(null, '', changed(changes));
 }

@@ -1,26 +1,15 @@
 // Sums over a profile's stacks. They are done here so that filters answer at once, and work without a server.
 
-/** Tests names against a pattern. A name that is pasted as it is matches itself too. @param {string} text @param {string} [flags] */
-export function matcher(text, flags) {
-  const literal = text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
-  let pattern;
-  try {
-    pattern = new RegExp(`${text}|${literal}`, flags);
-  } catch {
-    pattern = new RegExp(literal, flags);
-  }
-  return (/** @type {string} */ name) => pattern.test(name);
-}
+/** @typedef {(name: string) => boolean} Matches */
 
-/** @param {profileview.FlameFrame[]} frames @param {profileview.FlameStack[]} stacks @param {string} [focus] @param {string} [ignore] */
-export function filtered(frames, stacks, focus, ignore) {
-  /** @param {string} text */
-  function has(text) {
-    const matches = matcher(text), hits = frames.map(frame => matches(frame.function) || matches(frame.file ?? ''));
-    return (/** @type {profileview.FlameStack} */ stack) => stack.frames.some(i => hits[i]);
-  }
-  const wanted = focus ? has(focus) : () => true, unwanted = ignore ? has(ignore) : () => false;
-  return stacks.filter(stack => wanted(stack) && !unwanted(stack));
+/**
+ * Keeps the stacks that have a function of each wanted kind, and none of an unwanted one.
+ * @param {profileview.FlameFrame[]} frames @param {profileview.FlameStack[]} stacks
+ * @param {(Matches | undefined)[]} wanted @param {(Matches | undefined)[]} unwanted
+ */
+export function filtered(frames, stacks, wanted, unwanted) {
+  const [keep, drop] = [wanted, unwanted].map(tests => tests.flatMap(matches => matches ? [frames.map(frame => matches(frame.function))] : []));
+  return stacks.filter(stack => keep.every(hits => stack.frames.some(i => hits[i])) && !drop.some(hits => stack.frames.some(i => hits[i])));
 }
 
 /** Each function's own and total cost. A recursive one counts once in a stack. @param {profileview.FlameFrame[]} frames @param {profileview.FlameStack[]} stacks @param {(stack: profileview.FlameStack) => number} of */

@@ -2,7 +2,7 @@
 import {ask} from './api.js';
 import {hideTip} from './chart.js';
 import {compareView} from './compare.js';
-import {empty, fill, h, later, switchTheme, topBar} from './dom.js';
+import {arrived, empty, fill, h, later, switchTheme, topBar} from './dom.js';
 import {findingsView} from './findings.js';
 import {goroutinesView} from './goroutines.js';
 import {memoryView} from './memory.js';
@@ -38,39 +38,68 @@ const help = h('dialog', {class: 'card', onclick: () => help.close()}, h('h2', '
 const problems = (summary.findings ?? []).filter(finding => finding.severity === 'problem' && !finding.ignored).length;
 const tabs = views.map((view, i) => h('a', {href: link(view.name), class: !view.present && 'absent'},
   view.title, i === 0 && problems > 0 && h('span', 'badge bad', problems)));
-const main = h('main', {class: 'rows', tabindex: -1});
-fill(document.body, topBar(summary.name, h('nav', {'aria-label': 'Views'}, tabs),
+const nav = h('nav', {'aria-label': 'Views'}, tabs), main = h('main', {class: 'rows', tabindex: -1});
+fill(document.body, topBar(summary.name, nav,
   summary.in_fleet && h('a', {class: 'button', href: '../../'}, '← All instances'),
   h('button', {title: 'Keys (?)', 'aria-label': 'Show the keys', onclick: () => help.showModal()}, '?')), main, help);
 
-let drawing = 0;
+/** Waits while a button is down or a menu is open, since to replace either would lose the choice. */
+async function released() {
+  while (document.querySelector('main :is(:active, select:open)')) await new Promise(next => setTimeout(next, 20));
+}
 
-async function draw() {
-  const {view: name, params} = current(), turn = ++drawing;
-  const view = views.find(one => one.name === (name || (summary.comparison && 'compare'))) ?? views[0];
-  tabs.forEach((tab, i) => { tab.ariaCurrent = views[i] === view ? 'page' : null; });
-  tabs[views.indexOf(view)].scrollIntoView({block: 'nearest', inline: 'nearest'});
-  main.ariaBusy = 'true';
-  /** @type {Child} */
-  let content;
+/** @param {(typeof views)[number]} view @param {Record<string, string | undefined>} params */
+async function contentOf(view, params) {
   try {
-    content = await view.draw(summary, params);
+    return await view.draw(summary, params);
   } catch (error) {
     if (error instanceof TypeError) console.error(error);
-    content = h('div', 'card', empty('This cannot be shown', /** @type {Error} */ (error).message),
+    return h('div', 'card', empty('This cannot be shown', /** @type {Error} */ (error).message),
       h('p', 'centred', h('a', {href: link(view.name)}, `Back to ${view.title}`)));
   }
-  if (turn !== drawing) return;
-  const focused = document.activeElement?.id, same = main.dataset.view === view.name;
+}
+
+/** Puts new content in place of the same view's, with the focus and any text that is being typed. @param {Child} content */
+function replace(content) {
+  const was = document.activeElement;
   // Holding the height keeps the page from jumping while the charts find their size.
-  main.style.minHeight = same ? `${Math.min(main.offsetHeight, scrollY + innerHeight - 48)}px` : '';
-  hideTip();
+  main.style.minHeight = `${Math.min(main.offsetHeight, scrollY + innerHeight - 48)}px`;
+  const left = main.contains(was) ? was : null, box = left instanceof HTMLInputElement ? left : undefined, caret = box && [box.selectionStart, box.selectionEnd];
+  left?.addEventListener('focusout', event => event.stopImmediatePropagation(), {capture: true, once: true}); // it is not the user who leaves
   fill(main, content);
+  const is = left?.id ? document.getElementById(left.id) : null;
+  is?.focus({preventScroll: true});
+  if (!box || !caret || !(is instanceof HTMLInputElement)) return;
+  // A box's default value is what it last put in the URL.
+  if (box.value !== box.defaultValue) is.value = box.value;
+  is.setSelectionRange(caret[0], caret[1]);
+}
+
+let drawing = 0;
+
+/** @returns {Promise<void>} */
+async function draw() {
+  const {view: name, params} = current(), asked = location.hash, turn = ++drawing;
+  const view = views.find(one => one.name === (name || (summary.comparison && 'compare'))) ?? views[0], same = main.dataset.view === view.name;
+  tabs.forEach((tab, i) => { tab.ariaCurrent = views[i] === view ? 'page' : null; });
+  nav.scrollLeft = tabs[views.indexOf(view)].offsetLeft - nav.offsetLeft - nav.clientWidth / 3;
+  main.ariaBusy = 'true';
+  const content = await contentOf(view, params);
+  // What is on the page stays in use while its successor is made, unless that takes long.
+  if (same) await Promise.race([arrived(), new Promise(enough => setTimeout(enough, 2000))]);
+  await released();
+  if (turn !== drawing) return;
+  if (location.hash !== asked) return draw();
+  hideTip();
+  if (same) replace(content);
+  else {
+    main.style.minHeight = '';
+    fill(main, content);
+    scrollTo(0, 0);
+  }
   main.dataset.view = view.name;
   main.ariaBusy = null;
   document.title = `${view.title} · ${summary.name} · lagwhy`;
-  if (!same) scrollTo(0, 0);
-  else if (focused) setTimeout(() => document.getElementById(focused)?.focus({preventScroll: true})); // after what later() has at hand
 }
 
 addEventListener('hashchange', draw);
