@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/lagwhy/lagwhy/internal/code/stack"
 )
 
 // A Request is one request and its critical path.
@@ -34,7 +36,7 @@ type Request struct {
 // A Branch is the life of a goroutine that was started for a request.
 type Branch struct {
 	Goroutine  uint64
-	Function   string // the application's, in which it last waited or else began
+	At         stack.Stack // where it last waited in the application, or else began
 	Start, End time.Duration
 }
 

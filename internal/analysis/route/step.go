@@ -77,14 +77,17 @@ func (s *Step) Callers() stack.Stack {
 }
 
 // Steps gives each of a trace's causes its step. Equal steps are one value.
-type Steps struct{ byCause []*Step }
+type Steps struct {
+	byCause []*Step
+	program stack.Program
+}
 
 // Of returns the step of a cause.
 func (s *Steps) Of(c *critpath.Cause) *Step { return s.byCause[c.ID] }
 
 // NewSteps sorts the causes of a trace.
 func NewSteps(causes []*critpath.Cause, program stack.Program) *Steps {
-	steps := &Steps{byCause: make([]*Step, len(causes))}
+	steps := &Steps{byCause: make([]*Step, len(causes)), program: program}
 	byKey, calls := map[string]*Step{}, map[string][]*Step{}
 	var placeless [Call]*Step
 	for kind := range Call {

@@ -53,7 +53,7 @@ func (s *Steps) Waterfall(r *critpath.Request) []*Lane {
 		}
 		return lanes[i]
 	}
-	paths, names := map[*Lane]critpath.Path{}, goroutineNames(r)
+	paths, names := map[*Lane]critpath.Path{}, s.goroutineNames(r)
 	for _, segment := range r.Path {
 		lane, c := lanes[0], segment.Cause
 		// Time with a stack is at its application's line, wherever it passed. Without one, its goroutine is all that is known.
@@ -72,7 +72,7 @@ func (s *Steps) Waterfall(r *critpath.Request) []*Lane {
 		paths[lane] = append(paths[lane], segment)
 	}
 	for _, lane := range lanes {
-		lane.Critical, lane.Rows = spans(r, paths[lane]), s.rows(r, paths[lane])
+		lane.Critical, lane.Rows = spans(r, paths[lane], false), s.rows(r, paths[lane])
 	}
 	for _, b := range r.Branches {
 		length := min(b.End, r.End()) - b.Start
@@ -83,7 +83,7 @@ func (s *Steps) Waterfall(r *critpath.Request) []*Lane {
 		if i := slices.IndexFunc(lanes, func(l *Lane) bool { return slices.Contains(l.Goroutines, b.Goroutine) }); i >= 0 {
 			lane = lanes[i]
 		} else if !foldedAt(r, b.Start+length) { // a block does not say which goroutines were in it
-			lane = laneOf(Aside, b.Function)
+			lane = laneOf(Aside, s.nameOf(b))
 			lane.Goroutines = append(lane.Goroutines, b.Goroutine)
 		} else {
 			continue
@@ -109,7 +109,7 @@ func jobOf(c *critpath.Cause) string {
 	return ""
 }
 
-func goroutineNames(r *critpath.Request) map[uint64]string {
+func (s *Steps) goroutineNames(r *critpath.Request) map[uint64]string {
 	names := map[uint64]string{}
 	for _, segment := range r.Path {
 		switch c := segment.Cause; {
@@ -122,10 +122,15 @@ func goroutineNames(r *critpath.Request) map[uint64]string {
 	}
 	for _, b := range r.Branches {
 		if name := names[b.Goroutine]; name == "" || name == library {
-			names[b.Goroutine] = b.Function
+			names[b.Goroutine] = s.nameOf(b)
 		}
 	}
 	return names
+}
+
+// nameOf looks past the helper through which every branch makes its call.
+func (s *Steps) nameOf(b critpath.Branch) string {
+	return b.At[max(known.CallSite(b.At, s.program), 0)].Function
 }
 
 func foldedAt(r *critpath.Request, moment time.Duration) bool {
@@ -145,10 +150,10 @@ func (s *Steps) rows(r *critpath.Request, path critpath.Path) []Row {
 	}
 	for i := range rows {
 		row, own := &rows[i], segments[rows[i].Wait]
-		row.Cause, row.Spans = largestCause(own), spans(r, own)
 		for _, part := range s.Parts(&critpath.Request{Path: own}) {
 			row.Time, row.Count = row.Time+time.Duration(part.Time), row.Count+part.Count
 		}
+		row.Cause, row.Spans = largestCause(own), spans(r, own, row.Count == 1)
 	}
 	rows = slices.DeleteFunc(rows, func(row Row) bool { return row.Time == 0 })
 	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(min(b.Kind, Call), min(a.Kind, Call)) })
@@ -156,7 +161,7 @@ func (s *Steps) rows(r *critpath.Request, path critpath.Path) []Row {
 }
 
 // spans joins those of a request's segments that touch. A folded one stands for the whole of its block.
-func spans(r *critpath.Request, segments critpath.Path) []Span {
+func spans(r *critpath.Request, segments critpath.Path, once bool) []Span {
 	var all []Span
 	wasFolded := false
 	for _, s := range segments {
@@ -166,8 +171,8 @@ func spans(r *critpath.Request, segments critpath.Path) []Span {
 		start, end := s.Start, s.End()
 		if s.Folded() {
 			start, end = blockAround(r.Path, s.Start)
-			// A block has its causes in the order in which they first came, so one that came once was no later than this.
-			if s.Count == 1 && s.Cause.Activity != critpath.Running {
+			// A block has its causes in the order in which they first came, so a step that was made once came no later.
+			if once {
 				end = s.End()
 			}
 		}

@@ -53,7 +53,7 @@ func describeLanes(lanes []*Lane) (lines []string) {
 func TestAWaterfallCrossesGoroutines(t *testing.T) {
 	const join = "sync.(*WaitGroup).Wait main.serve"
 	var k sketch
-	r := &critpath.Request{Goroutine: 1, Start: 1000, Branches: []critpath.Branch{{Goroutine: 2, Function: "main.prices", Start: 1010, End: 1030}, {Goroutine: 3, Function: "main.stock", Start: 1010, End: 1075}}}
+	r := &critpath.Request{Goroutine: 1, Start: 1000, Branches: []critpath.Branch{{Goroutine: 2, At: sketchStack("main.prices"), Start: 1010, End: 1030}, {Goroutine: 3, At: sketchStack("main.stock"), Start: 1010, End: 1075}}}
 	running := k.cause(critpath.Cause{}, "", "")
 	spendOn(r, 1, running, 10)
 	spendOn(r, 3, k.cause(critpath.Cause{}, "", join), 5)

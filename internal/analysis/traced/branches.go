@@ -1,10 +1,6 @@
 package traced
 
-import (
-	"cmp"
-
-	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
-)
+import "github.com/lagwhy/lagwhy/internal/analysis/critpath"
 
 // mostBranches bounds what a request keeps of the goroutines that it started.
 const mostBranches = 24
@@ -15,7 +11,11 @@ func (a *analysis) endBranch(g *goroutine) {
 	if owner == nil || owner == g || len(owner.branches) == mostBranches {
 		return
 	}
-	if function := cmp.Or(g.at.application, g.startedIn); function != "" {
-		owner.branches = append(owner.branches, critpath.Branch{Goroutine: g.id, Function: function, Start: g.born, End: a.now})
+	at := g.at
+	if at.application == "" {
+		at = g.entry
+	}
+	if at.application != "" {
+		owner.branches = append(owner.branches, critpath.Branch{Goroutine: g.id, At: at.stack, Start: g.born, End: a.now})
 	}
 }

@@ -1,7 +1,7 @@
 package traced
 
 import (
-	"slices"
+	"reflect"
 	"testing"
 	"time"
 
@@ -24,8 +24,8 @@ func TestARequestKeepsTheBranchesThatFinishedEarly(t *testing.T) {
 	s.at(40).reply(request)
 
 	requests := s.analyze(t).Requests
-	want := []critpath.Branch{{Goroutine: uint64(quick), Function: "main.prices", Start: time.Millisecond, End: 4 * time.Millisecond}}
-	if len(requests) != 2 || !slices.Equal(requests[0].Branches, want) || len(requests[1].Branches) > 0 {
+	want := []critpath.Branch{{Goroutine: uint64(quick), At: s.Stack(s.stack("time.Sleep main.prices main.serve.func1")), Start: time.Millisecond, End: 4 * time.Millisecond}}
+	if len(requests) != 2 || !reflect.DeepEqual(requests[0].Branches, want) || len(requests[1].Branches) > 0 {
 		t.Fatalf("got %+v and %+v, want only the first to have %+v", requests[0], requests[len(requests)-1], want)
 	}
 }

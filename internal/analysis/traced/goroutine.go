@@ -48,8 +48,7 @@ type life struct {
 	at      *site // where it last blocked, was preempted or made a system call
 	group   *Group
 	creator *site
-	// startedIn is its first function, if that is the application's.
-	startedIn string
+	entry   *site // where it began, if it was created in the trace
 
 	owner       *goroutine // whose request it was created for
 	ownerSerial uint64
@@ -110,7 +109,7 @@ func (a *analysis) create(e *exectrace.Event) {
 		return
 	}
 	g.created, g.creator, g.byTimer = true, from, parent == nil || from.traits.Any(known.Deadline)
-	g.startedIn = entry.application
+	g.entry = entry
 	a.identify(g, entry)
 	if parent != nil {
 		a.inherit(g, parent, entry)

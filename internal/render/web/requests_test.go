@@ -29,6 +29,16 @@ func TestRequestsOfTheOrdersDemo(t *testing.T) {
 	})
 }
 
+func TestAFanOutShowsEveryBranch(t *testing.T) {
+	url := serve(t, "--no-source", filepath.Join(testenv.Root(), "internal", "app", "diagnosis", "testdata", "verdicts", "slow-wait-fanout.lagwhy"))
+	eachBrowser(t, func(b browser) {
+		b.open(url + "#/requests")
+		b.sees("#story [aria-current]", "main.loadReviews")
+		b.sees("#story", "off the critical path")
+		b.until(`document.querySelectorAll('#story table .life').length == 4`)
+	})
+}
+
 func TestViewsOfRealServers(t *testing.T) {
 	servers := map[string]struct{ tree, waterfall string }{
 		"etcd-slowdisk":      {"wal.", "shared with other work"},
