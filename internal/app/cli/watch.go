@@ -35,6 +35,7 @@ Triggers, which need quotes in a shell:
   ` + strings.Join(watch.TriggerExamples[:5], "  ") + "\n  " + strings.Join(watch.TriggerExamples[5:], "  "),
 		Example: `  lagwhy watch localhost:6060
   lagwhy watch localhost:6060 --trigger 'latency>300ms' --trigger 'heap>2GB'
+  lagwhy watch localhost:6060 --load http://localhost:8080/search --rate 500 --duration 10m
   lagwhy watch k8s:pod/shop-0 --trigger 'latency>300ms'
   lagwhy watch localhost:6060 --metrics http://localhost:8080/metrics
   lagwhy watch localhost:6061 --trigger 'pause>10ms' --dir /var/lib/lagwhy --listen :7070 --no-open`,
@@ -80,13 +81,21 @@ Triggers, which need quotes in a shell:
 		}
 		var running sync.WaitGroup
 		running.Go(func() { watcher.Run(ctx) })
+		var loadErr error
+		if f.plan != nil {
+			running.Go(func() {
+				if loadErr = out.putLoad(ctx, *f.plan); loadErr != nil {
+					stop()
+				}
+			})
+		}
 		if terminal.Detect(cmd.ErrOrStderr()).Interactive { // a log gets only the news
 			running.Go(func() { out.showStatus(ctx, watcher) })
 		}
 		err = f.serve.serve(cmd, server, watcher.Handler(f.report.renderPage))
 		stop()
 		running.Wait()
-		if err != nil {
+		if err = errors.Join(err, loadErr); err != nil {
 			return err
 		}
 		return out.end(watcher)

@@ -14,6 +14,7 @@ import (
 	"github.com/lagwhy/lagwhy/internal/app/watch"
 	"github.com/lagwhy/lagwhy/internal/collect"
 	"github.com/lagwhy/lagwhy/internal/collect/kube"
+	"github.com/lagwhy/lagwhy/internal/collect/load"
 )
 
 type watchFlags struct {
@@ -22,20 +23,21 @@ type watchFlags struct {
 	access  *accessFlags
 	report  *reportFlags
 	cluster *kubeFlags
+	load    *loadFlags
 	pod     *kube.Endpoint // nil for any other target
+	plan    *load.Plan     // nil without load
 
 	triggers              []string
 	metrics, skipHandler  string
 	duration              time.Duration
 	maxTraceMB, maxDiskMB int32
-	insecure              bool
 }
 
 func addWatchFlags(cmd *cobra.Command) *watchFlags {
 	f, flags := &watchFlags{serve: addServeFlags(cmd), access: addAccessFlags(cmd), report: addReportFlags(cmd), cluster: addKubeFlags(cmd)}, cmd.Flags()
+	f.addLoad(cmd)
 	flags.StringSliceVar(&f.triggers, "trigger", nil, "save a capture when this `'CONDITION'` holds, such as 'latency>300ms'; may be repeated")
 	flags.StringVar(&f.Dir, "dir", "lagwhy-captures", "save captures in this `DIR`")
-	flags.DurationVar(&f.duration, "duration", 0, "end the watch after this long (default: at Ctrl-C)")
 	flags.BoolVar(&f.Trace, "trace", false, "stream a trace for request latency, even if no trigger needs one")
 	flags.StringVar(&f.metrics, "metrics", "", "the `URL` of the service's Prometheus endpoint, or off (default: /metrics beside TARGET, if it is there)")
 	flags.DurationVar(&f.Interval, "interval", time.Second, "the time between polls")
@@ -47,7 +49,6 @@ func addWatchFlags(cmd *cobra.Command) *watchFlags {
 	flags.IntVar(&f.Keep, "keep", 20, "keep the last `N` captures")
 	flags.Int32Var(&f.maxDiskMB, "max-disk-mb", 1024, "keep the captures within `N` megabytes")
 	flags.Int32Var(&f.maxTraceMB, "max-trace-mb", 128, "keep each capture's trace, and so the memory that holds it, within `N` megabytes")
-	flags.BoolVar(&f.insecure, "insecure", false, "do not verify the certificates of the service's endpoints")
 	flags.Lookup("format").Usage = "what to print: text, with each capture's report as it is saved, or json, once at the end"
 	flags.Lookup("binary").Hidden = true // a live service names its own functions
 	return f
@@ -55,6 +56,9 @@ func addWatchFlags(cmd *cobra.Command) *watchFlags {
 
 // options checks the flags, so that no mistake waits for the first incident to show.
 func (f *watchFlags) options(cmd *cobra.Command, address string) (options watch.Options, err error) {
+	if f.plan, err = f.planLoad(cmd); err != nil {
+		return options, err
+	}
 	options = f.Options
 	options.MaxTrace, options.MaxDisk, options.Diagnosis = int64(f.maxTraceMB)<<20, int64(f.maxDiskMB)<<20, f.report.Options
 	for _, text := range f.triggers {
@@ -73,11 +77,11 @@ func (f *watchFlags) options(cmd *cobra.Command, address string) (options watch.
 		}
 	}
 	if kube.IsRef(address) {
-		if f.pod, err = f.cluster.openOne(cmd, address, f.access.resolve(f.insecure)); err != nil {
+		if f.pod, err = f.cluster.openOne(cmd, address, f.access.resolve(f.load.http.insecure)); err != nil {
 			return options, err
 		}
 		options.Target, options.Describe = f.pod.Target, f.pod.Describe
-	} else if options.Target, err = f.access.target(address, f.insecure); err != nil {
+	} else if options.Target, err = f.access.target(address, f.load.http.insecure); err != nil {
 		return options, err
 	}
 	options.Metrics, err = f.endpoint(options.Target)
@@ -129,9 +133,9 @@ func (f *watchFlags) endpoint(target *collect.Target) (endpoint watch.Endpoint, 
 	endpoint.Path += "?" + u.RawQuery
 	u.Path, u.RawQuery = "", ""
 	if own, _ := url.Parse(target.String()); own != nil && own.Scheme == u.Scheme && own.Hostname() == u.Hostname() {
-		endpoint.Server, err = f.access.target(u.String(), f.insecure)
+		endpoint.Server, err = f.access.target(u.String(), f.load.http.insecure)
 	} else {
-		endpoint.Server, err = collect.NewTarget(u.String(), collect.Access{CAFile: f.access.CAFile, Insecure: f.insecure})
+		endpoint.Server, err = collect.NewTarget(u.String(), collect.Access{CAFile: f.access.CAFile, Insecure: f.load.http.insecure})
 	}
 	return endpoint, err
 }
