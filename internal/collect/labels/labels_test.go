@@ -86,7 +86,12 @@ func (o outcome) want(t *testing.T, lines string) {
 	if diff := cmp.Diff(strings.Split(strings.TrimSpace(lines), "\n"), o.labels); diff != "" || len(o.missing) > 0 {
 		t.Errorf("labels (-want +got):\n%s\nmissing %v\n%s", diff, o.missing, o.printed)
 	}
-	archive, err := zip.OpenReader(o.saved)
+	wantNoSecret(t, o.saved)
+}
+
+func wantNoSecret(t *testing.T, saved string) {
+	t.Helper()
+	archive, err := zip.OpenReader(saved)
 	check(t, err)
 	defer archive.Close()
 	for _, part := range archive.File {

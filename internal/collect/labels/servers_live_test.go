@@ -3,7 +3,10 @@
 package labels_test
 
 import (
+	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"os/user"
@@ -76,12 +79,54 @@ route GET /api/orders/{id}`
 
 func TestLibrariesOnRealServers(t *testing.T) {
 	postgres, redis := startPostgres(t), startRedis(t)
+	t.Run("in the trace", func(t *testing.T) { testEachLibrary(t, postgres, redis) })
+	t.Run("in the report", func(t *testing.T) { testReport(t, postgres, redis) })
+}
+
+func testEachLibrary(t *testing.T, postgres, redis string) {
 	// The tag spares the test a large dependency of gin's.
 	o := run(t, "testdata/shop", launch.BuildOptions{Flags: []string{"-tags=nomsgpack"}}, postgres, redis)
 	// What sets a connection up depends on the server, but must come before the command that it is for.
 	setUp := regexp.MustCompile(`(?:redis (?:HELLO|AUTH|CLIENT).*\n)+redis `)
 	o.labels = strings.Split(setUp.ReplaceAllString(strings.Join(o.labels, "\n"), "redis "), "\n")
 	o.want(t, shopLabels)
+}
+
+func testReport(t *testing.T, postgres, redis string) {
+	backend, address, dir := startBackend(t), collecttest.FreeAddress(t), t.TempDir()
+	var targets string
+	for _, route := range []string{"orders", "carts", "prices", "stock"} {
+		targets += "GET http://" + address + "/" + route + "/7?secret-query\n"
+	}
+	check(t, os.WriteFile(filepath.Join(dir, "targets"), []byte(targets), 0o600))
+	saved := filepath.Join(dir, "saved.lagwhy")
+	cmd := exec.Command(testenv.Lagwhy(t), "run", "./service", "--targets", filepath.Join(dir, "targets"), "--rate", "40", "--duration", "3s",
+		"--slow", "10ms", "--no-source", "-v", "-o", saved, "--", address, postgres, redis, backend)
+	cmd.Dir, cmd.Stderr = "testdata/shop", t.Output()
+	report, err := cmd.Output()
+	check(t, err)
+	t.Logf("%s", report)
+	collecttest.WantText(t, string(report), "GET /orders/{id}", "GET /carts/{id}", "GET /prices/{id}", "GET /stock/{id}",
+		"SELECT pg_sleep(?) WHERE ? <> $1", "BLPOP", "GET "+backend, "/grpc.health.v1.Health/Check")
+	wantNoSecret(t, saved)
+}
+
+// startBackend answers any HTTP request, and any gRPC call with an empty message.
+func startBackend(t *testing.T) string {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		if time.Sleep(2 * time.Millisecond); r.ProtoMajor == 2 {
+			w.Header().Set("Content-Type", "application/grpc")
+			w.Header().Set(http.TrailerPrefix+"Grpc-Status", "0")
+			_, _ = w.Write(make([]byte, 5))
+		}
+	}))
+	server.Config.Protocols = new(http.Protocols)
+	server.Config.Protocols.SetHTTP1(true)
+	server.Config.Protocols.SetUnencryptedHTTP2(true)
+	server.Start()
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String()
 }
 
 func startRedis(t *testing.T) string {
