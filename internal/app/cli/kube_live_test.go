@@ -163,6 +163,7 @@ func testPodsThatGo(t *testing.T, k kubernetes) {
 	k.Run(pods[1], map[int]string{8080: strings.TrimPrefix(front, "http://")})
 	c := k.lagwhy(t, "diagnose", "k8s:sts/db:http/admin", "--load", "http://"+stays.Address+"/work", "--duration", "2s", "--format", "json", "--fail-on", "problem")
 	collecttest.WantText(t, &c.wantStatus(t, 2).stderr, "db-1: the container ended during the window: it was killed for want of memory", "db-2: is not running (Pending)")
+	collecttest.WantText(t, &c.stdout, "The container was killed for want of memory during the window, and has had 1 restart")
 	saved := c.captures(t, "db-*/*.lagwhy", 2)
 	if len(saved[0].Shortfalls) > 0 || saved[1].Pod.Restarts != 1 || !saved[1].Pod.LastExit.OOMKilled {
 		t.Errorf("the captures say %+v and %+v", saved[0].Manifest, saved[1].Manifest)

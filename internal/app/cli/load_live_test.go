@@ -195,6 +195,10 @@ func TestDiagnoseAgreesWithEtcdsMetrics(t *testing.T) {
 		t.Errorf("etcd handled %d of %+v", handled("OK", "Range"), l)
 	}
 	checkCaptureLacks(t, filepath.Join(dir, "etcd.lagwhy"), "hush")
+	var traced report.Report
+	if (workspace{t, dir}).decode(0, "analyze etcd.lagwhy --format json", &traced); traced.Requests == nil {
+		t.Errorf("no request was traced: %+v", traced.NotMeasured)
+	}
 
 	// As a fleet of one, each instance has its own load.
 	before := handled("OK", "Range")

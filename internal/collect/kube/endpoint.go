@@ -225,6 +225,7 @@ func (e *Endpoint) Describe(ctx context.Context, c *capture.Capture) {
 		case errors.Is(err, errNotFound), err == nil && now.Metadata.DeletionTimestamp != nil:
 			if ended {
 				fate = "the pod was deleted during the window"
+				c.Warn("%s", fate) // an exit needs no warning, since it is a finding
 			}
 		case err == nil && !exit.At.Before(c.Start.Truncate(time.Second)) && (ended || c.Pod.Restarts > e.object.facts(e.Port()).Restarts):
 			fate = "the container ended during the window: " + describeExit(exit)
@@ -238,7 +239,6 @@ func (e *Endpoint) Describe(ctx context.Context, c *capture.Capture) {
 		}
 	}
 	if fate != "" {
-		c.Warn("%s", fate)
 		c.FallShort(capture.TargetEnded, "%s", fate)
 	}
 	// The agent knows better: a program can change these as it runs.

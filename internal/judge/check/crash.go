@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/waits"
 	"github.com/lagwhy/lagwhy/internal/base/units"
@@ -18,7 +19,8 @@ var crash = &Check{
 	Doc: Doc{
 		Title: "Why the process died, and in which line",
 		LooksFor: `A panic, a fatal error, a fatal signal or a test's timeout, in a log, a core, or the output of a program under run.
-			A panic that net/http recovered from counts too, and so does a service that goes while it is measured. A dump that was asked for with SIGQUIT does not.`,
+			A panic that net/http recovered from counts too, and so does a service that goes while it is measured. A dump that was asked for with SIGQUIT does not.
+			A pod's last exit is a problem for an hour, if it failed or was killed for memory.`,
 		Measures: `The culprit is the innermost frame outside the standard library, below the first panic. For a stack overflow it is the
 			function that recurses, for too many threads the place where most goroutines hold one, and for a timeout the line at which the test waits.`,
 		Fixes: []string{
@@ -27,7 +29,7 @@ var crash = &Check{
 			"Bound the goroutines that are in system calls or in C at once.",
 		},
 	},
-	Needs: []*Need{{What: "a crash's output", Met: hasDied}},
+	Needs: []*Need{{What: "a crash's output", Met: hasDied}, needLastExit},
 	Run:   findCrashes,
 }
 
@@ -62,6 +64,10 @@ var deaths = []death{
 }
 
 func findCrashes(p *Pass) (findings []Finding, ruledOut string) {
+	// An exit in the window says more than that the process went. An earlier one says less.
+	if ago, exited := p.SinceLastExit(); len(p.Crashes) == 0 && exited && (!p.Vanished() || ago <= p.Manifest.End.Sub(p.Manifest.Start)+time.Second) {
+		return []Finding{p.lastExit()}, ""
+	}
 	for _, c := range p.Crashes {
 		f := Finding{Grade: policy.Crashed(c.Recovered)}
 		f.blames("crashed in", c.Stack, c.Creator)

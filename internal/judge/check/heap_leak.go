@@ -92,10 +92,13 @@ func (p *Pass) nearsLimit(f *Finding, g *policy.Growing) {
 		}
 	}
 	// A share of the heap says how large the whole is.
-	live, limit := policy.Ratio(g.Gain, g.Share), float64(p.Manifest.Process.MemoryLimit)
+	live, limit, name := policy.Ratio(g.Gain, g.Share), float64(p.Manifest.Process.MemoryLimit), "GOMEMLIMIT"
+	if hard := p.MemoryLimit(); hard > 0 && (limit <= 0 || hard < limit) {
+		limit, name = hard, "the container's limit"
+	}
 	if g.Now > 0 && g.Span > 0 && live < limit && policy.NearMemoryLimit(live, limit) {
 		g.Left = time.Duration((limit - live) / g.Gain * float64(g.Span))
-		f.shows(fmt.Sprintf("At this rate the live heap would reach GOMEMLIMIT, %s, in about %s.", units.Bytes(limit), units.Duration(g.Left)))
+		f.shows(fmt.Sprintf("At this rate the live heap would reach %s, %s, in about %s.", name, units.Bytes(limit), units.Duration(g.Left)))
 	}
 }
 

@@ -16,6 +16,11 @@ var needPodQuota = &Need{
 	Met:  func(ev *evidence.Evidence) bool { return ev.PodQuota() != nil },
 }
 
+var needLastExit = &Need{
+	What: "a pod's last exit",
+	Met:  func(ev *evidence.Evidence) bool { _, exited := ev.SinceLastExit(); return exited },
+}
+
 // podQuota sets the CPU that was used against the pod's limit.
 func (p *Pass) podQuota() (f Finding) {
 	q := p.PodQuota()
@@ -54,9 +59,30 @@ func (p *Pass) heapGoal() (f Finding) {
 	}
 	f.shows(fmt.Sprintf("Its goal reached %s for a live heap of %s, and the limit is %s.", units.Bytes(goal), units.Bytes(p.GC.Live()), units.Bytes(p.MemoryLimit())))
 	if ago, exited := p.SinceLastExit(); exited && p.Manifest.Pod.LastExit.OOMKilled {
-		f.Grade = policy.Worst(f.Grade, policy.Exited(ago))
+		f.Grade = policy.Worst(f.Grade, policy.Exited(p.Manifest.Pod.LastExit, ago))
 		f.shows(p.exitSentence(ago))
 	}
+	return f
+}
+
+// lastExit says why the container last ended, unless the collector's goal does.
+func (p *Pass) lastExit() (f Finding) {
+	pod := p.Manifest.Pod
+	if pod.LastExit.OOMKilled && p.heapGoal().Level != policy.Nothing {
+		return f
+	}
+	ago, _ := p.SinceLastExit()
+	f = Finding{
+		Summary: "The container has ended and been started again", Grade: policy.Exited(pod.LastExit, ago),
+		Fix: fmt.Sprintf("Read its last words: kubectl logs --previous -n %s %s -c %s | lagwhy analyze -", pod.Namespace, pod.Name, pod.Container),
+	}
+	if pod.LastExit.OOMKilled {
+		f.Summary, f.Fix = "The container was killed for want of memory", "Raise its limit, or catch what takes the memory with lagwhy watch and a trigger on the heap."
+		if p.MemoryLimit() > 0 {
+			f.Summary = "The container was killed for want of memory, under a limit of " + units.Bytes(p.MemoryLimit())
+		}
+	}
+	f.shows(p.exitSentence(ago))
 	return f
 }
 

@@ -35,6 +35,11 @@ func TestWhatAPodSaysIsEvidence(t *testing.T) {
 			ev.Manifest.Pod.Restarts, ev.Manifest.Pod.LastExit = 3, capture.Exit{At: ev.Manifest.End.Add(-ago), Status: 137, OOMKilled: true}
 		}
 	}
+	exited := func(status int) change {
+		return func(ev *evidence.Evidence) {
+			ev.Manifest.Pod.LastExit = capture.Exit{At: windowStart.Add(-time.Minute), Status: status}
+		}
+	}
 	cgroupRead := func(ev *evidence.Evidence) {
 		ev.Host = &evidence.Host{File: &host.File{Start: windowStart, End: ev.Manifest.End, SawCgroup: true}}
 	}
@@ -51,6 +56,10 @@ func TestWhatAPodSaysIsEvidence(t *testing.T) {
 		"a goal over its memory limit": {[]change{collects(140, 280, 0)}, "", "Set GOMEMLIMIT=230MiB"},
 		"and killed just now":          {[]change{collects(140, 280, 0), killed(5 * time.Minute)}, "gc-tuning", "has had 3 restarts"},
 		"and killed last week":         {[]change{collects(140, 280, 0), killed(170 * time.Hour)}, "", "killed for want of memory"},
+		"killed with a small heap":     {[]change{collects(20, 40, 0), killed(time.Minute)}, "crash", "under a limit of "},
+		"the same last week":           {[]change{collects(20, 40, 0), killed(170 * time.Hour)}, "", ""},
+		"a panic":                      {[]change{exited(2)}, "crash", "kubectl logs --previous"},
+		"a node's restart":             {[]change{exited(255)}, "", "status 255"},
 		"no room for any goal":         {[]change{collects(200, 400, 0)}, "", "Raise the pod's limit"},
 		"room to buy fewer cycles":     {[]change{collects(60, 120, 3*time.Second/2)}, "", "GOGC=400, with GOMEMLIMIT=230MiB"},
 	} {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/evidence"
+	"github.com/lagwhy/lagwhy/internal/format/capture"
 )
 
 // This file grades what Kubernetes says of a container, where its cgroup's counters were not read.
@@ -29,13 +30,15 @@ func HeapGoal(goal, limit float64) Grade {
 	return grade(Limit, Ratio(goal, limit)/4, false, limit > 0 && goal > (1-Headroom)*limit)
 }
 
-// Exited grades a container's failure of some time ago. Within the hour, its cause is most likely still there.
+// Exited grades a container's exit of some time ago. Within the hour, its cause is most likely still there.
 // It is a symptom, since what the window shows may be that cause. After a day it says little of today's service.
-func Exited(ago time.Duration) Grade {
+func Exited(exit capture.Exit, ago time.Duration) Grade {
+	// A stop that was asked for ends with 0 or SIGTERM's status, and a node's restart with 255.
+	failed := exit.OOMKilled || (exit.Status != 0 && exit.Status != 143 && exit.Status != 255)
 	switch {
-	case ago < time.Hour:
+	case failed && ago < time.Hour:
 		return Grade{Symptom, Cost{Limit, 1}}
-	case ago < 24*time.Hour:
+	case ago < time.Hour, failed && ago < 24*time.Hour:
 		return Grade{Note, Cost{Limit, 0.25}}
 	}
 	return Grade{Detail, Cost{Limit, 0}}
