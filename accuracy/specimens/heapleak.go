@@ -10,15 +10,32 @@ import (
 // keptResponses remembers each response in case its request is repeated. Only
 // the twin ever forgets one.
 func keptResponses(healthy bool) http.HandlerFunc {
+	if healthy {
+		return recentResponses(100)
+	}
 	var mu sync.Mutex
 	sent, next := map[int][]byte{}, 0
 	return func(w http.ResponseWriter, r *http.Request) {
 		response := buildResponse()
 		mu.Lock()
 		sent[next] = response
-		if healthy {
-			delete(sent, next-100)
-		}
+		next++
+		mu.Unlock()
+		renderPage(w, int64(len(response)))
+	}
+}
+
+// fillingCache grows just as fast throughout the window, but has a bound.
+func fillingCache(bool) http.HandlerFunc { return recentResponses(20_000) }
+
+func recentResponses(kept int) http.HandlerFunc {
+	var mu sync.Mutex
+	sent, next := map[int][]byte{}, 0
+	return func(w http.ResponseWriter, r *http.Request) {
+		response := buildResponse()
+		mu.Lock()
+		sent[next] = response
+		delete(sent, next-kept)
 		next++
 		mu.Unlock()
 		renderPage(w, int64(len(response)))

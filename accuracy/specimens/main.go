@@ -45,6 +45,7 @@ var specimens = map[string]specimen{
 	"deadlock-unlock":        keptLock,
 	"dependent-calls":        dependentCalls,
 	"failing-requests":       passedOnRefusals,
+	"filling-cache":          fillingCache,
 	"gc-assist":              bulkyExports,
 	"gc-marking":             linkedSessions,
 	"gc-tuning":              tightMemoryLimit,

@@ -14,6 +14,8 @@ const evidenceOf = {
   'connection-churn': ['requests', 'net', 'goroutines'],
   'cpu-hotspot': ['cpu', 'requests'],
   'cpu-throttling': ['requests', 'cpu', 'timeline'],
+  'crash': ['goroutines', 'goroutine'],
+  'deadlock': ['goroutines', 'goroutine', 'requests'],
   'descriptor-limit': ['goroutines'],
   'gc-assist': ['requests', 'allocs', 'memory'],
   'gc-marking': ['memory', 'heap', 'requests'],

@@ -6,6 +6,7 @@ import {lineChart} from './linechart.js';
 import {activityNames, hues, needsTrace, place} from './parts.js';
 import {go, link, remember, timelineLink} from './route.js';
 import {figure, table} from './table.js';
+import {waitsCard} from './waits.js';
 
 /** @param {timeline.Group['times']} times */
 const total = times => sum(Object.values(times), time => time ?? 0);
@@ -114,10 +115,10 @@ function snapshotsCard({count, snapshots, groups}, fn, choose) {
 }
 
 /** @param {web.Summary} summary @param {Record<string, string | undefined>} params */
-export function goroutinesView({trace, report: {goroutines}, profiles}, params) {
+export function goroutinesView({trace, report: {goroutines, findings}, profiles}, params) {
   if (!trace && !goroutines) return needsTrace('No goroutines to show', 'They come from an execution trace, a goroutine profile or a dump.');
   const snapshot = goroutines && snapshotsCard(goroutines, params.fn,
     profiles?.includes('goroutine') ? group => { location.hash = link('profiles', {profile: 'goroutine', only: group.function, fn: group.function}); } : undefined);
   const times = trace ? later('Opening the trace', traced(params)) : needsTrace('Where their time went is not known', 'That takes an execution trace.');
-  return [snapshot, times];
+  return [...(findings ?? []).map(({summary, waits}) => waits && waitsCard(summary, waits)), snapshot, times];
 }
