@@ -56,12 +56,16 @@ func (r *replay) version(s side) string {
 
 func (r *replay) needs(what string) bool { return slices.Contains(r.Needs, what) }
 
+// inlinedInto matches the function whose name the compiler puts before a method's closure, where it inlined the method.
+var inlinedInto = regexp.MustCompile(`^(.*/[^.]+\.).+\.(\(\*\w+\)\.\w+\.func\d+)`)
+
 // closures matches what the compiler appends to a function's name for the literals, go statements and defers in its text.
 const closures = `(\.(func|gowrap|deferwrap)?\d+|-range\d+)*`
 
 // changed reports whether function is in the key, or is written inside one that is.
 func (r *replay) changed(function string) bool {
-	return regexp.MustCompile(`^(` + strings.Join(r.Key, "|") + `)` + closures + `$`).MatchString(function)
+	key := regexp.MustCompile(`^(` + strings.Join(r.Key, "|") + `)` + closures + `$`)
+	return key.MatchString(function) || key.MatchString(inlinedInto.ReplaceAllString(function, "$1$2"))
 }
 
 // choose returns the replays of a set, or of all sets for 0. If there are names, it returns only those.

@@ -41,6 +41,22 @@ var clients = map[Client]string{
 	Helper: `go.opentelemetry.io/ github.com/XSAM/otelsql golang.org/x/sync/ github.com/sony/gobreaker github.com/sourcegraph/conc`,
 }
 
+// engines start the function names of databases that run in their user's process.
+var engines = strings.Fields("modernc.org/sqlite github.com/mattn/go-sqlite3 github.com/ncruces/go-sqlite3 github.com/glebarez/go-sqlite github.com/marcboeker/go-duckdb")
+
+// InEngine reports whether s is in a query to such a database, whose time is the caller's CPU time.
+func InEngine(s stack.Stack) bool {
+	return slices.ContainsFunc(s[:max(applicationIndex(s), 0)], func(f stack.Frame) bool {
+		return slices.ContainsFunc(engines, func(start string) bool { return strings.HasPrefix(f.Function, start) })
+	})
+}
+
+// ClosingFields, set to true, make net/http close each connection after one call.
+var ClosingFields = []string{"Close", "DisableKeepAlives"}
+
+// PoolMakers are the types and functions, as source names them, that make a pool of connections.
+var PoolMakers = strings.Fields("http.Transport sql.Open sqlx.Open sqlx.Connect gorm.Open pgxpool.New redis.NewClient grpc.Dial grpc.DialContext grpc.NewClient")
+
 func clientOf(function string) Client {
 	for kind, starts := range clients {
 		for start := range strings.FieldsSeq(starts) {

@@ -6,6 +6,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,6 +80,60 @@ func (f *Function) InLoop(line int) bool {
 		}
 	}
 	return false
+}
+
+// RunsOnce reports whether source shows that a line is in no loop, nor in the head of one.
+func (f *Function) RunsOnce(line int) bool {
+	chain := f.around(line)
+	return len(chain) > 0 && !slices.ContainsFunc(chain, func(s ast.Stmt) bool { return isLoop(s) })
+}
+
+// TurnsOn returns the first line that sets one of the fields to true, by an assignment or in a literal, or 0.
+func (f *Function) TurnsOn(fields ...string) int {
+	return f.firstLine(func(n ast.Node) bool {
+		var field, value ast.Expr
+		switch n := n.(type) {
+		case *ast.KeyValueExpr:
+			field, value = n.Key, n.Value
+		case *ast.AssignStmt:
+			if selector, ok := n.Lhs[0].(*ast.SelectorExpr); ok {
+				field, value = selector.Sel, n.Rhs[0]
+			}
+		}
+		return field != nil && slices.Contains(fields, types.ExprString(field)) && types.ExprString(value) == "true"
+	})
+}
+
+// Makes returns the first line with a literal of one of the types or a call of one of the functions, or 0.
+func (f *Function) Makes(names ...string) int {
+	return f.firstLine(func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.CompositeLit:
+			return n.Type != nil && slices.Contains(names, types.ExprString(n.Type))
+		case *ast.CallExpr:
+			return slices.Contains(names, types.ExprString(n.Fun))
+		}
+		return false
+	})
+}
+
+// firstLine looks in the innermost function around the frame's line: what surrounds a closure does not run with it.
+func (f *Function) firstLine(is func(ast.Node) bool) int {
+	if f == nil {
+		return 0
+	}
+	body := f.root
+	for n := range ast.Preorder(f.root) {
+		if literal, ok := n.(*ast.FuncLit); ok && f.line(n.Pos()) < f.frame.Line && f.frame.Line < f.line(n.End()) {
+			body = literal
+		}
+	}
+	for n := range ast.Preorder(body) {
+		if f.line(n.Pos()) <= f.frame.Line && is(n) {
+			return f.line(n.Pos())
+		}
+	}
+	return 0
 }
 
 // Strings returns the constant strings that the statement on a line uses, directly or through

@@ -95,3 +95,34 @@ func TestWithoutSourceNothingIsKnown(t *testing.T) {
 		t.Error("a missing function answered")
 	}
 }
+
+func TestWhichLinesRunOnce(t *testing.T) {
+	for body, want := range map[string]bool{
+		"user(id) //":                   true,
+		"for range 3 {\n}\nuser(id) //": true,
+		"for range 3 {\nuser(id) //\n}": false,
+		"for pages.Next() { //\n}":      false,
+	} {
+		if f, lines := function(t, "", body); f.RunsOnce(lines[0]) != want {
+			t.Errorf("want %t for\n%s", want, body)
+		}
+	}
+}
+
+func TestWhatIsSetOrMadeBeforeACall(t *testing.T) {
+	for body, want := range map[string]bool{
+		"r.Close = true\nsend(r) //":                             true,
+		"r := &Request{Close: true}\nsend(r) //":                 true,
+		"c := &http.Transport{}\nsend(c) //":                     true,
+		"db, err := sql.Open(name)\nsend(db) //":                 true,
+		"r.Close = false\nsend(r) //":                            false,
+		"send(r) //\nr.Close = true":                             false,
+		"c := &http.Transport{}\nserve(func() {\nsend(c) //\n})": false,
+		"serve(func() {\nc := &http.Transport{}\nsend(c) //\n})": true,
+	} {
+		f, lines := function(t, "", body)
+		if line := f.TurnsOn("Close") + f.Makes("http.Transport", "sql.Open"); (line == lines[0]-1) != want || (!want && line != 0) {
+			t.Errorf("got line %d for\n%s", line, body)
+		}
+	}
+}

@@ -27,6 +27,20 @@ type claim struct {
 	owns    func(stack.Stack) bool
 }
 
+// transfer gives one account's samples to another.
+func (c *cpuLedger) transfer(from, to *Account) {
+	for i := range c.claims {
+		if c.claims[i].account == from {
+			c.claims[i].account = to
+		}
+	}
+	for i := range c.split {
+		if c.split[i].account == from {
+			c.split[i].account = to
+		}
+	}
+}
+
 func with(traits known.Traits) func(stack.Stack) bool {
 	return func(s stack.Stack) bool { return known.Of(s).Any(traits) }
 }
@@ -73,6 +87,7 @@ func (l *Ledger) chargeCPU() {
 	// The kernel's work of moving a request's bytes is nothing that the code could save. Too many calls show as time.
 	rest = l.claim(l.The(Host), rest, with(known.Syscall))
 	rest = l.claim(l.The(StackGrowth), rest, with(known.StackGrowth))
+	rest = l.claimQueries(rest)
 	rest = l.claimGarbage(rest, collector.Spot.Weight)
 	for range policy.MostSpots {
 		spot, ok := rest.Hotspot()

@@ -80,6 +80,9 @@ type Account struct {
 	// Collecting is its share of the collector's CPU time, in nanoseconds.
 	Collecting float64
 
+	// InEngine says that its CPU time is that of queries, in a database that runs in the process.
+	InEngine bool
+
 	// Within is the queue whose holder pays this cost while others wait, if there is one.
 	Within *Account
 	// Answers says that it is the largest part of the slowest route.

@@ -46,6 +46,7 @@ func (l *Ledger) chargeTime() {
 			a.Step = l.Steps.Of(a.Causes[0])
 		}
 	}
+	l.joinQueries()
 	if l.ev.Serves() {
 		l.countSteps()
 		l.joinSerialCalls()

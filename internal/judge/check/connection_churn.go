@@ -2,12 +2,14 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
 	"github.com/lagwhy/lagwhy/internal/base/units"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/code/stack"
+	"github.com/lagwhy/lagwhy/internal/code/syntax"
 	"github.com/lagwhy/lagwhy/internal/judge/blame"
 	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
@@ -53,6 +55,7 @@ func findChurn(p *Pass) ([]Finding, string) {
 	f.blamesFrame("dialled by", dial, known.CallSite(dial, p.Program))
 	f.relatesCaller()
 	f.Summary, f.Fix = f.Culprit.Short()+" keeps opening new connections", churnFix(dial)
+	p.blameClosing(&f, dial)
 	if sentence := "It opens " + units.Number(perSecond) + " a second"; p.Serves() && p.Rate() > 0 {
 		f.shows(sentence+", "+units.Number(100*perSecond/p.Rate())+" for every 100 requests.", p.took(c, "Dials and handshakes take"))
 		f.estimates("With the connections kept open", p.Ledger.Saving(func(r *critpath.Request) time.Duration { return p.Ledger.Lost(r, a) }))
@@ -63,6 +66,32 @@ func findChurn(p *Pass) ([]Finding, string) {
 		f.shows(fmt.Sprintf("They take %s of the CPU time.", units.Percent(p.cpuShare(a))))
 	}
 	return []Finding{f}, ruledOut
+}
+
+// blameClosing names the line on the way to a dial that gives up the connection, or makes a pool for one call.
+func (p *Pass) blameClosing(f *Finding, dial stack.Stack) {
+	perCall := p.Serves()
+	for _, frame := range dial {
+		if known.Dispatches(frame) {
+			return
+		} else if !known.Application(frame) {
+			continue
+		}
+		function, at := syntax.At(p.Source, frame), frame
+		perCall = perCall && function.RunsOnce(frame.Line) // a pool that is made outside a loop serves all its turns
+		role, fix := "closed by", "That line has the connection closed after one call. Remove it."
+		if at.Line = function.TurnsOn(known.ClosingFields...); at.Line == 0 && perCall {
+			role, fix = "pool made in", "That line makes a pool of connections for one call. Make it once, and share it."
+			at.Line = function.Makes(known.PoolMakers...)
+		}
+		if at.Line > 0 {
+			site := slices.Index(dial, f.Culprit)
+			f.Role, f.Culprit, f.Related, f.Fix = role, at, nil, fix
+			f.Summary = at.Short() + " keeps opening new connections"
+			f.relatesFrame("dialled by", dial, site)
+			return
+		}
+	}
 }
 
 func churnFix(dial stack.Stack) string {

@@ -52,10 +52,14 @@ func (p *Pass) hotspot(a *blame.Account) Finding {
 		return p.scatteredComputing(a)
 	}
 	name := a.Spot.Frame.Short()
-	f, c := p.weigh(a, policy.Needed, "computing in "+name)
+	what, fix := "computing in "+name, hotspotFix
+	if a.InEngine {
+		what, fix = "the database's work on the queries of "+name, "Read their plans with EXPLAIN, and add the index that is lacking, or make fewer queries."
+	}
+	f, c := p.weigh(a, policy.Needed, what)
 	f.blamesSpot("runs in", a.Spot)
 	f.relatesCaller()
-	f.Summary, f.Fix = f.answer, hotspotFix
+	f.Summary, f.Fix = f.answer, fix
 	spot := a.Spot
 	if a.Job.Weight > 0 {
 		spot = a.Job
@@ -100,11 +104,17 @@ func (p *Pass) scatteredComputing(a *blame.Account) Finding {
 		f.Level = policy.Nothing
 	}
 	f.Role, f.Culprit = "runs in", stack.Frame{Function: c.Route.Function}
-	if samples := route.Samples(c.Route.All).Under(c.Route.Function); len(samples) > 0 {
+	// Work that is spread thinly still has a function that calls nearly all of it.
+	samples := route.Samples(c.Route.All).Under(c.Route.Function)
+	if trunk, ok := samples.Trunk(policy.WholeJob); ok && trunk.Weight >= policy.FewestToPlace && trunk.Frame.Function != c.Route.Function {
+		f.blamesSpot("runs under", trunk)
+		f.relatesCaller()
+		f.answer = fmt.Sprintf("%s of the running in %s is spread over what %s calls", units.Percent(trunk.Weight/samples.Total()), c.subject(), trunk.Frame.Short())
+	} else if len(samples) > 0 {
 		f.blamesSpot("runs in", samples.SpotAt(c.Route.Function))
 	}
 	f.Summary = f.answer
-	f.shows(p.took(c, "Running takes"))
+	f.shows(p.took(c, "Apart from hot spots and garbage, running takes"))
 	return f
 }
 

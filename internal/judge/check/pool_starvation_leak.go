@@ -38,11 +38,13 @@ func (p *Pass) describeLostConnections(f *Finding, waiter stack.Stack) bool {
 		f.Related = nil
 		f.blames("opened at", stack.Stack{leak.At})
 		f.relatesFrame("left open", stack.Stack{leak.Exit}, 0)
-		f.Summary, f.Fix = leak.At.Short()+" leaves its rows open, and the pool has run dry", "Defer rows.Close as soon as the query has succeeded. Rows close themselves only if Next is called to their end."
-		if leak.Kind == holding.Transaction {
+		switch leak.Kind {
+		case holding.Transaction:
 			f.Summary, f.Fix = leak.At.Short()+" leaves its transaction open, and the pool has run dry", "Defer tx.Rollback as soon as the transaction has begun. After a Commit it does nothing."
-		} else if leak.Kind == holding.Connection {
+		case holding.Connection:
 			f.Summary, f.Fix = leak.At.Short()+" keeps its connection, and the pool has run dry", "Defer giving the connection back as soon as it has been taken."
+		default:
+			f.Summary, f.Fix = leak.At.Short()+" leaves its rows open, and the pool has run dry", "Defer rows.Close as soon as the query has succeeded. Rows close themselves only if Next is called to their end."
 		}
 		if i < 0 {
 			f.shows("Source shows this path. The evidence does not show that it ran.")

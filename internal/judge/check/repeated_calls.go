@@ -51,11 +51,15 @@ func findRepeatedCalls(p *Pass) (findings []Finding, ruledOut string) {
 		}
 		f.Summary = fmt.Sprintf("%s the same %s %s times, one after another", who, what, count(a.Count))
 		f.blamesStep("from", a.Step)
-		p.relateLoop(&f, a.Step, c)
 		f.shows(p.took(c, "They take"))
 		f.estimates(fmt.Sprintf("With one %s in their place", what), p.Ledger.Saving(func(r *critpath.Request) time.Duration { return p.savedByBatching(r, a) }))
 		if f.Fix = batchFixes[client(a.Step)]; f.Fix == "" {
 			f.Fix = "Ask for all the items in one call, if the backend can. Failing that, make the calls at once, with a bound."
+		}
+		if p.enteredOnce(a.Step) {
+			p.blameLibrary(&f, a.Step)
+		} else {
+			p.relateLoop(&f, a.Step, c)
 		}
 		findings = append(findings, f)
 	}
@@ -82,11 +86,42 @@ func (p *Pass) savedByBatching(r *critpath.Request, a *blame.Account) time.Durat
 		last--
 	}
 	for _, s := range r.Path[first:last] {
-		if kind := p.Requests.Steps.Of(s.Cause).Kind; kind == route.Running || kind == route.Processor {
+		if kind := p.Requests.Steps.Of(s.Cause).Kind; !a.InEngine && (kind == route.Running || kind == route.Processor) {
 			inside += s.Duration
 		}
 	}
 	return time.Duration(float64(p.Ledger.Lost(r, a)+inside) * (calls - 1) / calls)
+}
+
+// enteredOnce reports whether source shows that nothing repeats a step's line, so that the loop is in the library that it calls.
+func (p *Pass) enteredOnce(step *route.Step) bool {
+	if step.Site <= 0 {
+		return false
+	}
+	callers := step.Stack[step.Site:]
+	for i, frame := range callers {
+		if i > 0 && known.Dispatches(frame) {
+			return true
+		}
+		if recursive := callers.Index(frame.Function) < i; recursive || !known.Application(frame) || !syntax.At(p.Source, frame).RunsOnce(frame.Line) {
+			return false
+		}
+	}
+	return false
+}
+
+// blameLibrary names the dependency's loop, unless the dependency is itself the client.
+func (p *Pass) blameLibrary(f *Finding, step *route.Step) {
+	inside := step.Stack[:step.Site]
+	i := slices.IndexFunc(inside, func(frame stack.Frame) bool {
+		return known.ClientOf(step.Stack[:step.Stack.Index(frame.Function)+1]) > known.Helper && known.Application(frame) && syntax.At(p.Source, frame).InLoop(frame.Line)
+	})
+	if i >= 0 {
+		f.Role, f.Culprit, f.Related = "loop", inside[i], nil
+		return
+	}
+	f.shows("That line runs once: the loop is inside " + inside[len(inside)-1].Short() + ".")
+	f.Fix = "Look for the option that has the library fetch the items together, or for a release that does. Failing that, make the one " + noun(step) + " yourself."
 }
 
 // relateLoop names the loop that repeats a step. Without source, it is at or under the deepest function that makes another step just once.

@@ -29,7 +29,7 @@ var repeatedSetup = &Check{
 func findRepeatedSetup(p *Pass) (findings []Finding, ruledOut string) {
 	for _, a := range p.Ledger.Of(blame.Setup) {
 		g, name := a.Garbage, a.Spot.Frame.Short()
-		f, c := p.weigh(a, policy.Churn, "set-up that is repeated in "+name)
+		f, c := p.weigh(a, policy.Repeated, "set-up that is repeated in "+name)
 		f.Summary, f.Fix = fmt.Sprintf("%s %s on every call", name, g.Setup.Does), upperFirst(g.Setup.Remedy)+"."
 		f.blamesSpot("set up by", a.Spot)
 		if caller, ok := f.Caller(p.Program); ok && strings.HasSuffix(g.Setup.Does, name) {

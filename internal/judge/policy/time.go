@@ -63,7 +63,7 @@ var (
 	Needed = Shape{}
 	// Queue is waiting for a turn. Its floor is low, since a queue that the typical request meets grows quickly with the load.
 	Queue = Shape{250 * time.Microsecond}
-	// Repeated is a loop of calls, a sleep, or a connection or a process for each request.
+	// Repeated is a loop of calls, a sleep, or a connection, a process or a set-up for each request.
 	Repeated = Shape{time.Millisecond}
 	// Churn is computing that need not be done. With CPU to spare it harms nothing but the request that does it.
 	Churn = Shape{5 * time.Millisecond}
