@@ -84,6 +84,10 @@ func (r *Report) Heading() (name string, what, how []string) {
 		what = append(what, r.Load.Headline())
 	case r.Requests != nil:
 		what = append(what, fmt.Sprintf("%s in %s", units.Plural(r.Requests.Count+r.Requests.Unfinished, "request"), units.Millis(1000*r.Service.Seconds)))
+		// The percentiles beside it are of those that finished.
+		if r.Requests.Unfinished > r.Requests.Count/10 {
+			what[len(what)-1] += ", " + units.Count(r.Requests.Unfinished) + " unfinished"
+		}
 	case r.Service != nil && r.Service.Seconds > 0:
 		what = append(what, units.Millis(1000*r.Service.Seconds))
 	}

@@ -99,14 +99,14 @@ func (s *Selection) ByBinary(chosen FrameSet) iter.Seq2[profile.Mapping, *Select
 			}
 		}
 		for _, mapping := range slices.Sorted(maps.Keys(wanted)) {
-			part, p := *s, *s.profile
-			part.profile, p.Frames = &p, slices.Clone(p.Frames)
+			p := *s.profile
+			p.Frames = slices.Clone(p.Frames)
 			for i := range p.Frames {
 				if p.Frames[i].Mapping != mapping {
 					p.Frames[i].Address = 0
 				}
 			}
-			if !yield(p.Mappings[mapping-1], &part) {
+			if !yield(p.Mappings[mapping-1], &Selection{Totals: s.Totals, profile: &p, column: s.column, samples: s.samples}) {
 				return
 			}
 		}

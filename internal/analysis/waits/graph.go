@@ -67,7 +67,7 @@ func FromDump(d dump.Dump, finder *source.Finder) *Graph {
 			}
 			p.members = append(p.members, m)
 		}
-		g.Busy = g.Busy || p.Op == Run && !(group.First && group.Count == 1) && !known.RuntimeOwned(p.Stack)
+		g.Busy = g.Busy || p.Op == Run && (!group.First || group.Count > 1) && !known.RuntimeOwned(p.Stack)
 		g.add(p)
 	}
 	return g

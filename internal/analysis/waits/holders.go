@@ -119,7 +119,7 @@ func (g *Graph) holdsOf(p, waiter *Party) []Hold {
 		return false
 	}
 	for i, f := range slices.Backward(p.Stack) {
-		if i < p.site || !slices.Contains(packages, f.Package()) && !(exported && f.Own()) {
+		if i < p.site || !slices.Contains(packages, f.Package()) && (!exported || !f.Own()) {
 			continue
 		}
 		taken, released, _ := g.source.Locks(f)
@@ -151,7 +151,7 @@ func (g *Graph) guessHold(p, other *Party) *Hold {
 		h := &Hold{Hold: holding.Hold{At: f, Name: holding.Name{Receiver: true}}, frame: i}
 		related := f.Receiver() != "" && f.Receiver() == at.Receiver() && !f.Closure() || other.mentions(i, p)
 		switch waitsHere := other.locking() && i == other.site; {
-		case f.Function == at.Function && f.Line > at.Line && !(waitsHere && sameAddress(p, other) == same):
+		case f.Function == at.Function && f.Line > at.Line && (!waitsHere || sameAddress(p, other) != same):
 			h.guess = furtherOn
 		case !related || waitsHere || f.Function == at.Function && other != p:
 			continue

@@ -160,8 +160,14 @@ func (p *Party) Foreign() bool { return p.Stack.CulpritIndex() >= 0 }
 
 // Name returns what the party waits for, as an inspection or the source names it, or "".
 func (p *Party) Name() string {
-	if p.Object == "" && len(p.lock) > 0 {
+	// A longer path is the way by which the walk happened to come, such as through a router's tables.
+	const mostSteps = 5
+	steps := strings.Split(p.Object, ".")
+	switch long := len(steps) > mostSteps; {
+	case (p.Object == "" || long) && len(p.lock) > 0:
 		return p.lock[len(p.lock)-1].String()
+	case long:
+		return "…" + strings.Join(steps[len(steps)-2:], ".")
 	}
 	return p.Object
 }

@@ -84,8 +84,8 @@ func tooFew(ev *evidence.Evidence) []string {
 		more = "put load on with --load, or " + more
 	}
 	switch all := ev.Requests.Finished; {
-	case all.Count < policy.FewestRequests:
-		return []string{fmt.Sprintf("the trace holds only %s, too few to tell slow from typical: %s", units.Plural(int64(all.Count), "finished request"), more)}
+	case all.Count+ev.Requests.Unfinished < policy.FewestRequests:
+		return []string{fmt.Sprintf("the trace holds only %s, too few to tell slow from typical: %s", units.Plural(int64(all.Count+ev.Requests.Unfinished), "request"), more)}
 	case ev.Requests.Served.AtLeast() && ev.Load != nil && ev.Load.Requests > 0:
 		return []string{fmt.Sprintf("%s had not ended when the window did: the load waited for them, so its figures are above the trace's", units.Plural(int64(ev.Requests.Unfinished), "request"))}
 	case all.TailShare > route.UsualTail:

@@ -339,7 +339,7 @@ func (r *run) explainStop(ctx context.Context, c *capture.Capture, err error) er
 		_, last := r.child.output.last()
 		return fmt.Errorf("%s: check the address and its arguments, or raise --start-timeout\n%s", what, last)
 	case r.deadlocked:
-		c.Warn("%s could never have finished, and was stopped", r.Name)
+		return fmt.Errorf("%s could never have finished, and was stopped", r.Name)
 	case r.ranOn:
 		c.Warn("%s was interrupted after the window, before it had finished", r.Name)
 	case err == nil && ctx.Err() == nil && !r.isService():

@@ -84,13 +84,6 @@ func (b browser) reload() {
 	b.settle()
 }
 
-func (b browser) screenshot() []byte {
-	b.Helper()
-	var picture struct{ Data []byte }
-	b.call("browsingContext.captureScreenshot", object{"context": b.tab}, &picture)
-	return picture.Data
-}
-
 func evaluate[T any](b browser, format string, args ...any) (value T) {
 	b.Helper()
 	var reply struct {

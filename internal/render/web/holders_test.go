@@ -42,7 +42,7 @@ func TestTheFlameOfHoldersAddsUpToTheReport(t *testing.T) {
 	for _, stack := range answer[struct{ Stacks []struct{ Value, Base int64 } }](s, "holders").Stacks {
 		now, before = now+stack.Value, before+stack.Base
 	}
-	same(s, "what is reachable", now, s.Report.Memory.Held.Reachable)
-	same(s, "its growth", now-before, *s.Report.Memory.Held.Growth)
+	same(s, "what is reachable", now, s.Memory.Held.Reachable)
+	same(s, "its growth", now-before, *s.Memory.Held.Growth)
 	s.says("+20 MB")
 }
