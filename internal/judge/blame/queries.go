@@ -12,10 +12,12 @@ import (
 // claimQueries opens an account for each function on whose queries such a database computes.
 func (l *Ledger) claimQueries(rest stack.Samples) stack.Samples {
 	querier := func(s stack.Stack) (string, bool) {
-		if !known.InEngine(s) {
-			return "", false
+		if known.InEngine(s) {
+			if site := known.CallSite(s, l.ev.Program); site >= 0 {
+				return s[site].Function, true
+			}
 		}
-		return s[known.CallSite(s, l.ev.Program)].Function, true
+		return "", false
 	}
 	for _, g := range stack.GroupBy(rest, querier) {
 		a, spot := l.open(accountKey{root: Compute, name: g.Key}), g.Samples.SpotAt(g.Key)

@@ -22,6 +22,9 @@ const (
 // MakesGarbage reports whether a program allocates enough for its sites to be compared.
 func MakesGarbage(ev *evidence.Evidence) bool {
 	total := ev.Heap.Bytes.Total()
+	if ev.Heap.Span == 0 && len(ev.Inspections) > 0 {
+		return false // it has all since the process began, which is mostly start-up
+	}
 	return ev.Benchmark() || (total >= notableTotal && (ev.Heap.Span == 0 || ev.Heap.Rate(total) >= notableRate))
 }
 
