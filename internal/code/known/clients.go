@@ -105,10 +105,19 @@ func CallerOf(s stack.Stack) Caller {
 func applicationIndex(s stack.Stack) int {
 	// What a client library calls on the way to a socket is a driver or an interceptor, whoever wrote it.
 	from := max(slices.IndexFunc(s, func(f stack.Frame) bool { return OfFunction(f.Function).Any(CallsDriver) }), 0)
-	if i := slices.IndexFunc(s[from:], Application); i >= 0 {
-		return from + i
+	i := slices.IndexFunc(s[from:], Application)
+	if i < 0 {
+		return -1
 	}
-	return -1
+	// So is a hook: code that a client calls, and that goes on by calling the closure which it was given.
+	if i += from; i > 0 && strings.Contains(s[i-1].Function, ".func") && factsOf(s[i-1].Function).client > Helper {
+		if client := slices.IndexFunc(s[i:], func(f stack.Frame) bool { return f.Package() == s[i-1].Package() }); client > 0 {
+			if caller := slices.IndexFunc(s[i+client:], Application); caller > 0 {
+				return i + client + caller
+			}
+		}
+	}
+	return i
 }
 
 // CallSite returns the position of the frame that makes the call which s is in,

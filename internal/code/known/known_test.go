@@ -30,6 +30,8 @@ func TestTheCallSiteIsTheApplicationsLine(t *testing.T) {
 		read + "database/sql.(*DB).Query main.all[...] main.recent main.serve":                                                    "main.recent",
 		read + "google.golang.org/grpc.invoke main.withDeadline google.golang.org/grpc.(*ClientConn).Invoke main.rate main.serve": "main.rate",
 		read + "main.fetch net/http.HandlerFunc.ServeHTTP main.logged.func1":                                                      "main.fetch",
+		read + "gorm.io/gorm.(*DB).Find.func1 main.timed gorm.io/gorm.(*DB).Find main.orders main.serve":                          "main.orders",
+		read + "gorm.io/gorm.(*DB).Find main.pay.func1 gorm.io/gorm.(*DB).Transaction main.pay main.serve":                        "main.pay.func1",
 	} {
 		s := calls(functions)
 		if i := CallSite(s, stack.Program{}); i < 0 || s[i].Function != want {

@@ -89,6 +89,8 @@ func describeSyscalls(name string, a *blame.Account, syncs, many bool) (summary,
 		return fmt.Sprintf("%s syncs the disk %s times a request", name, count(a.Syncs)), "Sync once for the request's writes: use one transaction, or one batch."
 	case syncs:
 		return name + " waits for the disk to sync", "Sync once for a batch of writes, from one goroutine, or only as often as the data needs."
+	case many && known.Of(a.Step.Stack).Any(known.Socket) && known.Of(a.Step.Stack).Any(known.Write):
+		return name + " makes many small writes to a socket", "Send larger pieces: put a bufio.Writer before the socket, or a bufio.Reader on what is copied to it."
 	case many && traits.Any(known.Write):
 		return name + " makes many small writes", "Write through a bufio.Writer, and flush once at the end."
 	case many && traits.Any(known.Read):
