@@ -179,6 +179,8 @@ func fateLines(c *report.Comparison) (lines []FateLine) {
 			fate, seen, runs = "gone", f.Before, c.Before.Runs
 		case f.Before == nil:
 			fate = "new"
+		case f.Before.Severity == report.Note && f.After.Severity == report.Note:
+			continue // it says nothing of the change
 		default:
 			detail += ", " + cost(f.Before) + " → " + cost(f.After) + when(f.Before.Severity != f.After.Severity, ", was a "+string(f.Before.Severity))
 		}
