@@ -1,10 +1,12 @@
 package blame
 
 import (
+	"slices"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
 	"github.com/lagwhy/lagwhy/internal/analysis/route"
+	"github.com/lagwhy/lagwhy/internal/analysis/traced"
 	"github.com/lagwhy/lagwhy/internal/code/known"
 	"github.com/lagwhy/lagwhy/internal/judge/policy"
 )
@@ -157,7 +159,13 @@ func (l *Ledger) isLongPoll(timer *Account) bool {
 			return true
 		}
 	}
-	return len(timer.Impacts) > 0 && timer.Impacts[0].Worst >= policy.LongPoll && timer.Count < policy.ManySleeps && !l.followsACall(timer)
+	return len(timer.Impacts) > 0 && timer.Impacts[0].Worst >= policy.LongPoll && timer.Count < policy.ManySleeps && !l.followsACall(timer) && !l.inAClient(c[0])
+}
+
+// inAClient reports whether a wait is in a dependency that opens connections, so that it waits for an answer and not for news.
+func (l *Ledger) inAClient(c *critpath.Cause) bool {
+	at := c.At.Culprit()
+	return !l.ev.Program.Owns(at) && slices.ContainsFunc(l.ev.Trace.Dials, func(d traced.DialGroup) bool { return d.Stack.Culprit().Package() == at.Package() })
 }
 
 // followsACall reports whether the requests that wait for a timer have, as a rule, made a call before it.
