@@ -74,7 +74,7 @@ export function findingCard(finding, links) {
     h('ul', 'evidence', [...finding.evidence ?? [], finding.estimate].map(sentence => sentence && h('li', '', unbroken(sentence)))),
     finding.places && h('dl', 'terms places', finding.places.map(frame => [h('dt', '', frame.role),
       h('dd', '', place(frame), frame.version && h('span', 'hint', ` · ${frame.module} ${frame.version}`), sourceLine(frame))])),
-    h('p', 'fix', h('b', '', 'Fix '), finding.fix),
+    finding.fix && h('p', 'fix', h('b', '', 'Fix '), finding.fix),
     h('div', 'bar', links, h('code', 'faint push', finding.id)),
     finding.stack?.length && h('details', '', h('summary', '', 'Stack'), stackList(finding.stack)));
 }

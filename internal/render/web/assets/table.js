@@ -26,8 +26,8 @@ export function figure(title, by, format) {
  */
 export function table(rows, columns, options = {}) {
   const page = 100, element = h('div', {class: 'scroll', style: {maxHeight: options.height ?? ''}});
-  // A table is known by its headings, and its order is kept as a sign and a title.
-  const name = `sort ${columns.map(column => column.title)}`, order = forTab.get(name) ?? `+${options.sort}`;
+  // A table is known by its page and its headings, and its order is kept as a sign and a title.
+  const name = `sort ${location.pathname} ${columns.map(column => column.title)}`, order = forTab.get(name) ?? `+${options.sort}`;
   let sorted = columns.find(column => column.title === order.slice(1)), reversed = order[0] === '-', limit = page;
 
   /** @param {Column<Row>} column @param {number} i */
