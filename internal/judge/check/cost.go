@@ -153,6 +153,14 @@ func (p *Pass) workingTime() time.Duration {
 	return time.Duration((s.Busy*float64(p.Procs) + s.MeanQueue) * float64(p.Trace.Duration))
 }
 
+// inEngine says why a query's time is more than its step's.
+func inEngine(a *blame.Account) string {
+	if !a.InEngine {
+		return ""
+	}
+	return "The database is in the process, so most of that shows as running."
+}
+
 // blamesStep names the line at which requests make a step.
 func (f *Finding) blamesStep(role string, step *route.Step) {
 	f.blamesFrame(role, step.Stack, step.Site)

@@ -51,7 +51,7 @@ func findRepeatedCalls(p *Pass) (findings []Finding, ruledOut string) {
 		}
 		f.Summary = fmt.Sprintf("%s the same %s %s times, one after another", who, what, count(a.Count))
 		f.blamesStep("from", a.Step)
-		f.shows(p.took(c, "They take"))
+		f.shows(p.took(c, "They take"), inEngine(a))
 		f.estimates(fmt.Sprintf("With one %s in their place", what), p.Ledger.Saving(func(r *critpath.Request) time.Duration { return p.savedByBatching(r, a) }))
 		if f.Fix = batchFixes[client(a.Step)]; f.Fix == "" {
 			f.Fix = "Ask for all the items in one call, if the backend can. Failing that, make the calls at once, with a bound."

@@ -57,7 +57,7 @@ func (p *Pass) slowCall(a *blame.Account) Finding {
 	f.relatesCaller()
 	if !f.IsProblem() {
 		f.Summary = f.answer
-		if f.shows(p.took(c, "It takes")); a.Answers {
+		if f.shows(p.took(c, "It takes"), inEngine(a)); a.Answers {
 			f.Call = p.describeCall(a.Step)
 		}
 		return f
@@ -94,7 +94,7 @@ func (p *Pass) slowCall(a *blame.Account) Finding {
 		f.Fix = backend + " If it refreshes a cache or a token, do that ahead of time in the background, and serve the old value meanwhile."
 	}
 	if c.harm != policy.InOneMode {
-		f.shows(p.took(c, "It takes"))
+		f.shows(p.took(c, "It takes"), inEngine(a))
 	}
 	if p.isLastBranch(a) {
 		f.relates("waited for at", a.Causes[0].Via)
