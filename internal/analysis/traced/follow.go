@@ -109,7 +109,7 @@ func (a *analysis) followOther(w wake, mine, theirs *goroutine) {
 		return
 	}
 	r.unasked = (w.on == sched.OnSelect || w.on == sched.OnCond) && g.lastWoke != waker && !didIOSinceTimer(waker.path)
-	turn, queued := waker.answer(a.now, g.since)
+	turn, queued := waker.answer(w.by, a.now, g.since)
 	if queued && !a.isIdle(waker, g.since, turn, r.unasked) {
 		a.spendOnConsumer(w, turn)
 	} else {

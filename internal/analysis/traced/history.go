@@ -124,12 +124,16 @@ func (c *cuts) oldest(now time.Duration) time.Duration {
 	return c.all[0].at
 }
 
-// between returns the cuts in a time. The next call overwrites them.
+// between returns the cuts in a time, or none if a path could not keep them all. The next call overwrites them.
 func (c *cuts) between(from, to time.Duration) []time.Duration {
-	c.scratch = c.scratch[:0]
-	for i := sort.Search(len(c.all), func(i int) bool { return c.all[i].at > from }); i < len(c.all) && c.all[i].at < to; i++ {
-		if !c.all[i].stale() {
-			c.scratch = append(c.scratch, c.all[i].at)
+	first := sort.Search(len(c.all), func(i int) bool { return c.all[i].at > from })
+	end := max(sort.Search(len(c.all), func(i int) bool { return c.all[i].at >= to }), first)
+	if c.scratch = c.scratch[:0]; end-first > longestPath {
+		return nil
+	}
+	for _, cut := range c.all[first:end] {
+		if !cut.stale() {
+			c.scratch = append(c.scratch, cut.at)
 		}
 	}
 	return c.scratch

@@ -139,6 +139,25 @@ func TestAWaitThatAnotherRequestEnds(t *testing.T) {
 	}
 }
 
+func TestAQuickConsumerInASelectMakesAQueue(t *testing.T) {
+	for _, crowd := range []int{100, 3 * longestPath} {
+		s := newScript()
+		worker, clients := s.spawn(0, "", "main.work"), make([]exectrace.Slot, crowd)
+		for i := range clients {
+			clients[i] = s.at(1 + float64(i)/1e4).request()
+			s.block(clients[i], "select", "runtime.selectgo main.serve"+handlerOf)
+		}
+		for i, g := range clients {
+			s.at(3+0.03*float64(i)).wake(g, worker, "runtime.selectgo main.work")
+			s.reply(g)
+		}
+		requests := s.analyze(t).Requests
+		if slowest := requests[len(requests)-1]; critpath.Sample([]*critpath.Request{slowest}).Breakdown()[critpath.Channel] < slowest.Latency*9/10 {
+			t.Errorf("the last of %d did not queue: %+v", crowd, slowest.Path)
+		}
+	}
+}
+
 func TestAWorkerMakesAQueueAndASharedConnectionDoesNot(t *testing.T) {
 	for _, writes := range []bool{true, false} {
 		s := newScript()

@@ -159,13 +159,14 @@ func (a *analysis) spendOnConsumer(w wake, until time.Duration) {
 	a.spend(g, a.cause(causeKey{activity: critpath.Channel, blocker: critpath.Consumer, at: g.at, by: w.by, doing: doing}), until, 1)
 }
 
-// sameBatch is the gap within which a worker's answers count as given together.
-const sameBatch = 100 * time.Microsecond
+// sameBatch is the gap within which a worker's answers count as given together. A wake
+// from a select is more likely the taking of the next item, so those must be closer.
+const sameBatch, sameSelects = 100 * time.Microsecond, 10 * time.Microsecond
 
 // answer notes that a worker answers a request that has waited since a moment. It returns when that request's
 // turn came, and whether it queued. Waiting out the one job that was under way, as in a group commit, is no queue.
-func (worker *goroutine) answer(now, since time.Duration) (turn time.Duration, queued bool) {
-	if answers := &worker.answers; now-answers[0] > sameBatch {
+func (worker *goroutine) answer(at *site, now, since time.Duration) (turn time.Duration, queued bool) {
+	if answers := &worker.answers; now-answers[0] > sameBatch || (now-answers[0] > sameSelects && at.traits.Any(known.Select)) {
 		answers[2], answers[1] = answers[1], answers[0]
 	}
 	worker.answers[0] = now

@@ -147,7 +147,7 @@ func (q parties) showDoing(p *Pass, f *Finding, subject string) {
 	f.shows(fmt.Sprintf("Meanwhile %s %s.", subject, describeActivity(q.doing)))
 	if step := p.Ledger.Steps.Of(q.doing); step.Site >= 0 {
 		f.relatesFrame("meanwhile", step.Stack, step.Site)
-	} else if q.doing.Activity == critpath.Running {
+	} else if q.doing.Activity == critpath.Running && !q.doing.At.Culprit().Wrapper() {
 		f.relates("meanwhile", q.doing.At)
 	}
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/lagwhy/lagwhy/internal/analysis/critpath"
@@ -66,10 +67,18 @@ func ShortageOf(ev *evidence.Evidence) Shortage {
 	return CPUToSpare
 }
 
-// shareOnCPU returns the share of the requests' time that more or faster CPU would shorten.
+// shareOnCPU returns the share of the requests' time that more or faster CPU would shorten. A queue behind computing is a part of it.
 func shareOnCPU(requests critpath.Sample) float64 {
-	b := requests.Breakdown()
-	return Ratio(b[critpath.Running]+b[critpath.Processor]+b[critpath.Assist]+b[critpath.Sweep], b.Total())
+	var on, all float64
+	for _, r := range requests {
+		for _, s := range r.Path {
+			switch all += r.Weight * float64(s.Duration); cmp.Or(s.Cause.Doing, s.Cause).Activity {
+			case critpath.Running, critpath.Processor, critpath.Assist, critpath.Sweep:
+				on += r.Weight * float64(s.Duration)
+			}
+		}
+	}
+	return Ratio(on, all)
 }
 
 // CPUTime grades a share of the CPU time. Waste is a problem sooner than work that may be needed.
