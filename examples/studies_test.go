@@ -54,8 +54,12 @@ func TestOrders(t *testing.T) {
 	expect(t, "orders", fault{check: "repeated-calls", file: "internal/app/demo/orders/orders.go"})
 }
 
+// The excess piles up in goroutines or is dropped by the kernel, as the machine has it, and only the first has a line.
 func TestDNSFlood(t *testing.T) {
-	expect(t, "dns", fault{check: "overload", file: "internal/app/demo/dns/cache.go"})
+	slow := expect(t, "dns", fault{check: "channel-contention", file: "internal/app/demo/dns/cache.go"})
+	if !slices.ContainsFunc(slow.Problems(), func(f report.Finding) bool { return f.Check == "overload" }) {
+		t.Error("want an overload in the slow form")
+	}
 }
 
 func TestDNSBacklog(t *testing.T) {
@@ -108,7 +112,7 @@ func TestSearch(t *testing.T) {
 }
 
 func TestFlags(t *testing.T) {
-	writers := fault{check: "repeated-setup", file: "examples/flags/main.go"}
+	writers := fault{check: "repeated-setup", file: "examples/flags/main.go", note: true} // it can cost a request under 1 ms
 	// The line in our code is the same in both forms. The finding must say which release is at fault.
 	found := writers.in(t, expect(t, "flags", writers))
 	if c := found.Culprit; c == nil || c.Module != "github.com/go-chi/chi" || c.Version != "v3.3.4+incompatible" {
@@ -119,7 +123,7 @@ func TestFlags(t *testing.T) {
 func TestMatcherService(t *testing.T) {
 	expect(t, "matcher",
 		fault{check: "stop-the-world", file: "internal/app/demo/matcher/charts.go"},
-		fault{check: "heap-leak", file: "internal/app/demo/matcher/history.go"})
+		fault{check: "heap-leak", file: "internal/app/demo/matcher/history.go", note: true}) // its source has a bound
 }
 
 func TestMatcherBenchmarks(t *testing.T) {
