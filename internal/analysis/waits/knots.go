@@ -197,7 +197,7 @@ func (u *untangler) follow(p *Party) {
 	for u.knotOf[at] == nil {
 		links := slices.DeleteFunc(u.likeliest(at), func(l Link) bool {
 			return l.To == p || l.To == at || slices.ContainsFunc(path, func(before Link) bool { return before.To == l.To }) ||
-				!at.Op.IsLock() && u.knotOf[l.To] == nil && !(u.stuck(l.To) && u.troubled(l.To))
+				!at.Op.IsLock() && u.knotOf[l.To] == nil && (!u.stuck(l.To) || !u.troubled(l.To))
 		})
 		if len(links) == 0 {
 			break
